@@ -1,0 +1,80 @@
+"""Many series on their time grid, in flat arrays: all that a forecaster sees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Codes = NDArray[np.int32]
+Indexes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Columns of one role. Numbers are unscaled, and NaN where empty."""
+
+    numbers: Floats  # [rows, len(number_names)]
+    codes: Codes  # [rows, len(code_names)]; 0 is empty or unseen
+    number_names: tuple[str, ...]
+    code_names: tuple[str, ...]
+    sizes: tuple[int, ...]  # how many codes each category has, 0 included
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Series laid end to end, one row a step, so that row `offsets[s] + k` is step k of series s.
+
+    A series has `lengths[s]` rows of history, gaps included, and then `horizon` rows for the steps ahead,
+    which hold the calendar and any known covariates, and no targets.
+
+    An *origin* counts the steps of history that a forecast may use: from origin o it reads targets and
+    past-only inputs at steps below o, and forecasts steps o to o + horizon - 1. So 1 <= o <= lengths[s].
+    At forecast time a series holds only its last `context` steps: a step's number carries no meaning.
+    """
+
+    offsets: Indexes  # [series + 1]
+    lengths: Indexes  # [series]
+    horizon: int
+    seasons: tuple[int, ...]  # in steps, the main one first: (24, 168) hourly, (7, 364) daily, (1,) if none
+    targets: Floats  # [rows, targets]; NaN is a gap
+    weights: Floats | None  # [rows]
+    known: Inputs  # [rows]: known in advance
+    past: Inputs  # [rows]: usable only before the origin
+    static: Inputs  # [series]
+    series_codes: Codes  # [series]: 1 to n_known_series, or 0 for one that training never saw
+    n_known_series: int
+    calendar: Inputs  # [times]: numbers within [-1, 1], never NaN
+    time_index: Codes  # [rows]: each row's place in `calendar`, which is in time order
+    bounds: tuple[tuple[float, float], ...]  # each target's (low, high); infinite where it has none
+
+    @property
+    def n_series(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def season(self) -> int:
+        return self.seasons[0]
+
+    def rows_ahead(self, series: Indexes, origins: Indexes, horizon: int) -> Indexes:
+        """[windows, horizon]: the rows that are forecast from each origin."""
+        return (self.offsets[series] + origins)[:, None] + np.arange(horizon)
+
+    def history(self, series: Indexes, origins: Indexes, steps: int) -> Floats:
+        """[windows, steps, targets]: the targets before each origin; NaN before a series began."""
+        places = origins[:, None] + np.arange(-steps, 0)
+        values = self.targets[self.offsets[series][:, None] + np.maximum(places, 0)]
+        values[places < 0] = np.nan
+        return values
+
+
+@dataclass(frozen=True)
+class Split:
+    """One cut in time through every series, and the validation windows that the report scores."""
+
+    train_ends: Indexes  # [series]: held-out weights may learn from steps below this; may be 0
+    validation_starts: Indexes  # [series]: steps from this one on are validation; equals lengths if none
+    series: Indexes  # [windows]: never empty, and bounded in number
+    origins: Indexes  # [windows]: >= validation_starts; a window may run past its series' end, into NaN
