@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leadtime.client import Client, JobError, LeadtimeError
+    from leadtime.client import Client, JobError, LeadtimeError, LeadtimeWarning
 
-__all__ = ["Client", "JobError", "LeadtimeError"]
+__all__ = ["Client", "JobError", "LeadtimeError", "LeadtimeWarning"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ COMMAND_MODULES = {
     "worker": "leadtime.commands.worker",
     "migrate": "leadtime.commands.migrate",
     "keys": "leadtime.commands.keys",
+    "sample": "leadtime.terminal.sample",
 }
 
 

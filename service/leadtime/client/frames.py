@@ -1,0 +1,100 @@
+"""DataFrames and files to request bodies, and replies to DataFrames.
+
+pandas and pyarrow are imported on first use, so that listing jobs from a terminal stays quick.
+"""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import httpx
+
+from leadtime.client.errors import LeadtimeWarning
+from leadtime.client.shapes import Dataset, Notice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Rows: TypeAlias = "pd.DataFrame | Path | str"
+Table: TypeAlias = "Rows | Dataset"
+
+ARROW = "application/vnd.apache.arrow.stream"
+MEDIA_TYPES = {
+    ".csv": "text/csv",
+    ".tsv": "text/tab-separated-values",
+    ".json": "application/json",
+    ".parquet": "application/vnd.apache.parquet",
+    ".arrow": ARROW,
+    ".arrows": ARROW,
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def _encode(rows: Rows) -> tuple[bytes, str]:
+    """A file goes as it is, so that the service alone decides how it is read."""
+    if isinstance(rows, str | Path):
+        suffix = Path(str(rows).lower().removesuffix(".gz")).suffix
+        return Path(rows).read_bytes(), MEDIA_TYPES.get(suffix, "text/csv")
+    import pyarrow as pa
+
+    table, sink = pa.table(rows), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes(), ARROW
+
+
+def table_body(rows: Rows, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """httpx's arguments for a body that is one table."""
+    content, media_type = _encode(rows)
+    return {"content": content, "headers": {"Content-Type": media_type, **(headers or {})}}
+
+
+def spec_body(spec: Mapping[str, Any], **tables: Table | None) -> dict[str, Any]:
+    """httpx's arguments for a JSON body that holds tables."""
+    members, files = {name: value for name, value in spec.items() if value is not None}, {}
+    for name, table in tables.items():
+        if isinstance(table, dict):
+            members[name] = {"dataset": table["id"]}
+        elif table is not None:
+            files[name] = (name, *_encode(table))
+    text = json.dumps(members, default=_plain)
+    return {"files": {"spec": (None, text), **files}}
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, pandas' indexes, and dates."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise TypeError(f"{value!r} cannot be sent as JSON.")
+
+
+def frame_from_reply(response: httpx.Response) -> pd.DataFrame:
+    import pyarrow as pa
+
+    frame: pd.DataFrame = pa.ipc.open_stream(response.content).read_all().to_pandas(date_as_object=False)
+    notices = json.loads(response.headers.get("Leadtime-Warnings", "[]"))
+    return _described(frame, int(response.headers["Leadtime-Version"]), notices)
+
+
+def frame_from_json(reply: Mapping[str, Any], member: str) -> pd.DataFrame:
+    import pandas as pd
+
+    frame = pd.DataFrame(reply[member]["data"], columns=reply[member]["columns"])
+    return _described(frame, reply["version"], reply["warnings"])
+
+
+def _described(frame: pd.DataFrame, version: int, notices: list[Notice]) -> pd.DataFrame:
+    warn(notices, stacklevel=5)
+    frame.attrs.update(version=version, warnings=notices)
+    return frame
+
+
+def warn(notices: Iterable[Notice], stacklevel: int = 3) -> None:
+    for notice in notices:
+        warnings.warn(LeadtimeWarning(notice["code"], notice["message"]), stacklevel=stacklevel)

@@ -1,0 +1,144 @@
+"""The JSON that the client sends and gets, for type checkers. The service validates it."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Metrics = dict[str, Any]
+
+
+class ReadOptions(TypedDict, total=False):
+    """Settles what a file leaves ambiguous."""
+
+    date_order: Literal["dmy", "mdy"]
+    decimal: Literal["comma", "point"]
+    sheet: str
+    header_row: int
+    missing: list[str]
+    type: list[str]
+
+
+class Spec(TypedDict):
+    target: str | list[str]
+    time: NotRequired[str | list[str] | None]
+    series: NotRequired[str | list[str] | None]
+    features: NotRequired[list[str]]
+    categorical: NotRequired[list[str]]
+    weight: NotRequired[str | None]
+    horizon: NotRequired[int | None]
+    known_future: NotRequired[list[str]]
+    static: NotRequired[list[str]]
+    frequency: NotRequired[str | None]
+    timezone: NotRequired[str | None]
+    holidays: NotRequired[str | None]
+    bounds: NotRequired[list[float | None] | None]
+    validation: NotRequired[dict[str, Any]]
+    estimator: NotRequired[dict[str, Any]]
+    training: NotRequired[dict[str, Any]]
+
+
+class TrainSpec(Spec, total=False):
+    promote: Literal["first", "always", "never", "if_better"]
+
+
+class BacktestSpec(Spec, total=False):
+    folds: int
+    step: int
+
+
+class SearchSpec(TrainSpec, total=False):
+    kinds: list[str]
+    trials: int
+    max_seconds: float
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+
+
+class Column(TypedDict):
+    name: str
+    type: Literal["number", "boolean", "category", "time"]
+
+
+class Dataset(TypedDict):
+    id: str
+    rows: int
+    columns: list[Column]
+    warnings: list[Notice]
+
+
+class Progress(TypedDict):
+    stage: str
+    done: int | None
+    total: int | None
+
+
+class Job(TypedDict):
+    id: str
+    kind: str
+    model: str
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    attempts: int
+    progress: Progress | None
+    version: int | None
+    result: dict[str, Any] | None
+    error: Notice | None
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class Verdict(TypedDict):
+    beats_baselines: bool
+    best_baseline: str | None
+    ratio: float | None
+    summary: str
+
+
+class Model(TypedDict):
+    name: str
+    aliases: dict[str, int]
+    latest_version: int | None
+
+
+class Version(TypedDict):
+    model: str
+    version: int
+    aliases: list[str]
+    created_at: str
+    dataset: str | None
+    spec: dict[str, Any]
+    features: list[Column]
+    targets: list[str]
+    n_parameters: int
+    best_epoch: int | None
+    weights: str
+    metrics: dict[str, Metrics]
+    baselines: dict[str, Metrics]
+    verdict: Verdict
+    warnings: list[Notice]
+
+
+class AliasMove(TypedDict):
+    alias: str
+    version: int | None
+    previous: int | None
+    moved_at: str
+    moved_by: str | None
+
+
+class Scores(TypedDict):
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    verdict: Verdict
+
+
+class Evaluation(Scores):
+    drift: list[dict[str, Any]]
+    warnings: list[Notice]
+
+
+class Backtest(Scores):
+    folds: list[dict[str, Any]]
+    by_step: Any
+    by_series: Any
