@@ -1,0 +1,29 @@
+"""Who may call a route. Every route needs an `admin` key unless its endpoint is marked here.
+
+@router.post("/v1/models/{name}/predict")
+@open_to_predict_keys
+async def predict(...): ...
+"""
+
+from typing import Literal, TypeVar
+
+Access = Literal["public", "predict", "admin"]
+Endpoint = TypeVar("Endpoint")
+
+_MARK = "leadtime_access"
+
+
+def open_to_predict_keys(endpoint: Endpoint) -> Endpoint:
+    """Mark a function, or an ASGI object that is a route's endpoint."""
+    setattr(endpoint, _MARK, "predict")
+    return endpoint
+
+
+def open_to_everyone(endpoint: Endpoint) -> Endpoint:
+    """For health checks and static pages, which hold none of the user's data."""
+    setattr(endpoint, _MARK, "public")
+    return endpoint
+
+
+def access_of(endpoint: object) -> Access:
+    return getattr(endpoint, _MARK, "admin")

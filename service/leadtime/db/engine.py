@@ -1,0 +1,99 @@
+"""Connections and transactions, the same on SQLite and Postgres."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from sqlalchemy import URL, ColumnElement, Connection, Double, Engine, create_engine, event, literal_column
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from leadtime.db.failures import explain_failure
+from leadtime.settings import Settings
+
+SQLITE_BUSY_SECONDS = 30
+_READ_ONLY = "leadtime_read_only"
+# libpq's names. Any of them in the URL's query wins.
+_POSTGRES_DEFAULTS = {
+    "application_name": "leadtime",
+    "connect_timeout": "2",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+
+
+class Database:
+    """`read()` and `write()` raise Unavailable while the database is away, and DiskFull."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = settings.url
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self._reader = self.engine.execution_options(**{_READ_ONLY: True})
+
+    def read(self) -> AbstractContextManager[Session]:
+        """A session that never waits for a writer. Its records stay usable after the block."""
+        return _transaction(self._reader, commit=False)
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A session that commits if the block ends well. On SQLite it holds the one write lock: be brief."""
+        return _transaction(self.engine, commit=True)
+
+    def clock(self) -> ColumnElement[float]:
+        """SQL for the database's own time in epoch seconds, which every machine agrees on."""
+        if self.is_sqlite:
+            return literal_column("((julianday('now') - 2440587.5) * 86400.0)", Double)
+        return literal_column("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", Double)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@contextmanager
+def _transaction(engine: Engine, *, commit: bool) -> Iterator[Session]:
+    try:
+        with Session(engine, expire_on_commit=False) as session:
+            yield session
+            if commit:
+                session.commit()
+    except SQLAlchemyError as error:
+        if problem := explain_failure(error):
+            raise problem from error
+        raise
+
+
+def _postgres_engine(url: URL) -> Engine:
+    return create_engine(
+        url.set(query={**_POSTGRES_DEFAULTS, **url.query}),
+        pool_pre_ping=True,
+        pool_size=4,
+        max_overflow=12,
+        pool_timeout=10,
+        hide_parameters=True,
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url, connect_args={"timeout": SQLITE_BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
+    connection.isolation_level = None  # the driver begins nothing by itself; _begin_sqlite does
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A transaction that reads and then writes fails at once if another wrote in between, whatever the
+    # busy timeout. So one that may write takes the lock first.
+    read_only = connection.get_execution_options().get(_READ_ONLY)
+    connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")
