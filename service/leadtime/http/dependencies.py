@@ -41,3 +41,6 @@ Ref = Annotated[
     str,
     Path(pattern=NAME_PATTERN, description="A version number, an alias, or `latest`.", examples=["latest"]),
 ]
+SeriesModelName = Annotated[
+    str, Path(pattern=NAME_PATTERN, description=f"The model's name: {NAME_RULE}.", examples=["demand"])
+]
