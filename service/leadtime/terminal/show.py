@@ -1,0 +1,83 @@
+"""Replies as a person reads them in a terminal. Users' text is never markup or an escape sequence."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from leadtime.client.shapes import Verdict, Version
+
+METRIC_LABELS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "mase": "MASE",
+    "wape": "WAPE",
+    "bias": "bias",
+    "sharpe": "Sharpe",
+    "hit_rate": "hit rate",
+    "turnover": "turnover",
+}
+PIPE_WIDTH = 10_000  # nothing is wrapped or cut when a program reads the output
+
+
+def _text(value: object, style: str = "") -> Text:
+    if isinstance(value, float):
+        value = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    plain = "" if value is None else str(value)
+    return Text("".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain), style=style)
+
+
+def line(message: str, style: str = "", stderr: bool = False) -> None:
+    Console(stderr=stderr).print(_text(message, style), soft_wrap=True)
+
+
+def warning(message: str) -> None:
+    line(f"Warning: {message}", "yellow", stderr=True)
+
+
+def error(message: str) -> None:
+    line(f"Error: {message}", "red", stderr=True)
+
+
+def as_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    rows = list(rows)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, name in enumerate(header):
+        is_numeric = any(isinstance(row[position], int | float) for row in rows)
+        grid.add_column(_text(name), justify="right" if is_numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(_text, row))
+    Console(width=None if Console().is_terminal else PIPE_WIDTH).print(grid)
+
+
+def moment(iso: str | None) -> str:
+    return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M}" if iso else ""
+
+
+def metrics(label: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
+    names = [name for name in METRIC_LABELS if any(row.get(name) is not None for row in rows.values())]
+    header = [label, *(METRIC_LABELS[name] for name in names)]
+    table(header, ([key, *map(row.get, names)] for key, row in rows.items()))
+
+
+def scores(verdict: Verdict, own: Mapping[str, Any], baselines: Mapping[str, Mapping[str, Any]]) -> None:
+    line(verdict["summary"], "bold green" if verdict["beats_baselines"] else "bold yellow")
+    click.echo()
+    metrics("", {"model": own, **baselines})
+
+
+def version(version: Version) -> None:
+    aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
+    line(f"{version['model']} version {version['version']}{aliases}", "bold")
+    scores(version["verdict"], version["metrics"]["validation"], version["baselines"])
