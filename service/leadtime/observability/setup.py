@@ -1,0 +1,12 @@
+"""Adds request ids, metrics and the access log to the app."""
+
+from fastapi import FastAPI
+
+from leadtime.observability.layer import ObservedRequests
+from leadtime.observability.metrics import Metrics
+
+
+def add_observability(app: FastAPI) -> None:
+    """Call after every other layer is added, so that refused requests are counted too."""
+    app.state.metrics = Metrics()
+    app.add_middleware(ObservedRequests, metrics=app.state.metrics)

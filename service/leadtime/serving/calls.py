@@ -1,0 +1,45 @@
+"""The steps that every route which runs a model shares."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import TypeVar
+
+from fastapi import Request
+
+from leadtime.errors import Invalid
+from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
+from leadtime.registry.names import NAME_PATTERN, NAME_RULE
+from leadtime.serving.cache import Loaded, Predictors
+
+CHAMPION = "champion"
+_NAME = re.compile(NAME_PATTERN)
+
+T = TypeVar("T")
+
+
+async def loaded_version(request: Request) -> Loaded:
+    """The version that the path names: the champion, if it names only a model."""
+    scope = request.scope
+    parameters = scope["path_params"]
+    for part, value in parameters.items():
+        if not _NAME.fullmatch(value):
+            raise Invalid(f"The {part} in the path must be {NAME_RULE}.", ("path", part))
+    predictors: Predictors = scope["app"].state.predictors
+    loaded = await predictors.get(parameters["name"], parameters.get("ref", CHAMPION))
+    scope[MODEL_KEY] = loaded.name
+    return loaded
+
+
+def count_rows(request: Request, rows: int) -> None:
+    request.scope[ROWS_KEY] = rows
+
+
+async def run(request: Request, small: bool, work: Callable[[], T]) -> T:
+    """Do small work on the event loop, since a thread hop would cost more than the work. Large work
+    waits its turn for one of a few threads, which bounds its memory and its share of the GIL."""
+    if small:
+        return work()
+    threads = request.app.state.bulk_threads
+    return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work)
