@@ -5,11 +5,21 @@ from importlib import import_module
 import click
 
 COMMAND_MODULES = {
+    "demo": "leadtime.terminal.demo",
+    "sample": "leadtime.terminal.sample",
     "serve": "leadtime.commands.serve",
     "worker": "leadtime.commands.worker",
     "migrate": "leadtime.commands.migrate",
     "keys": "leadtime.commands.keys",
-    "sample": "leadtime.terminal.sample",
+    "train": "leadtime.terminal.training",
+    "backtest": "leadtime.terminal.training",
+    "search": "leadtime.terminal.training",
+    "predict": "leadtime.terminal.answers",
+    "forecast": "leadtime.terminal.answers",
+    "evaluate": "leadtime.terminal.answers",
+    "jobs": "leadtime.terminal.registry",
+    "versions": "leadtime.terminal.registry",
+    "promote": "leadtime.terminal.registry",
 }
 
 

@@ -2,7 +2,8 @@
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -14,6 +15,18 @@ EXIT_UNAVAILABLE = 4
 Command = Callable[..., None]
 
 
+@contextmanager
+def printed_warnings() -> Iterator[None]:
+    """Shows the service's warnings as plain lines, with no Python file and line number."""
+    from leadtime.client import LeadtimeWarning
+    from leadtime.terminal import show
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", LeadtimeWarning)
+        warnings.showwarning = lambda message, *_, **__: show.warning(str(message))
+        yield
+
+
 def connected(command: Command) -> Command:
     """Passes a `Client` as the command's first argument, and turns its errors into exit codes."""
 
@@ -21,13 +34,11 @@ def connected(command: Command) -> Command:
     @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
     @functools.wraps(command)
     def run(url: str | None, **arguments: Any) -> None:
-        from leadtime.client import Client, JobError, LeadtimeError, LeadtimeWarning
+        from leadtime.client import Client, JobError, LeadtimeError
         from leadtime.terminal import show
 
         try:
-            with Client(url, retries=3) as client, warnings.catch_warnings():
-                warnings.simplefilter("always", LeadtimeWarning)
-                warnings.showwarning = lambda message, *_, **__: show.warning(str(message))
+            with Client(url, retries=3) as client, printed_warnings():
                 command(client, **arguments)
         except JobError as error:
             show.error(error.detail)

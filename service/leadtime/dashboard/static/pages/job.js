@@ -1,0 +1,85 @@
+import { call, events } from "../api.js";
+import { lossChart } from "../charts.js";
+import { banner, baselinesCard, card, errorOutlet, heading, link, metricsTable, verdictBanner } from "../components.js";
+import { fill, h, path, pause } from "../dom.js";
+import { count, duration, moment, words } from "../format.js";
+import { cancelButton, isLive, stage, statusBadge } from "./jobs.js";
+
+const RETRY_MILLISECONDS = 1000;
+
+export async function jobPage(signal, id) {
+  const address = path`jobs/${id}`;
+  let job = await call(address, { signal });
+  const [status, facts, outcome, errors] = [h("span", { role: "status", class: "row" }), h("span"), h("div", { class: "stack" }), errorOutlet()];
+  const chart = lossChart([]);
+  const curves = Object.assign(card("Loss by epoch", null, chart), { hidden: true });
+  const cancel = cancelButton(job, errors, async () => show(await call(address, { signal })));
+
+  async function show(latest) {
+    job = latest;
+    const ending = await outcomeOf(job, signal);
+    if (job !== latest) return;
+    if (status.textContent !== words(job.status)) fill(status, statusBadge(job));
+    fill(facts, `Submitted ${moment(job.created_at)}`, job.started_at && ` · ${duration(job)}`, job.attempts > 1 && ` · ${count(job.attempts, "attempt")}`);
+    fill(outcome, ending);
+    cancel.hidden = !isLive(job);
+  }
+
+  async function followJob() {
+    while (isLive(job) && !signal.aborted) {
+      await call(address, { query: { wait: 0.5 }, signal }).then(show).catch(() => pause(RETRY_MILLISECONDS));
+    }
+  }
+
+  async function followEpochs() {
+    const epochs = [];
+    try {
+      for await (const { name, data } of events(`${address}/events`, signal)) {
+        if (name === "end") return;
+        if (name !== "epoch") continue;
+        // A restarted job counts from 1 again.
+        epochs.splice(data.epoch - 1, Infinity, data);
+        curves.hidden = false;
+        chart.update(epochs);
+      }
+    } catch {
+      // The stream is opened again below.
+    }
+    await pause(RETRY_MILLISECONDS);
+    if (isLive(job) && !signal.aborted) followEpochs();
+  }
+
+  await show(job);
+  followJob();
+  followEpochs();
+  return [heading([`${words(job.kind)} ${job.model}`, status], { above: link("Jobs", "#/jobs"), below: facts, actions: cancel }), errors, outcome, curves];
+}
+
+async function outcomeOf(job, signal) {
+  if (job.status === "failed") return banner("bad", "The job failed", h("p", {}, job.error?.message));
+  if (job.status === "cancelled") return banner("warn", "Cancelled", h("p", {}, "It made no version."));
+  if (isLive(job)) {
+    const { done, total } = job.progress ?? {};
+    const title = job.status === "queued" ? "Waiting for a free worker" : stage(job) || "Starting";
+    return card(title, "You can leave this page; the job goes on.", h("progress", { "aria-label": "Progress", max: total, value: total ? done : null }));
+  }
+  const { verdict, metrics, baselines, folds, leaderboard, reason } = job.result ?? {};
+  return [
+    job.version != null && await newVersion(job, reason, signal),
+    folds && [verdictBanner(verdict), baselinesCard(metrics, baselines, "Over all folds."), card("Errors by fold", null, metricsTable("Fold", folds.map((fold) => [fold.fold, fold.metrics])))],
+    leaderboard && card("Trials", "Best first.", metricsTable("Kind", leaderboard.map((trial) => [trial.spec.estimator.kind, trial.metrics]))),
+  ];
+}
+
+async function newVersion({ model, version: number }, reason, signal) {
+  const base = path`models/${model}/versions/${number}`;
+  const version = await call(base, { signal }).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  if (!version) return banner("warn", `Version ${number} has since been deleted`);
+  return [
+    verdictBanner(version.verdict),
+    reason && h("p", {}, reason),
+    h("div", { class: "row" }, link(`Open version ${number}`, `#/${base}`, "button primary"), version.spec.horizon != null && link("See the forecast", `#/${base}/forecast`, "button")),
+  ];
+}
