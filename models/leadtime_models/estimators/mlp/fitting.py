@@ -1,0 +1,151 @@
+"""Training the `mlp` kind through the one loop."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from leadtime_models.arrays import Floats, Integers
+from leadtime_models.columns.examples import Examples
+from leadtime_models.columns.scaling import Scaler
+from leadtime_models.estimators.mlp.module import MultiLayerPerceptron
+from leadtime_models.estimators.mlp.network import Network
+from leadtime_models.estimators.mlp.predictor import MlpPredictor
+from leadtime_models.estimators.protocol import Fit, Problem, predict_all
+from leadtime_models.training.loop import Plan, run, training_device
+from leadtime_models.training.objective import Objective
+from leadtime_models.training.units import Units
+
+if TYPE_CHECKING:
+    from leadtime_models.estimators.mlp.kind import Mlp
+
+_MOST_ONE_HOT = 64  # a category with more values gets a learnt embedding
+_EMBEDDING_WIDTH = 16
+_MASK_CELLS = 1 << 17  # dropout factors drawn at once: few calls, and still in cache when used
+
+Batch = tuple[torch.Tensor, Sequence[torch.Tensor]]  # row numbers, and each hidden layer's dropout factors
+
+
+def fit_mlp(kind: Mlp, problem: Problem) -> Fit:
+    started, plan = time.monotonic(), Plan.of(problem.spec.training)
+    refit = problem.spec.training.refit
+    if refit and plan.max_seconds is not None:
+        plan = replace(plan, max_seconds=0.4 * plan.max_seconds)  # the refit takes longer: it has more rows
+    task = _Task(kind, problem, problem.train, problem.layout.sizes, problem.units)
+    history = run(task, plan, problem.monitor)
+    held_out = served = task.predictor()
+    if refit:
+        del task  # its copy of the rows
+        rows, limit = problem.everything, problem.spec.training.max_seconds
+        left = None if limit is None else limit - (time.monotonic() - started)
+        task = _Task(kind, problem, rows, problem.layout.refit_sizes, kind.units(problem.spec, rows))
+        plan = replace(plan, epochs=history.best_epoch, max_seconds=left, validate=False, stage="refitting")
+        run(task, plan, problem.monitor)
+        served = task.predictor()
+    size = sum(parameter.numel() for parameter in task.parameters)
+    return Fit(held_out, served, "refit" if refit else "best_epoch", size, history.best_epoch, history.epochs)
+
+
+class _Task:
+    """The loop's view of a perceptron and its rows."""
+
+    def __init__(self, kind: Mlp, problem: Problem, rows: Examples, sizes: list[int], units: Units) -> None:
+        spec, layout = problem.spec, problem.layout
+        self._kind, self._training, self._units = kind, spec.training, units
+        self._device = training_device()
+        self._random = np.random.default_rng(spec.training.seed)
+        self._objective = Objective(spec, layout, rows, units, self._device)
+        self._validation = Objective(spec, layout, problem.validation, units)
+        self._scaler = Scaler.fit(rows.inputs.numbers, kind.centred)
+        self._numbers = (
+            torch.from_numpy(self._scaler(self._objective.inputs.numbers)).contiguous().to(self._device)
+        )
+        self._codes = torch.tensor(self._objective.inputs.codes, device=self._device)
+        self._embeddings = [_embedding(size, self._device) for size in sizes]
+        self._network = self._initial_network(rows)
+        learnt = [table for table in self._embeddings if table.requires_grad]
+        self.parameters = [*self._network.arrays().values(), *learnt]
+        self._batch_size = spec.training.batch_size or len(rows)
+        self.steps_per_epoch = len(self._objective.batches(self._batch_size, None))
+
+    def _initial_network(self, rows: Examples) -> Network:
+        kind = self._kind
+        n_inputs = self._numbers.shape[1] + sum(table.shape[1] for table in self._embeddings)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self._training.seed or 0)
+            options = kind.model_dump(exclude={"kind"})
+            weights = MultiLayerPerceptron(
+                n_inputs, n_outputs=rows.targets.shape[1], **options
+            ).bare_weights()
+        if kind.head_activation == "relu" and kind.fit_head_intercept:
+            # Start at the mean: the target is not rescaled, and a head that starts below 0 never learns.
+            weights["head.bias"] += torch.tensor(np.nanmean(rows.targets, 0)).abs() + 0.1
+        leaves = {name: weight.to(self._device).requires_grad_() for name, weight in weights.items()}
+        return Network.from_arrays(
+            leaves, kind.encoder_activation, kind.head_activation, kind.skip_connections
+        )
+
+    def batches(self) -> Iterator[Batch]:
+        batches = self._objective.batches(self._batch_size, self._random if self._training.shuffle else None)
+        together = max(1, _MASK_CELLS // (len(batches[0]) * sum(self._kind.widths)))
+        for start in range(0, len(batches), together):
+            yield from self._with_masks(batches[start : start + together])
+
+    def _with_masks(self, batches: list[Integers]) -> Iterator[Batch]:
+        lengths = [len(batch) for batch in batches]
+        rows = torch.from_numpy(np.concatenate(batches)).to(self._device).split_with_sizes(lengths)
+        widths = self._kind.widths if self._kind.dropout_p else []
+        masks = [self._dropout_factors(sum(lengths), width).split_with_sizes(lengths) for width in widths]
+        for batch, *factors in zip(rows, *masks, strict=True):
+            yield batch, factors
+
+    def _dropout_factors(self, rows: int, width: int) -> torch.Tensor:
+        """Random bytes from NumPy cost a tenth of torch's own dropout. `dropout_p` is rounded to a 256th."""
+        dropped = max(1, round(256 * self._kind.dropout_p))
+        draws = self._random.bit_generator.random_raw(-(-rows * width // 8)).view(np.uint8)[: rows * width]
+        factors = (draws >= dropped).astype(np.float32)
+        factors *= 256 / (256 - dropped)
+        return torch.from_numpy(factors.reshape(rows, width)).to(self._device)
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        rows, masks = batch
+        objective = self._objective
+        to_run = objective.rows_to_run(rows)
+        x = self._numbers.index_select(0, to_run)
+        if self._embeddings:
+            codes = self._codes.index_select(0, to_run).unbind(1)
+            x = torch.cat([x, *map(torch.embedding, self._embeddings, codes)], 1)
+        if objective.views > 1:
+            masks = [mask.repeat(objective.views, 1) for mask in masks]
+        loss: torch.Tensor = objective.loss(self._network(x, masks), rows)
+        return loss
+
+    def validation_loss(self) -> float:
+        return self._validation.score(predict_all(self.predictor(), self._validation.inputs))
+
+    def predictor(self) -> MlpPredictor:
+        kind = self._kind
+        weights = {name: _to_numpy(weight) for name, weight in self._network.arrays().items()}
+        network = Network.from_arrays(
+            weights, kind.encoder_activation, kind.head_activation, kind.skip_connections
+        )
+        return MlpPredictor(
+            self._scaler, [_to_numpy(table) for table in self._embeddings], network, self._units
+        )
+
+
+def _embedding(size: int, device: torch.device) -> torch.Tensor:
+    """[codes, width]. An unknown value is all zeros, which for a learnt table is where every value starts."""
+    if size - 1 <= _MOST_ONE_HOT:
+        return torch.eye(size, max(size, 2), device=device)[:, 1:].contiguous()
+    return torch.zeros(size, _EMBEDDING_WIDTH, device=device, requires_grad=True)
+
+
+def _to_numpy(tensor: torch.Tensor) -> Floats:
+    array: Floats = tensor.detach().cpu().numpy().copy()
+    return array

@@ -1,0 +1,107 @@
+"""What a model says about itself. Everything here can be written as JSON: NaN becomes null."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator
+
+from leadtime_models.notices import Notice
+
+
+def plain(value: Any) -> Any:
+    """The same value in Python's own types, with None for numbers that are not finite."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+Score = Annotated[float | None, BeforeValidator(plain)]
+Metrics = Annotated[dict[str, Any], BeforeValidator(plain)]  # scores by name, and `by_target`
+Weights = Literal["best_epoch", "refit", "blend"]
+
+
+class Epoch(BaseModel):
+    epoch: int
+    train_loss: Score
+    validation_loss: Score
+
+
+class Verdict(BaseModel):
+    """`ratio` is the model's error over the best baseline's."""
+
+    beats_baselines: bool
+    best_baseline: str | None
+    ratio: Score
+    summary: str
+
+
+class Part(BaseModel):
+    """One member of a blend. A part of weight 0 was dropped."""
+
+    name: str
+    weight: float
+    validation_error: Score
+
+
+class Importance(BaseModel):
+    feature: str
+    importance: float
+
+
+class SamplePoint(BaseModel):
+    """One validation row, for plots of predicted against actual."""
+
+    target: str
+    time: str | int | None
+    actual: float
+    predicted: float
+
+
+class Report(BaseModel):
+    """Scores come from weights that never trained on the validation rows."""
+
+    n_parameters: int
+    best_epoch: int
+    weights: Weights
+    metrics: dict[str, Metrics]  # by part of the data: "validation"
+    baselines: dict[str, Metrics]
+    verdict: Verdict
+    warnings: list[Notice] = []
+    parts: list[Part] = []
+    details: Metrics = {}  # particular to the kind or the spec: coefficients, penalties
+    epochs: list[Epoch] = []
+    importance: list[Importance] = []
+    data_end: str | int | None = None  # the last time in the dataset
+    validation_sample: list[SamplePoint] = []
+
+
+class Drift(BaseModel):
+    feature: str
+    score: float
+    drifted: bool
+
+
+class Evaluation(BaseModel):
+    """A model's scores on rows with actual values."""
+
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    verdict: Verdict
+    drift: list[Drift]
+    warnings: list[Notice]
+
+
+class Comparison(BaseModel):
+    """Whether a new model should replace the champion, and both losses on the same rows."""
+
+    promote: bool
+    reason: str
+    challenger: Score = None
+    champion: Score = None

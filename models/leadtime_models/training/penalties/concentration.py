@@ -1,0 +1,39 @@
+"""Positions that are spread over the assets."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from leadtime_models.arrays import Numeric
+from leadtime_models.columns.types import Feature
+from leadtime_models.errors import InputError
+from leadtime_models.training.losses.base import Outcome
+from leadtime_models.training.losses.trading import sum_by_time
+from leadtime_models.training.penalties.base import BasePenalty, Prepared, Setting
+
+if TYPE_CHECKING:
+    from leadtime_models.spec import Spec
+
+
+class Concentration(BasePenalty):
+    """The Herfindahl index of each time's absolute positions: 1 on one asset, 1/n when even over n."""
+
+    kind: Literal["concentration"] = "concentration"
+    by_time: ClassVar[bool] = True
+
+    def check(self, spec: Spec, features: list[Feature]) -> None:
+        if len(spec.targets) == 1 and not spec.series:
+            raise InputError(
+                "The concentration penalty needs several assets. Give several targets, or name the series.",
+                ("training", "penalties"),
+            )
+
+    def prepare(self, setting: Setting) -> Prepared:
+        centre, scale = setting.constant(setting.units.centre), setting.constant(setting.units.scale)
+
+        def term(outcome: Outcome, *_: Numeric) -> Numeric:
+            positions = outcome.predicted * scale + centre
+            gross = sum_by_time(abs(positions), outcome.time_ends)
+            return (sum_by_time(positions**2, outcome.time_ends) / (gross**2 + 1e-12)).mean()
+
+        return Prepared(term)
