@@ -10,10 +10,9 @@ from fastapi import Request
 
 from leadtime.errors import Invalid
 from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
-from leadtime.registry.names import NAME_PATTERN, NAME_RULE
+from leadtime.registry.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.serving.cache import Loaded, Predictors
 
-CHAMPION = "champion"
 _NAME = re.compile(NAME_PATTERN)
 
 T = TypeVar("T")
