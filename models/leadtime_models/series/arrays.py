@@ -1,0 +1,31 @@
+"""Index arithmetic that stands in for loops over series."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.series.panel import Indexes
+
+
+def offsets_of(lengths: Indexes) -> Indexes:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def runs(starts: Indexes, lengths: Indexes) -> Indexes:
+    """Each start and the `length - 1` whole numbers after it, laid end to end."""
+    offsets = offsets_of(lengths)
+    numbers = np.repeat(starts - offsets[:-1], lengths)
+    numbers += np.arange(offsets[-1])
+    return numbers
+
+
+def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
+    """The sorted distinct values, and each value's place among them. Hashes, where np.unique sorts."""
+    if (values[1:] > values[:-1]).all():
+        return values, np.arange(len(values))
+    encoded = pa.array(values).dictionary_encode()
+    found, places = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
+    return found, places[encoded.indices.to_numpy()]

@@ -1,0 +1,77 @@
+"""The validation split of a panel: one cut in time through every series."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from leadtime_models.arrays import spaced
+from leadtime_models.columns.times import time_keys
+from leadtime_models.errors import InputError
+from leadtime_models.evaluation.splits import split_times
+from leadtime_models.series.arrays import offsets_of, runs
+from leadtime_models.series.panel import Indexes, Panel, Split
+from leadtime_models.series.tracks import Tracks
+from leadtime_models.spec import Validation
+
+MOST_VALIDATION_WINDOWS = 4096
+
+
+def default_validation(tracks: Tracks, given: Validation) -> Validation:
+    """Whole horizons, about 15% of the rows: enough to stop and calibrate on, and most is left to learn from."""
+    horizon = tracks.layout.horizon
+    counts = np.add.reduceat(_has_target(tracks.targets), tracks.offsets[:-1], dtype=np.int64)
+    most = 60 if len(counts) < 5 else max(3, 400 // (len(counts) * horizon))
+    horizons = np.clip(np.round(0.15 * counts / horizon), 1, most)
+    wanted = np.minimum(horizons * horizon, counts // 2).sum()
+    rows_by_time = _rows_by_time(tracks)
+    from_the_end = np.cumsum(rows_by_time[rows_by_time > 0][::-1])
+    last = min(int(np.searchsorted(from_the_end, wanted)) + 1, len(from_the_end) - 1)
+    return given.model_copy(update={"last": max(last, 1)})
+
+
+def split_panel(tracks: Tracks, panel: Panel, validation: Validation) -> Split:
+    places = np.flatnonzero(_rows_by_time(tracks))
+    times = tracks.layout.clock.values(tracks.timeline[0][places])
+    keys = time_keys(times)
+    cuts = (places[np.argmax(keys >= key)] for key in split_times(keys, validation, times.type))
+    train_ends, starts = (steps_before(panel, cut) for cut in cuts)
+    series, origins = windows_from(panel, starts, panel.horizon, MOST_VALIDATION_WINDOWS)
+    if not len(series):
+        raise InputError(
+            "No series has a value both before and inside the validation part, so no forecast could be "
+            "checked. Send longer series, or hold out other times with `validation`.",
+            ("validation",),
+        )
+    return Split(train_ends, starts, series, origins)
+
+
+def steps_before(panel: Panel, time_place: int | np.integer) -> Indexes:
+    """[series]: how many steps of history lie before a place in the calendar."""
+    earlier = np.add.reduceat(panel.time_index < time_place, panel.offsets[:-1], dtype=np.int64)
+    steps: Indexes = np.minimum(earlier, panel.lengths)
+    return steps
+
+
+def windows_from(panel: Panel, starts: Indexes, horizon: int, most: int) -> tuple[Indexes, Indexes]:
+    """Back-to-back windows from each series' start to its end that have a target to score and one before."""
+    seen_before = offsets_of(_has_target(panel.targets))
+    heads = panel.offsets[:-1]
+    after_first_value = np.searchsorted(seen_before, seen_before[heads] + 1) - heads
+    starts = np.maximum(starts, after_first_value)
+    counts = np.maximum(-((starts - panel.lengths) // horizon), 0)
+    series = np.repeat(np.arange(panel.n_series), counts)
+    origins = starts[series] + horizon * runs(np.zeros_like(counts), counts)
+    rows = heads[series] + origins
+    scored = np.flatnonzero(seen_before[rows + horizon] > seen_before[rows])
+    chosen = scored[spaced(len(scored), most)]
+    return series[chosen], origins[chosen]
+
+
+def _has_target(targets: np.ndarray) -> np.ndarray:
+    seen: np.ndarray = ~np.isnan(targets).all(axis=1)
+    return seen
+
+
+def _rows_by_time(tracks: Tracks) -> Indexes:
+    times, places = tracks.timeline
+    return np.bincount(places[_has_target(tracks.targets)], minlength=len(times))
