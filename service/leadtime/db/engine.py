@@ -1,7 +1,7 @@
 """Connections and transactions, the same on SQLite and Postgres."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import URL, ColumnElement, Connection, Double, Engine, create_en
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from leadtime.db.failures import explain_failure
+from leadtime.db.failures import database_away, explain_failure
 from leadtime.settings import Settings
 
 SQLITE_BUSY_SECONDS = 30
@@ -33,14 +33,16 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         self._reader = self.engine.execution_options(**{_READ_ONLY: True})
+        # A frozen server keeps its connections open, so only someone who watches it can tell.
+        self.is_frozen: Callable[[], bool] = lambda: False
 
     def read(self) -> AbstractContextManager[Session]:
         """A session that never waits for a writer. Its records stay usable after the block."""
-        return _transaction(self._reader, commit=False)
+        return self._transaction(self._reader, commit=False)
 
     def write(self) -> AbstractContextManager[Session]:
         """A session that commits if the block ends well. On SQLite it holds the one write lock: be brief."""
-        return _transaction(self.engine, commit=True)
+        return self._transaction(self.engine, commit=True)
 
     def clock(self) -> ColumnElement[float]:
         """SQL for the database's own time in epoch seconds, which every machine agrees on."""
@@ -51,26 +53,27 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-
-@contextmanager
-def _transaction(engine: Engine, *, commit: bool) -> Iterator[Session]:
-    try:
-        with Session(engine, expire_on_commit=False) as session:
-            yield session
-            if commit:
-                session.commit()
-    except SQLAlchemyError as error:
-        if problem := explain_failure(error):
-            raise problem from error
-        raise
+    @contextmanager
+    def _transaction(self, engine: Engine, *, commit: bool) -> Iterator[Session]:
+        if self.is_frozen():
+            raise database_away()
+        try:
+            with Session(engine, expire_on_commit=False) as session:
+                yield session
+                if commit:
+                    session.commit()
+        except SQLAlchemyError as error:
+            if problem := explain_failure(error):
+                raise problem from error
+            raise
 
 
 def _postgres_engine(url: URL) -> Engine:
     return create_engine(
         url.set(query={**_POSTGRES_DEFAULTS, **url.query}),
         pool_pre_ping=True,
-        pool_size=4,
-        max_overflow=12,
+        pool_size=8,
+        max_overflow=8,
         pool_timeout=10,
         hide_parameters=True,
     )

@@ -6,7 +6,6 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from leadtime_models.errors import CheckpointError, InputError
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
@@ -14,7 +13,9 @@ from starlette.requests import ClientDisconnect
 
 from leadtime.db.failures import explain_failure
 from leadtime.errors import Invalid, Location, Problem
+from leadtime.observability.logs import REQUEST_ID
 from leadtime.registry.names import NAME_PATTERN, NAME_RULE
+from leadtime_models.errors import CheckpointError, InputError
 
 MEDIA_TYPE = "application/problem+json"
 EXPECTED_ERRORS = (
@@ -55,6 +56,7 @@ class ProblemDetails(BaseModel):
     status: int
     detail: str
     errors: list[FieldError] | None = Field(None, description="Given with status 422.")
+    error: str | None = Field(None, description="`detail` again under /v2, where that protocol looks for it.")
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -87,15 +89,18 @@ def describe_error(error: Exception) -> tuple[ProblemDetails, dict[str, str]]:
     return _details(500, "The service hit a fault. Its log has the cause, under this request's id."), {}
 
 
-def problem_response(error: Exception) -> Response:
+def problem_response(error: Exception, path: str = "") -> Response:
     """The reply to an error. It is an ASGI app too: `await problem_response(error)(scope, receive, send)`."""
     details, headers = describe_error(error)
+    if path.startswith("/v2"):
+        details.error = details.detail
     return Response(details.model_dump_json(exclude_none=True), details.status, headers, MEDIA_TYPE)
 
 
 def handle_problems(app: FastAPI) -> None:
-    for kind in (*EXPECTED_ERRORS, Exception):
+    for kind in EXPECTED_ERRORS:
         app.add_exception_handler(kind, _reply)
+    app.add_exception_handler(Exception, _reply_to_fault)
     app.add_exception_handler(SQLAlchemyError, _reply_if_database_failed)
 
 
@@ -105,13 +110,20 @@ async def _reply(request: Request, error: Exception) -> Response:
             f"There is no route {request.method} {request.scope['path']}. The routes are listed at /docs."
         )
         error = HTTPException(error.status_code, detail, error.headers)
-    return problem_response(error)
+    return problem_response(error, request.scope["path"])
+
+
+async def _reply_to_fault(request: Request, error: Exception) -> Response:
+    response = await _reply(request, error)
+    # Starlette sends this reply from outside the layer that adds the id to all the others.
+    response.headers["X-Request-ID"] = REQUEST_ID.get() or ""
+    return response
 
 
 async def _reply_if_database_failed(request: Request, error: Exception) -> Response:
     if explain_failure(error) is None:
         raise error
-    return problem_response(error)
+    return problem_response(error, request.scope["path"])
 
 
 def _invalid_fields(errors: Sequence[Mapping[str, Any]]) -> ProblemDetails:

@@ -1,0 +1,82 @@
+"""Builds the ASGI app from settings."""
+
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from functools import partial
+from importlib.metadata import version
+from types import FrameType
+from typing import Any
+
+from fastapi import FastAPI
+
+from leadtime.auth.guard import Guard
+from leadtime.auth.keyring import Keyring
+from leadtime.dashboard import routes as dashboard
+from leadtime.datasets import routes as datasets
+from leadtime.db.engine import Database
+from leadtime.db.watcher import Watcher
+from leadtime.http import docs, health
+from leadtime.http.body_limit import BodyLimit
+from leadtime.http.openapi import DESCRIPTION, DocumentedApp
+from leadtime.http.problems import handle_problems
+from leadtime.jobs import routes as jobs
+from leadtime.observability.setup import add_observability
+from leadtime.registry import alias_routes
+from leadtime.registry import routes as registry
+from leadtime.registry.catalog import Catalog
+from leadtime.serving.runtime import tune_process
+from leadtime.serving.setup import add_serving
+from leadtime.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """The database must have been migrated by the time the app starts."""
+    app = DocumentedApp(
+        title="Leadtime",
+        version=version("leadtime"),
+        description=DESCRIPTION,
+        openapi_url=None,  # http/docs.py serves it
+        lifespan=_lifespan,
+        redirect_slashes=False,
+        strict_content_type=False,  # other sites' pages are kept out by the guard
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    state = app.state
+    state.settings, state.database, state.watcher = settings, Database(settings), Watcher(settings)
+    state.database.is_frozen = state.watcher.is_frozen
+    state.catalog = Catalog(state.watcher)
+    state.draining = False
+    handle_problems(app)
+    for feature in (datasets, jobs, registry, alias_routes):
+        app.include_router(feature.router)
+    # Each layer goes outside those added before it.
+    add_serving(app)
+    app.add_middleware(BodyLimit, limits=settings.limits)
+    app.add_middleware(Guard, keyring=Keyring(state.watcher), routes=app.routes)
+    add_observability(app)
+    for feature in (health, docs, dashboard):
+        app.include_router(feature.router)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with closing(app.state.database), app.state.watcher.running():
+        if threading.current_thread() is threading.main_thread():
+            _notice_shutdown(app)
+            tune_process()
+        yield
+
+
+def _notice_shutdown(app: FastAPI) -> None:
+    """ASGI tells an app nothing until every request has ended, but long waits should end first."""
+
+    def drain(server_handler: Callable[..., Any], number: int, frame: FrameType | None) -> None:
+        app.state.draining = True
+        server_handler(number, frame)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        if callable(handler := signal.getsignal(number)):
+            signal.signal(number, partial(drain, handler))

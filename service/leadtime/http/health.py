@@ -1,0 +1,30 @@
+"""Health checks, for an orchestrator or a load balancer."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from leadtime.auth.access import open_to_everyone
+from leadtime.errors import Unavailable
+from leadtime.http.problems import problems
+
+router = APIRouter(tags=["health"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/health/live", summary="Is the process running?")
+@open_to_everyone
+async def live() -> Health:
+    return Health()
+
+
+@router.get("/health/ready", summary="Does the database answer too?", responses=problems(503))
+@open_to_everyone
+async def ready(request: Request) -> Health:
+    if not await request.app.state.watcher.catch_up():
+        raise Unavailable("The database is not answering. Versions that are already loaded still predict.")
+    return Health()

@@ -1,0 +1,70 @@
+"""Routes for aliases."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from leadtime.db.paging import Page
+from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep
+from leadtime.http.problems import problems
+from leadtime.registry import aliases
+from leadtime.registry.dependencies import CatalogDep
+from leadtime.registry.listing import list_alias_moves
+from leadtime.registry.names import CHAMPION, NAME_PATTERN
+from leadtime.registry.schemas import Alias, AliasMove, AliasTarget
+
+ALIAS = "/v1/models/{name}/aliases/{alias}"
+AliasName = Annotated[
+    str,
+    Path(
+        pattern=NAME_PATTERN,
+        description="Spelt like a model's name, but not a number and not `latest`.",
+        examples=[CHAMPION],
+    ),
+]
+
+router = APIRouter(tags=["aliases"], responses=problems(404, 422))
+
+
+@router.put(ALIAS, summary="Point an alias at a version")
+def set_alias(
+    name: ModelName,
+    alias: AliasName,
+    target: AliasTarget,
+    database: DatabaseDep,
+    catalog: CatalogDep,
+    key_name: KeyName,
+) -> Alias:
+    """Calls that name no version use `champion`. A move is in force in every process within a second."""
+    with database.write() as session:
+        previous = aliases.set_alias(session, name, alias, target.version, key_name)
+    catalog.refresh()
+    return Alias(model=name, alias=alias, version=target.version, previous=previous)
+
+
+@router.post(ALIAS + "/rollback", summary="Undo an alias's last move", responses=problems(409))
+def roll_back_alias(
+    name: ModelName, alias: AliasName, database: DatabaseDep, catalog: CatalogDep, key_name: KeyName
+) -> Alias:
+    """Each call goes one move further back, passing over deleted versions. It also undoes a deletion."""
+    with database.write() as session:
+        number, previous = aliases.roll_back(session, name, alias, key_name)
+    catalog.refresh()
+    return Alias(model=name, alias=alias, version=number, previous=previous)
+
+
+@router.delete(ALIAS, summary="Delete an alias", status_code=204)
+def delete_alias(
+    name: ModelName, alias: AliasName, database: DatabaseDep, catalog: CatalogDep, key_name: KeyName
+) -> None:
+    with database.write() as session:
+        aliases.delete_alias(session, name, alias, key_name)
+    catalog.refresh()
+
+
+@router.get(
+    "/v1/models/{name}/alias-history", summary="List a model's alias moves, with their times and keys"
+)
+def alias_history(name: ModelName, database: DatabaseDep, paging: PagingDep) -> Page[AliasMove]:
+    with database.read() as session:
+        return list_alias_moves(session, name, paging)

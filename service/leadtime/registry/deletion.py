@@ -1,0 +1,47 @@
+"""Delete a version or a whole model, inside the caller's transaction."""
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from leadtime.errors import Conflict
+from leadtime.jobs.store import forget_model, live_jobs
+from leadtime.registry.aliases import aliases_of
+from leadtime.registry.lookup import find_number, get_version, lock_model
+from leadtime.registry.names import LATEST
+from leadtime.registry.records import AliasMoveRecord, AliasRecord, VersionRecord
+from leadtime_models.errors import listing
+
+
+def delete_version(session: Session, name: str, ref: str) -> None:
+    model = lock_model(session, name)
+    number = get_version(session, name, ref).number
+    if held_by := [alias for alias, target in aliases_of(session, [name])[name].items() if target == number]:
+        raise Conflict(
+            f"Version {number} of model {name!r} is in use as {listing(held_by)}. "
+            "Move or delete the alias first."
+        )
+    session.execute(delete(VersionRecord).filter_by(model=name, number=number))
+    model.latest = session.scalar(select(func.max(VersionRecord.number)).filter_by(model=name))
+    if model.latest is None:
+        session.execute(delete(AliasMoveRecord).filter_by(model=name))
+
+
+def delete_model(session: Session, name: str, *, force: bool) -> None:
+    """With `force`, its aliases go too and its live jobs are cancelled."""
+    jobs = live_jobs(session, name)
+    if jobs and not force:
+        raise Conflict(
+            f"Model {name!r} has queued or running jobs: {listing(jobs)}. Cancel them, or add ?force=true."
+        )
+    forget_model(session, name)  # before the model's lock, the order in which a finishing job takes them
+    if jobs and find_number(session, name, LATEST) is None:
+        return
+    model = lock_model(session, name)
+    aliases = aliases_of(session, [name])[name]
+    if aliases and not force:
+        raise Conflict(
+            f"Model {name!r} is in use as {listing(aliases)}. Delete its aliases, or add ?force=true."
+        )
+    for table in (AliasRecord, AliasMoveRecord, VersionRecord):
+        session.execute(delete(table).filter_by(model=name))
+    model.latest = None

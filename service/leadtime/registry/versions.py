@@ -1,0 +1,101 @@
+"""Add versions and read their parts. Everything here runs inside the caller's transaction."""
+
+from typing import TYPE_CHECKING, Any
+
+import orjson
+from sqlalchemy import case, insert, literal, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from leadtime.db.base import UtcDateTime, utc_now
+from leadtime.errors import NotFound
+from leadtime.registry.lookup import find_number
+from leadtime.registry.records import ModelRecord, VersionPartRecord, VersionRecord
+
+if TYPE_CHECKING:
+    from leadtime_models import Model
+
+__all__ = ["Description", "add_version", "describe", "find_number", "load_checkpoint", "load_list"]
+
+_CHECKPOINT = "checkpoint"
+_CHUNK_BYTES = 8 * 2**20
+# Long, or private, so each has a route of its own and stays out of the version's description.
+_LISTS = ("epochs", "importance", "validation_sample")
+
+Description = dict[str, Any]
+
+
+def describe(model: "Model") -> Description:
+    """All that the registry shows of a model, as plain JSON values."""
+    return {
+        "spec": model.spec.model_dump(mode="json", by_alias=True),
+        "features": [{"name": feature.name, "type": feature.type} for feature in model.features],
+        "targets": list(model.targets),
+        **model.report.model_dump(mode="json"),
+    }
+
+
+def add_version(
+    session: Session, name: str, description: Description, checkpoint: bytes, dataset_id: str | None
+) -> int:
+    """Store the model's next version and return its number. The model stays locked until the commit."""
+    number = _take_number(session, name)
+    summary = {key: value for key, value in description.items() if key not in _LISTS}
+    session.add(VersionRecord(model=name, number=number, dataset_id=dataset_id, description=summary))
+    session.flush()
+    for part in _LISTS:
+        _store_part(session, name, number, part, orjson.dumps(description[part]))
+    _store_part(session, name, number, _CHECKPOINT, checkpoint)
+    return number
+
+
+def load_checkpoint(session: Session, name: str, number: int) -> bytes:
+    return _load_part(session, name, number, _CHECKPOINT)
+
+
+def load_list(session: Session, name: str, number: int, part: str) -> list[Any]:
+    """A version's epochs, importance or validation_sample."""
+    items: list[Any] = orjson.loads(_load_part(session, name, number, part))
+    return items
+
+
+def _take_number(session: Session, name: str) -> int:
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    now, following = utc_now(), ModelRecord.last_number + 1
+    statement = (
+        dialect.insert(ModelRecord)
+        .values(name=name, last_number=1, latest=1, revision=1, created_at=now)
+        .on_conflict_do_update(
+            index_elements=[ModelRecord.name],
+            set_={
+                "last_number": following,
+                "latest": following,
+                "revision": ModelRecord.revision + 1,
+                # A name that is used again after a deletion is a new model.
+                "created_at": case(
+                    (ModelRecord.latest.is_(None), literal(now, UtcDateTime)), else_=ModelRecord.created_at
+                ),
+            },
+        )
+        .returning(ModelRecord.last_number)
+    )
+    number: int = session.execute(statement).scalar_one()
+    return number
+
+
+def _store_part(session: Session, name: str, number: int, part: str, data: bytes) -> None:
+    for position, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
+        chunk = data[start : start + _CHUNK_BYTES]
+        row = {"model": name, "number": number, "part": part, "position": position, "data": chunk}
+        session.execute(insert(VersionPartRecord), row)
+
+
+def _load_part(session: Session, name: str, number: int, part: str) -> bytes:
+    chunks = session.scalars(
+        select(VersionPartRecord.data)
+        .filter_by(model=name, number=number, part=part)
+        .order_by(VersionPartRecord.position)
+    ).all()
+    if not chunks:
+        raise NotFound(f"Model {name!r} has no version {number}: it has been deleted.")
+    return b"".join(chunks)

@@ -1,0 +1,116 @@
+"""Databases and running services for tests.
+
+Postgres comes from LEADTIME_TEST_POSTGRES_URL (a server on which tests may create databases), or else from
+the installed binaries. With neither its tests are skipped, unless CI is set: then they fail.
+"""
+
+import os
+from contextlib import ExitStack, contextmanager, nullcontext
+
+import pytest
+
+from tests.support.postgres import Cluster, PostgresServer, find_binaries
+from tests.support.processes import LEADTIME, Process, Service
+
+DATABASES = ["sqlite", "postgres"]
+
+
+@pytest.fixture(scope="session")
+def postgres_binaries():
+    if binaries := find_binaries():
+        return binaries
+    reason = "Postgres is not installed, so this was not tested on it (see LEADTIME_TEST_POSTGRES_URL too)"
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def postgres(request):
+    """The server that tests share. Never stop it: use `cluster` for that."""
+    url = os.environ.get("LEADTIME_TEST_POSTGRES_URL")
+    server = (
+        nullcontext(PostgresServer(url)) if url else Cluster(request.getfixturevalue("postgres_binaries"))
+    )
+    with server as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(postgres_binaries):
+    """A Postgres of this test's own, to stop, kill or freeze. `.create_database()` gives a URL."""
+    with Cluster(postgres_binaries) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/leadtime.db"
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    with postgres.database() as url:
+        yield url
+
+
+@pytest.fixture(params=DATABASES)
+def database_url(request):
+    """A new, empty database of each kind."""
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture(scope="session")
+def sqlite_service(tmp_path_factory):
+    """`service`, for tests that do not depend on the database."""
+    folder = tmp_path_factory.mktemp("service")
+    with _killed_at_the_end(Service(folder, f"sqlite:///{folder}/leadtime.db")) as service:
+        yield service.wait_until_ready()
+
+
+@pytest.fixture(scope="session")
+def postgres_service(tmp_path_factory, postgres):
+    with (
+        postgres.database() as url,
+        _killed_at_the_end(Service(tmp_path_factory.mktemp("service"), url)) as service,
+    ):
+        yield service.wait_until_ready()
+
+
+@pytest.fixture(scope="session", params=DATABASES)
+def service(request):
+    """A keyless `leadtime serve` with one worker, on each database. All tests share it: make no key."""
+    return request.getfixturevalue(f"{request.param}_service")
+
+
+@pytest.fixture
+def start_service(tmp_path_factory):
+    """`start_service(database_url, "--workers", "0", env={...})`: a ready service of this test's own."""
+    with ExitStack() as stack:
+
+        def start(database_url, *arguments, wait=True, **options):
+            service = Service(tmp_path_factory.mktemp("service"), database_url, *arguments, **options)
+            stack.enter_context(_killed_at_the_end(service))
+            return service.wait_until_ready() if wait else service
+
+        yield start
+
+
+@pytest.fixture
+def start_worker(tmp_path_factory):
+    """`start_worker(database_url, env={...})`: a `leadtime worker` in a folder of its own."""
+    with ExitStack() as stack:
+
+        def start(database_url, *arguments, **options):
+            command = [*LEADTIME, "worker", *arguments]
+            worker = Process(tmp_path_factory.mktemp("worker"), database_url, command, **options)
+            return stack.enter_context(_killed_at_the_end(worker))
+
+        yield start
+
+
+@contextmanager
+def _killed_at_the_end(process):
+    try:
+        yield process
+    finally:
+        process.kill()
+        print(process.log()[-5000:])  # pytest shows this if the test failed
