@@ -10,21 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from leadtime_models.arrays import State
     from leadtime_models.notices import Notice
-    from leadtime_models.report import Epoch
+    from leadtime_models.report import Epoch, Part, Weights
     from leadtime_models.series.panel import Panel
 
-Floats = NDArray[np.floating[Any]]
-Indexes = NDArray[np.integer[Any]]
-State = tuple[dict[str, NDArray[Any]], dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Split:
-    """Two step counts for each series, from its own first step. Steps between the two are the gap."""
-
-    train_ends: Indexes  # steps before this one train the held-out forecaster
-    validation_starts: Indexes  # steps from this one on are validation
+Floats = NDArray[Any]  # float32 where size matters; NumPy cannot type mixed arithmetic more closely
+Indexes = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -35,6 +27,7 @@ class Outlook:
     quantiles: Floats  # [windows, horizon, targets, levels]
     total_mean: Floats | None = None  # [windows, targets]
     total_quantiles: Floats | None = None  # [windows, targets, levels]
+    clipped: bool = False  # whether the bounds moved a median
 
 
 class Forecaster(Protocol):
@@ -66,11 +59,11 @@ class Forecaster(Protocol):
 class Fitted:
     served: Forecaster
     held_out: Forecaster  # its weights never saw the validation steps
-    weights: str  # best_epoch, refit or blend
+    weights: Weights
     best_epoch: int
     validation_loss: float
     n_parameters: int
     epochs: list[Epoch]
-    parts: dict[str, float] = field(default_factory=dict)  # each part's share of the forecast
+    parts: list[Part] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)

@@ -1,0 +1,171 @@
+"""Bounded samples of windows, with what happened next, to learn from and to validate on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leadtime_models.arrays import spaced
+from leadtime_models.series.forecasters.covariates import Covariates
+from leadtime_models.series.forecasters.protocol import Floats, Indexes
+from leadtime_models.series.forecasters.reach import Reach
+from leadtime_models.series.forecasters.smoothing_fit import Sample, fit_smoother
+from leadtime_models.series.forecasters.windows import Inputs, Reader, history_rows
+from leadtime_models.series.panel import Panel
+
+MOST_REGRESSORS = 16
+SMOOTHING_CELLS = 60_000
+FARTHEST_ERROR = 30.0
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The origins from `starts` up to `ends` in each series. Nothing from `ends` on is looked at."""
+
+    starts: Indexes
+    ends: Indexes
+
+    @property
+    def counts(self) -> Indexes:
+        return np.maximum(self.ends - self.starts, 0)
+
+    @property
+    def size(self) -> int:
+        return int(self.counts.sum())
+
+    def places(self, picks: Indexes) -> tuple[Indexes, Indexes]:
+        """The series and origin of each pick, a number below `size`."""
+        totals = np.cumsum(self.counts)
+        series = np.searchsorted(totals, picks, side="right")
+        return series, self.ends[series] - (totals[series] - picks)
+
+
+@dataclass(frozen=True)
+class Examples:
+    inputs: Inputs
+    errors: Floats  # [windows, horizon]: the baseline's, in units of its spread; 0 where there is no value
+    weights: Floats  # [windows, horizon]: 0 where there is no value; 1 on average elsewhere
+    floors: Floats  # [windows, horizon]: the lower bound, in the same unit as the errors
+    chances: Floats  # [windows]: how often to learn from each; later ones are more like those to come
+    independent: float  # how many windows the stretch would hold if none overlapped
+    names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.errors)
+
+    @property
+    def targets(self) -> Indexes:
+        return self.inputs.codes[:, 0]
+
+    def squared_error(self, predicted: Floats) -> float:
+        return float(np.average((predicted - self.errors) ** 2, weights=self.weights))
+
+
+def fit_reader(panel: Panel, ends: Indexes) -> Reader:
+    """Scales and baselines, from the steps below `ends`."""
+    reach, covariates = Reach.of(panel), Covariates.fit(panel, ends)
+    full = Stretch(np.clip(ends // 2, 1, reach.near), np.where(ends > 0, ends + 1, 0))
+    series, origins = full.places(spaced(full.size, SMOOTHING_CELLS // reach.near).astype(np.int64))
+    histories = panel.history(series, origins, reach.near)
+    actual = _actual(panel, series, origins, ends)
+    known = covariates.read_known(
+        panel, series, history_rows(panel, series, origins, reach.near, reach.horizon)
+    )
+    regressors = _strongest(known[:, : reach.near], histories)
+    share = min(float(np.ceil(ends / reach.near).sum()) / len(series), 1.0)
+    fits = [
+        fit_smoother(
+            Sample(histories[..., target], actual[..., target], known[..., regressors], share), reach.periods
+        )
+        for target in range(histories.shape[2])
+    ]
+    return Reader(reach, covariates, regressors, [habits for habits, _ in fits], [one for _, one in fits])
+
+
+def _actual(panel: Panel, series: Indexes, origins: Indexes, ends: Indexes) -> Floats:
+    """[windows, horizon, targets]: what happened, and NaN from each series' end on."""
+    actual = panel.targets[panel.rows_ahead(series, origins, panel.horizon)]
+    actual[origins[:, None] + np.arange(panel.horizon) >= ends[series, None]] = np.nan
+    return actual
+
+
+def _strongest(known: Floats, histories: Floats) -> Indexes:
+    """The columns whose moves go best with the targets' moves."""
+    if known.shape[2] <= MOST_REGRESSORS:
+        return np.arange(known.shape[2])
+    moves, changes = np.diff(known, axis=1), np.nan_to_num(np.diff(histories, axis=1))
+    changes /= np.abs(changes).mean(1, keepdims=True) + 1e-30
+    strength = np.abs(np.einsum("wsk,wst->kt", moves, changes)).max(1) / np.sqrt(
+        (moves**2).sum((0, 1)) + 1e-9
+    )
+    return np.sort(np.argsort(-strength, kind="stable")[:MOST_REGRESSORS])
+
+
+@dataclass
+class Source:
+    """Draws examples from one stretch of a panel."""
+
+    panel: Panel
+    reader: Reader
+    stretch: Stretch
+
+    def __post_init__(self) -> None:
+        self._scales = _seasonal_changes(self.panel, self.stretch.ends)
+
+    @property
+    def cells(self) -> int:
+        return self.stretch.size * self.panel.horizon * len(self.reader.habits)
+
+    def draw(self, cells: int, random: np.random.Generator) -> Examples | None:
+        """About `cells` steps' worth of windows, or all that there are. None if no window has a value."""
+        size, targets = self.stretch.size, len(self.reader.habits)
+        count = min(size, max(cells // (self.panel.horizon * targets), 64))
+        edges = np.arange(count + 1) * size // max(count, 1)
+        series, origins = self.stretch.places(random.integers(edges[:-1], edges[1:]))
+        chunks = [slice(start, start + self.reader.chunk) for start in range(0, count, self.reader.chunk)]
+        pieces = [self._read(series[c], origins[c], target) for target in range(targets) for c in chunks]
+        if not any(piece.weights.any() for piece in pieces):
+            return None
+        errors, weights, floors, chances = (
+            np.concatenate([getattr(piece, name) for piece in pieces])
+            for name in ("errors", "weights", "floors", "chances")
+        )
+        # Weighted so, the loss is close to the scaled pinball loss, but no few windows can rule it.
+        weights = np.minimum(weights, 5 * np.median(weights[weights > 0]))
+        weights /= weights[weights > 0].mean()
+        inputs = Inputs.join([piece.inputs for piece in pieces])
+        independent = size / self.panel.horizon
+        return Examples(inputs, errors, weights, floors, chances, independent, pieces[0].names)
+
+    def _read(self, series: Indexes, origins: Indexes, target: int) -> Examples:
+        panel, ends = self.panel, self.stretch.ends[series]
+        windows = self.reader.read(panel, series, origins, target)
+        rows = panel.rows_ahead(series, origins, panel.horizon)
+        actual = _actual(panel, series, origins, self.stretch.ends)[..., target]
+        seen = ~np.isnan(actual)
+        errors = np.where(seen, windows.error_of(actual), 0).clip(-FARTHEST_ERROR, FARTHEST_ERROR)
+        sizes = windows.smoothed.spread * windows.warp.slope(windows.smoothed.mean)
+        weights = seen * np.minimum(sizes / np.maximum(self._scales[series, target, None], 0.05 * sizes), 20)
+        # Windows from a series' first steps are unlike most of those that will be forecast.
+        weights *= np.minimum(windows.lengths / (2.5 * self.reader.reach.stretch), 1)[:, None] ** 2
+        if panel.weights is not None:
+            weights *= np.nan_to_num(panel.weights[rows])
+        floors = windows.error_of(np.full_like(actual, panel.bounds[target][0]))
+        chances = 0.5 + origins / ends
+        arrays = (np.asarray(a, np.float32) for a in (errors, weights, floors, chances))
+        return Examples(windows.inputs, *arrays, 0.0, windows.names)
+
+
+def _seasonal_changes(panel: Panel, ends: Indexes) -> Floats:
+    """[series, targets]: the mean size of a change over one season, or over one step in a short series."""
+    places = np.arange(len(panel.targets)) - np.repeat(panel.offsets[:-1], np.diff(panel.offsets))
+    before_end = places < np.repeat(ends, np.diff(panel.offsets))
+    scales = np.zeros((panel.n_series, panel.targets.shape[1]))
+    for lag in {1: None, panel.season: None}:
+        changes = np.abs(panel.targets - np.roll(panel.targets, lag, 0))
+        usable = ~np.isnan(changes) & (before_end & (places >= lag))[:, None]
+        sums = np.add.reduceat(np.where(usable, changes, 0), panel.offsets[:-1], dtype=np.float64)
+        counts = np.add.reduceat(usable, panel.offsets[:-1], dtype=np.int64)
+        scales = np.where(counts > 3 * (lag > 1), sums / np.maximum(counts, 1), scales)
+    return scales

@@ -1,0 +1,161 @@
+"""What the learners see of a window: all of it relative to the smoothing baseline, and free of units."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leadtime_models.series.forecasters.protocol import Floats
+from leadtime_models.series.forecasters.reach import Reach
+from leadtime_models.series.forecasters.smoothing import History, Smoothed
+
+Named = dict[str, Floats]
+
+
+def squash(values: Floats) -> Floats:
+    """Leaves ordinary values nearly as they are, and tames outliers."""
+    return np.asarray(2 * np.arcsinh(0.5 * values))
+
+
+@dataclass
+class Features:
+    """Arrays of history are newest first."""
+
+    reach: Reach
+    history: History
+    smoothed: Smoothed
+
+    @cached_property
+    def base(self) -> Floats:
+        """The baseline's forecast without the covariates' effect, to compare with the adjusted history."""
+        return self.smoothed.mean - self.smoothed.effect
+
+    @cached_property
+    def noise(self) -> Floats:
+        return self.smoothed.spread[:, :1]
+
+    @cached_property
+    def sums(self) -> Floats:
+        return np.cumsum(self.smoothed.adjusted, 1)
+
+    def level(self, steps: int) -> Floats:
+        """[windows, 1]: the mean of the last steps, or of as many as there are."""
+        counts = np.minimum(self.history.lengths, steps)
+        return np.asarray(self.sums[np.arange(len(counts)), counts - 1] / counts, np.float32)[:, None]
+
+    @cached_property
+    def changes(self) -> Floats:
+        """Each step's change from a season before, in units of the window's noise."""
+        season, adjusted = self.reach.season, self.smoothed.adjusted
+        steps = min(max(3 * season, 12), self.reach.near - season)
+        changes = adjusted[:, :steps] - adjusted[:, season : season + steps]
+        return squash(changes * self.history.inside[:, season : season + steps] / self.noise)
+
+    def of_target(self) -> Named:
+        """[windows, horizon] each: earlier values and levels, as distances from the baseline's forecast."""
+        reach, base, adjusted = self.reach, self.base, self.smoothed.adjusted
+        level, seen = self.level(reach.stretch), self.history.seen
+        distances = {"last value": adjusted[:, :1] - base, "recent level": level - base}
+        distances["slower level"] = self.level(3 * reach.stretch) - level
+        distances["long-run level"] = self.level(reach.near) - level
+        distances["step change"] = base - np.concatenate([adjusted[:, :1], base[:, :-1]], 1)
+        for period in reach.periods or [1]:
+            cycles = range(1, min(reach.near // period, 3) + 1) if period > 1 else (2, 3, 4)
+            matches = []
+            for cycle in cycles:
+                ages = reach.ages(period, cycle)
+                matches.append((adjusted[:, ages] - base) * seen[:, ages])
+                distances[f"{cycle * period} steps back"] = matches[-1]
+            if len(matches) == 3:
+                low, high = np.minimum(*matches[:2]), np.maximum(*matches[:2])
+                distances[f"median of {period}-step cycles"] = np.clip(matches[2], low, high)
+        if len(self.history.covariates):
+            distances["covariates' effect"] = self.smoothed.effect
+        return {name: distance / self.smoothed.spread for name, distance in distances.items()}
+
+    def of_far_season(self, warped: Floats) -> Named:
+        """What happened over the same stretch a long season ago. Takes the whole context, with its gaps."""
+        reach, spread = self.reach, self.smoothed.spread
+        if not reach.far_cycles:
+            return {}
+        seen = ~np.isnan(warped)
+        start = np.zeros((len(warped), 1), np.float32)
+        sums, counts = (np.cumsum(np.hstack([start, a]), 1) for a in (np.where(seen, warped, 0), seen))
+
+        def mean(first: np.ndarray, steps: int) -> Floats:
+            first = first.clip(0, reach.context - steps)
+            count = counts[:, first + steps] - counts[:, first]
+            return np.where(
+                count > 0, (sums[:, first + steps] - sums[:, first]) / np.maximum(count, 1), np.nan
+            )
+
+        cycles, width = np.arange(1, reach.far_cycles + 1)[:, None], reach.stretch
+        ages = np.stack([reach.ages(reach.far_period, cycle) for cycle in cycles[:, 0]])
+        origins, now = cycles * reach.far_period, np.zeros((1, 1), np.int64)
+        around, month = mean(ages - width // 2, width), mean(ages - 3 * width // 2, 3 * width)
+        recent = mean(now, width)
+        distances = {
+            "long season's detail": warped[:, ages] - around,
+            "long season's turn": around - mean(origins, width),
+            "long season's slow turn": month - mean(origins, 4 * width),
+            "long season's level": month - recent,
+        }
+        return {name: _mean_of_cycles(distance) / spread for name, distance in distances.items()}
+
+    def of_window(self) -> Named:
+        """[windows, 1] each: how the last steps went, and what kind of series this is."""
+        changes, season, history = self.changes, self.reach.season, self.history
+        adjusted, sizes = self.smoothed.adjusted, np.abs(self.changes)
+        stretch = self.reach.stretch
+        named = {f"change {age + 1} back": changes[:, age : age + 1] for age in range(3)}
+        named["mean change"] = changes[:, :stretch].mean(1, keepdims=True)
+        named["slow mean change"] = changes.mean(1, keepdims=True)
+        named["last move"] = (adjusted[:, :1] - adjusted[:, 1:2]) / self.noise
+        named["unrest"] = np.log(sizes[:, : max(season // 2, 4)].mean(1, keepdims=True) + 0.2)
+        named["slow unrest"] = np.log(sizes.mean(1, keepdims=True) + 0.2)
+        named["highest"] = (
+            0.5 * (adjusted[:, : 2 * stretch].max(1, keepdims=True) - self.level(stretch)) / self.noise
+        )
+        named["lowest"] = (
+            0.5 * (adjusted[:, : 2 * stretch].min(1, keepdims=True) - self.level(stretch)) / self.noise
+        )
+        named["recent gaps"] = 1 - history.seen[:, :stretch].mean(1, keepdims=True)
+        named["shortness"] = np.minimum(2 * stretch / history.lengths[:, None], 2)
+        return named
+
+    def recent(self, steps: int) -> Floats:
+        """[windows, steps, 2], oldest first: the history about its level, and its changes."""
+        about = (self.smoothed.adjusted[:, :steps] - self.level(self.reach.stretch)) * self.history.seen[
+            :, :steps
+        ]
+        about /= np.abs(about).mean(1, keepdims=True) + self.noise
+        return np.stack([squash(about), self.changes[:, :steps]], 2)[:, ::-1]
+
+
+def _mean_of_cycles(values: Floats) -> Floats:
+    seen = ~np.isnan(values)
+    return np.asarray(np.where(seen, values, 0).sum(1) / np.maximum(seen.sum(1), 1))
+
+
+def of_known(reach: Reach, known: Floats, smoothed: Smoothed) -> dict[str, Floats]:
+    """[windows, horizon, columns] each. A step sees no later one, so a shorter horizon changes nothing."""
+    near, span = reach.near, max(reach.season // 4, 3)
+    sums = np.cumsum(known[:, near - span - 1 : -1], 1)
+    named = {"": known[:, near:], " a step before": known[:, near - 1 : -1]}
+    named[" lately"] = (sums[:, span:] - sums[:, :-span]) / span
+    for period in reach.periods:
+        named[f" change over {period} steps"] = known[:, near:] - known[:, near - 1 - reach.ages(period, 1)]
+    return named | {" surprise": smoothed.surprise.transpose(1, 2, 0)}
+
+
+def of_past(reach: Reach, past: Floats) -> dict[str, Floats]:
+    """[windows, columns] each, from [windows, steps, columns], oldest first."""
+    recent = past[:, -reach.stretch :].mean(1)
+    return {
+        " last": past[:, -1] - recent,
+        " change": past[:, -1] - past[:, -1 - reach.season],
+        " move": past[:, -1] - past[:, -2],
+        " level": recent - past.mean(1),
+    }

@@ -1,0 +1,39 @@
+"""Building blocks that run on NumPy arrays and on torch tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from leadtime_models.arrays import Numeric, library_of
+
+Weights = dict[str, Numeric]  # each with a first axis of members, once they are stacked
+Drop = Callable[[Numeric, float], Numeric]
+
+
+def keep_all(values: Numeric, share: float) -> Numeric:
+    """Dropout, when forecasting."""
+    return values
+
+
+def layer(
+    name: str, inputs: int, outputs: int, random: np.random.Generator, gain: float = 1.0, bias: bool = True
+) -> Weights:
+    weights = {name: random.normal(0, 0.6 * gain / np.sqrt(inputs), (inputs, outputs))}
+    return weights | ({f"{name}_bias": np.zeros((1, outputs))} if bias else {})
+
+
+def affine(weights: Weights, name: str, values: Numeric) -> Numeric:
+    """Takes [members, rows, inputs]."""
+    product, bias = values @ weights[name], weights.get(f"{name}_bias")
+    return product if bias is None else product + bias
+
+
+def silu(values: Numeric) -> Numeric:
+    library = library_of(values)
+    return values * sigmoid(values) if library is np else library.nn.functional.silu(values)
+
+
+def sigmoid(values: Numeric) -> Numeric:
+    return 0.5 + 0.5 * library_of(values).tanh(0.5 * values)

@@ -1,0 +1,65 @@
+"""Train a series network, and refit it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from leadtime_models.series.forecasters.encoders import Encoder
+from leadtime_models.series.forecasters.examples import Examples, Source
+from leadtime_models.series.forecasters.lesson import TRAINING_CELLS, Learned, Lesson
+from leadtime_models.series.forecasters.network import MOST_EMBEDDED, Layout, Network, initial_weights
+from leadtime_models.series.forecasters.network_training import NetworkTask
+from leadtime_models.training.loop import Plan, run
+
+REFIT_SHARE = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
+
+
+def learn_network(lesson: Lesson, encoder: Encoder, members: int = 1) -> Learned[Network]:
+    plan = Plan.of(
+        lesson.spec.training,
+        max_seconds=lesson.seconds(0.5 if lesson.spec.training.refit else 0.9),
+        betas=(0.9, 0.95),
+        patience_share=0.3,
+        min_gain=1e-3,
+        averaging=0.02,
+    )
+    task = _task(
+        lesson, new_network(lesson, encoder, members), lesson.train, lesson.train_source, lesson.validation
+    )
+    history = run(task, plan, lesson.monitor)
+    held_out = task.network()
+
+    def refit() -> Network:
+        task = _task(lesson, held_out, lesson.everything, lesson.whole_source, None)
+        epochs = int(np.ceil(REFIT_SHARE * history.best_epoch))
+        again = replace(
+            plan, epochs=epochs, validate=False, stage="refitting", max_seconds=lesson.seconds(0.7)
+        )
+        run(task, again, lesson.monitor)
+        return task.network()
+
+    return Learned(held_out, refit, history.epochs, history.best_epoch, timed_out=history.timed_out)
+
+
+def new_network(lesson: Lesson, encoder: Encoder, members: int) -> Network:
+    panel, reader = lesson.train_source.panel, lesson.train_source.reader
+    sizes = np.array([len(reader.habits), panel.n_known_series + 1, *panel.static.sizes])
+    dates = np.array(panel.calendar.sizes, np.int64)[reader.covariates.dates]
+    layout = Layout(np.where(sizes > MOST_EMBEDDED, 1, sizes), dates)
+    each = [initial_weights(encoder, layout, lesson.train.inputs, lesson.random) for _ in range(members)]
+    return Network(
+        encoder, layout, {name: np.array([one[name] for one in each], np.float32) for name in each[0]}
+    )
+
+
+def _task(
+    lesson: Lesson, network: Network, examples: Examples, source: Source, validation: Examples | None
+) -> NetworkTask:
+    batch_size = min(lesson.spec.training.batch_size or len(examples), len(examples))
+    redraw = (
+        partial(source.draw, TRAINING_CELLS, lesson.random) if source.cells > 8 * TRAINING_CELLS else None
+    )
+    return NetworkTask(network, examples, validation, batch_size, lesson.random, redraw)

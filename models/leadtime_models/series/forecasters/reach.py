@@ -1,0 +1,52 @@
+"""How far back a forecast looks, given the seasons and the horizon."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leadtime_models.series.panel import Panel
+
+LONGEST_NEAR = 704
+MANY_SERIES = 1000
+
+
+@dataclass(frozen=True)
+class Reach:
+    horizon: int
+    near: int  # steps that are read in full
+    periods: list[int]  # the seasons that repeat within those steps, shortest first
+    far_period: int  # a longer season, of which only the matching stretches are read; 0 if none
+    far_cycles: int
+
+    @classmethod
+    def of(cls, panel: Panel) -> Reach:
+        seasons, longest = sorted(s for s in panel.seasons if s > 1), int(panel.lengths.max())
+        periods = [s for s in seasons if 2 * s <= LONGEST_NEAR and s <= 7 * seasons[0]]
+        far_period = next((s for s in seasons if s not in periods and s < longest), 0)
+        slowest = max(periods, default=1)
+        wanted = max(
+            3 * slowest, min(8 * slowest, 96), 4 * panel.horizon, 40, 24 * slowest * (slowest in (5, 7))
+        )
+        # There is no use in more steps than the data could soon hold.
+        near = min(wanted, LONGEST_NEAR, max(2 * longest, 2 * slowest, 16))
+        cycles = min(longest // far_period, 3 if panel.n_series < MANY_SERIES else 1) if far_period else 0
+        return cls(panel.horizon, near, periods, far_period, cycles)
+
+    @property
+    def season(self) -> int:
+        return self.periods[0] if self.periods else 1
+
+    @property
+    def stretch(self) -> int:
+        """The steps that make up a recent level: whole seasons, and at least four."""
+        return self.season * -(-4 // self.season)
+
+    @property
+    def context(self) -> int:
+        return max(self.near, self.far_period * self.far_cycles + 4 * self.stretch * bool(self.far_cycles))
+
+    def ages(self, period: int, cycle: int) -> np.ndarray:
+        """For each step ahead, how many steps before the newest one lies its match, `cycle` periods back."""
+        return cycle * period - 1 - np.arange(self.horizon) % period

@@ -1,0 +1,90 @@
+"""Each window's own scale: straight, log-like for multiplicative data, or squashed for spiky data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from leadtime_models.series.forecasters.protocol import Floats
+
+Shape = Literal["straight", "root", "log", "spiky"]
+STRAIGHT = 1000.0  # asinh is as good as a straight line this far inside its bend
+LARGEST_SINH = 30.0
+
+
+@dataclass(frozen=True)
+class Warp:
+    """z = gain * asinh((y - centre) / width). It keeps order, so quantiles pass through it unchanged."""
+
+    centre: Floats  # [windows, 1]
+    width: Floats  # [windows, 1]
+    gain: float
+
+    def apply(self, values: Floats) -> Floats:
+        return np.asarray(self.gain * np.arcsinh((values - self.centre) / self.width), np.float32)
+
+    def undo(self, warped: Floats) -> Floats:
+        """Takes [windows, ...]."""
+        flat = np.clip(warped.reshape(len(warped), -1) / self.gain, -LARGEST_SINH, LARGEST_SINH)
+        return np.reshape(self.centre + self.width * np.sinh(flat), warped.shape)
+
+    def slope(self, warped: Floats) -> Floats:
+        """Units of the target for each unit of z."""
+        return self.width / self.gain * np.cosh(np.clip(warped / self.gain, -LARGEST_SINH, LARGEST_SINH))
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What a target looked like in training."""
+
+    shape: Shape
+    typical: float  # stands in for the level of a window with no value at all
+    least_spread: float  # the spread of the quieter series
+    relative_spread: float  # the usual spread, as a share of the level
+    sparse: bool  # often exactly 0
+    whole: bool  # only whole numbers
+
+    def warp(self, history: Floats) -> Warp:
+        """Takes [windows, steps] with NaN gaps."""
+        level, spread, count = level_and_spread(history, self.typical)
+        if self.sparse:
+            spread = spread + 0.5 * self.least_spread
+        else:
+            # A few values say little about the spread, so the usual one makes up for them.
+            usual = np.where(level == 0, self.least_spread, self.relative_spread * np.abs(level))
+            spread = spread + usual / np.maximum(count, 1) ** 2
+        if self.shape == "straight":
+            return Warp(level, STRAIGHT * spread, STRAIGHT)
+        if self.shape == "spiky":
+            return Warp(level, 1.5 * spread, 1.5)
+        size = np.abs(level) + spread
+        return Warp(-(0.02 if self.shape == "log" else 0.7) * size, 0.02 * size, 1.0)
+
+
+def level_and_spread(values: Floats, fallback: float = 0.0) -> tuple[Floats, Floats, Floats]:
+    """The mean, mean absolute deviation and count of the values along axis 1, which is kept."""
+    seen = ~np.isnan(values)
+    count = seen.sum(1, keepdims=True)
+    divisor = np.maximum(count, 1)
+    level = np.where(seen, values, 0).sum(1, keepdims=True, dtype=np.float64) / divisor
+    level[count == 0] = fallback
+    spread = np.where(seen, np.abs(values - level), 0).sum(1, keepdims=True) / divisor
+    return level, spread, count
+
+
+def observe_habits(histories: Floats) -> Habits:
+    """Takes a sample of training windows, [windows, steps]; the shape is chosen later."""
+    level, spread, _ = level_and_spread(histories)
+    values = histories[~np.isnan(histories)]
+    varied = spread > 0
+    relative = spread[varied] / np.maximum(np.abs(level[varied]), spread[varied])
+    return Habits(
+        shape="straight",
+        typical=float(np.median(values)) if len(values) else 0.0,
+        least_spread=float(np.quantile(spread[varied], 0.25)) if varied.any() else 1e-6,
+        relative_spread=float(np.median(relative)) if varied.any() else 1e-3,
+        sparse=bool(len(values) and np.mean(values == 0) > 0.2),
+        whole=bool(np.all(values == np.round(values))),
+    )
