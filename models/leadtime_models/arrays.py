@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -28,6 +29,12 @@ def unnest(state: State, name: str) -> State:
     arrays, info = state
     prefix = f"{name}."
     return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}, info[name]
+
+
+def state_bytes(state: State) -> int:
+    """Roughly the memory of what was built from a state. Python's objects take several times their JSON."""
+    arrays, info = state
+    return sum(array.nbytes for array in arrays.values()) + 10 * len(orjson.dumps(info))
 
 
 def spaced(count: int, most: int) -> Integers:

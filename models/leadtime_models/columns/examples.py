@@ -48,6 +48,9 @@ class Examples:
     def within(self, sizes: list[int]) -> "Examples":
         return replace(self, inputs=self.inputs.within(sizes))
 
+    def of_target(self, place: int) -> "Examples":
+        return replace(self, targets=self.targets[:, [place]])
+
     def cell_weights(self) -> Floats:
         """[rows, targets]: the row's weight, and 0 where the target is empty."""
         seen = ~np.isnan(self.targets)

@@ -102,18 +102,31 @@ def _finite(column: pa.Array | pa.ChunkedArray, name: str) -> Floats:
     return values
 
 
-def raw_rows(table: pa.Table, features: Sequence[Feature], order: Integers | None = None) -> RawRows:
-    """The features of a table, bound by name. `order` picks and sorts the rows."""
+def raw_rows(table: pa.Table, features: Sequence[Feature]) -> RawRows:
+    """The features of a table, bound by name, in a matrix of their own."""
+    numbers, categories = feature_columns(table, features)
+    return RawRows(side_by_side(numbers, slice(0, table.num_rows)), categories)
+
+
+def feature_columns(
+    table: pa.Table, features: Sequence[Feature]
+) -> tuple[list[Floats], list[pa.ChunkedArray]]:
+    """The number columns and the category columns, bound by name. Whole float columns are not copied."""
     places = bind_names([feature.name for feature in features], table.column_names)
-    count = table.num_rows if order is None else len(order)
-    numbers = np.empty((count, sum(feature.type != "category" for feature in features)), order="F")
-    categories, filled = [], 0
+    numbers, categories = [], []
     for (name, expected), place in zip(features, places, strict=True):
         column = table.column(place)
         if expected == "category":
-            categories.append(column if order is None else column.take(order))
+            categories.append(column)
+        elif pa.types.is_float32(column.type):
+            numbers.append(_finite(column, name))
         else:
-            values = to_numbers(column, name, expected)
-            numbers[:, filled] = values if order is None else values[order]
-            filled += 1
-    return RawRows(numbers, categories)
+            numbers.append(to_numbers(column, name, expected))
+    return numbers, categories
+
+
+def side_by_side(columns: list[Floats], rows: slice) -> Floats:
+    """A stretch of some columns as one float64 matrix."""
+    if not columns:
+        return np.empty((rows.stop - rows.start, 0))
+    return np.array([column[rows] for column in columns], np.float64).T

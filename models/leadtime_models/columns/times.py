@@ -30,7 +30,7 @@ def time_values(table: pa.Table, names: Sequence[str]) -> pa.Array:
 
 
 def time_keys(times: pa.Array) -> Integers:
-    """int64 that sorts as the times do: epoch microseconds (UTC where there is a zone), or the whole numbers."""
+    """int64 that sorts as the times do: epoch microseconds (UTC if zoned), or the whole numbers."""
     if pa.types.is_date(times.type):
         times = times.cast(pa.timestamp("us"))
     keys: Integers = times.cast(pa.int64()).to_numpy()

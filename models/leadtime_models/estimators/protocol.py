@@ -37,7 +37,7 @@ class Problem:
     everything: Examples  # for a refit: train, gap and validation, with codes up to `layout.refit_sizes`
     units: Units  # what losses are reported in: `kind.units(spec, train)`
     monitor: Monitor
-    threads: int  # torch and BLAS are already held to this; pass it to LightGBM
+    threads: int  # torch is already held to this, and NumPy to 1; pass it to LightGBM
 
 
 class Predictor(Protocol):
@@ -74,6 +74,7 @@ class Fit:
 class Kind(Options):
     """A kind's options, as `estimator` in a spec. A subclass declares `kind: Literal["name"] = "name"`."""
 
+    kind: str
     for_tables: ClassVar[bool] = True  # False for kinds that need a horizon
 
     def training_defaults(self, spec: Spec, rows: int) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class Kind(Options):
         raise NotImplementedError
 
     def check(self, spec: Spec) -> None:
-        """Raise InputError for a loss, penalty or mix of options in a resolved spec that cannot be honoured."""
+        """Raise InputError for a loss, penalty or mix of options that cannot be honoured."""
 
     @property
     def output_range(self) -> tuple[float, float] | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from leadtime_models.arrays import Numeric
+from leadtime_models.arrays import Floats, Numeric
 from leadtime_models.options import Options
 
 
@@ -21,6 +21,8 @@ class Outcome:
 class BaseLoss(Options):
     """A subclass declares `kind: Literal["name"] = "name"`, and implements `errors` or else `value`."""
 
+    title: ClassVar[str] = "loss"  # as a verdict names it
+    squared: ClassVar[bool] = False  # verdicts compare its root
     trading: ClassVar[bool] = False  # outputs are positions, scored over runs of consecutive times
     positive: ClassVar[bool] = False  # predictions must be above 0, so networks output their logarithm
 
@@ -37,3 +39,7 @@ class BaseLoss(Options):
         """One number: lower is better."""
         errors = self.errors(outcome.predicted, outcome.actual)
         return (errors if outcome.weights is None else errors * outcome.weights).mean()
+
+    def own_metrics(self, predicted: Floats, actual: Floats, weights: Floats) -> dict[str, float]:
+        """Scores in the user's units that only this loss calls for. `actual` is NaN where `weights` is 0."""
+        return {}

@@ -14,6 +14,7 @@ class Poisson(BaseLoss):
     """For counts."""
 
     kind: Literal["poisson"] = "poisson"
+    title: ClassVar[str] = "deviance"
     positive: ClassVar[bool] = True
 
     def errors(self, predicted: Numeric, actual: Numeric) -> Numeric:
@@ -25,6 +26,7 @@ class Tweedie(BaseLoss):
     """For amounts that are often exactly zero."""
 
     kind: Literal["tweedie"] = "tweedie"
+    title: ClassVar[str] = "deviance"
     power: float = Field(1.5, gt=1, lt=2, description="The variance grows as the mean to this power.")
     positive: ClassVar[bool] = True
 

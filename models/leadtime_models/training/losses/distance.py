@@ -1,10 +1,11 @@
 """Losses on the distance between a prediction and its target."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
-from leadtime_models.arrays import Numeric, library_of
+from leadtime_models.arrays import Floats, Numeric, library_of
 from leadtime_models.training.losses.base import BaseLoss, Outcome
 
 
@@ -12,6 +13,8 @@ class SquaredError(BaseLoss):
     """Predicts the mean."""
 
     kind: Literal["mse"] = "mse"
+    title: ClassVar[str] = "RMSE"
+    squared: ClassVar[bool] = True
 
     def errors(self, predicted: Numeric, actual: Numeric) -> Numeric:
         return (predicted - actual) ** 2
@@ -20,7 +23,7 @@ class SquaredError(BaseLoss):
         library = library_of(outcome.predicted)
         if hasattr(library, "nn") and outcome.weights is None and outcome.predicted.ndim == 2:
             # One node in the graph instead of three, which shows in a small network's step.
-            return library._C._nn.mse_loss(outcome.predicted, outcome.actual)
+            return library.nn.functional.mse_loss(outcome.predicted, outcome.actual)
         return super().value(outcome)
 
 
@@ -28,6 +31,7 @@ class AbsoluteError(BaseLoss):
     """Predicts the median."""
 
     kind: Literal["mae"] = "mae"
+    title: ClassVar[str] = "MAE"
 
     @property
     def level(self) -> float:
@@ -41,6 +45,7 @@ class Huber(BaseLoss):
     """Squared for small errors and absolute for large ones, so that outliers pull less."""
 
     kind: Literal["huber"] = "huber"
+    title: ClassVar[str] = "Huber loss"
     delta: float = Field(
         1.0, gt=0, le=1e6, description="Where it turns, in standard deviations of the target."
     )
@@ -61,6 +66,7 @@ class Quantile(BaseLoss):
     """Predicts the value that the target stays below with probability `quantile`."""
 
     kind: Literal["quantile"] = "quantile"
+    title: ClassVar[str] = "pinball loss"
     quantile: float = Field(0.5, gt=0, lt=1)
 
     @property
@@ -75,6 +81,7 @@ class Cost(BaseLoss):
     """Predicts the cheapest amount to order."""
 
     kind: Literal["cost"] = "cost"
+    title: ClassVar[str] = "cost"
     under: float = Field(gt=0, le=1e15, description="The price of each unit too few.")
     over: float = Field(gt=0, le=1e15, description="The price of each unit too many.")
 
@@ -85,3 +92,7 @@ class Cost(BaseLoss):
     def errors(self, predicted: Numeric, actual: Numeric) -> Numeric:
         # Only the prices' ratio matters to the best order, so the currency does not change training.
         return pinball(predicted, actual, self.level, 1 - self.level)
+
+    def own_metrics(self, predicted: Floats, actual: Floats, weights: Floats) -> dict[str, float]:
+        costs = pinball(predicted, np.nan_to_num(actual), self.under, self.over)
+        return {"cost": float(np.average(costs, weights=weights))}

@@ -41,6 +41,7 @@ class Sharpe(BaseLoss):
     """Maximises the portfolio's mean return over its standard deviation."""
 
     kind: Literal["sharpe"] = "sharpe"
+    title: ClassVar[str] = "Sharpe ratio per period"
     turnover_cost: float = Field(0.0, ge=0, le=1e6, description="Paid per unit traded, in the returns' unit.")
     trading: ClassVar[bool] = True
 
@@ -55,6 +56,7 @@ class Correlation(BaseLoss):
     """Maximises the correlation of each output with its return."""
 
     kind: Literal["correlation"] = "correlation"
+    title: ClassVar[str] = "correlation"
     trading: ClassVar[bool] = True
 
     def value(self, outcome: Outcome) -> Numeric:

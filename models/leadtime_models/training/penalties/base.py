@@ -36,7 +36,7 @@ class Setting:
     constant: Callable[[Floats], Numeric]  # brings an array to where the predictions are: NumPy or torch
 
     def nudged(self, feature: str, steps: Floats) -> tuple[Inputs, Floats]:
-        """The rows with one feature moved by `steps` standard deviations, and [rows, 1] of 1 where it moved."""
+        """The rows with a feature moved `steps` standard deviations, and [rows, 1] of 1 where it moved."""
         place, inputs = self.layout.numbers.index(feature), self.rows.inputs
         numbers = inputs.numbers.copy()
         numbers[:, place] += steps * self.spreads[place]
@@ -59,6 +59,7 @@ class Prepared:
 class BasePenalty(Options):
     """A subclass declares `kind: Literal["name"] = "name"` and implements `prepare`."""
 
+    kind: str
     strength: float = Field(
         ge=0, le=1e9, description="Multiplies the penalty before it is added to the loss."
     )
@@ -87,6 +88,5 @@ def require_among(names: list[str | None], allowed: list[str], what: str, kind: 
 
 
 def require_numbers(names: list[str], features: list[Feature], kind: str) -> None:
-    require_among(
-        [*names], [name for name, type_ in features if type_ != "category"], "number features", kind
-    )
+    numbers = [feature.name for feature in features if feature.type != "category"]
+    require_among([*names], numbers, "number features", kind)

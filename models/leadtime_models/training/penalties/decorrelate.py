@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Decorrelate(BasePenalty):
-    """The squared correlation of each output with a column, which is a feature only if `features` lists it."""
+    """The squared correlation of each output with a column, which by default is not a feature."""
 
     kind: Literal["decorrelate"] = "decorrelate"
     column: str

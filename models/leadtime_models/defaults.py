@@ -1,0 +1,126 @@
+"""Filling in a spec, and refusing early whatever is bound to fail."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.arrays import Floats
+from leadtime_models.columns.ordering import Roles, number_columns, series_codes
+from leadtime_models.columns.roles import assign_roles, features_of
+from leadtime_models.columns.rows import as_table
+from leadtime_models.errors import InputError, listing
+from leadtime_models.evaluation.splits import split_times
+from leadtime_models.spec import Spec
+
+_SERIES_MEMBERS = ("known_future", "static", "frequency", "timezone", "holidays")
+
+
+def resolve(spec: Spec | dict[str, Any], table: Any) -> Spec:
+    """The spec with every default filled in for this table. Resolving it again changes nothing."""
+    table = as_table(table)
+    spec = assign_roles(Spec.model_validate(spec), table)
+    if spec.bounds is None and (target_bounds(spec, table)[0] == 0).all():
+        spec = spec.model_copy(update={"bounds": (0.0, None)})
+    if spec.horizon is None:
+        return _resolve_for_table(spec, table)
+    from leadtime_models.series.resolve import resolve_series
+
+    return resolve_series(spec, table)
+
+
+def target_bounds(spec: Spec, table: pa.Table) -> Floats:
+    """[2, targets]: the lowest and highest output. By default, a target never seen below 0 stays at or above it."""
+    bounds = np.repeat([[-np.inf], [np.inf]], len(spec.targets), 1)
+    if spec.bounds is not None:
+        for side, bound in enumerate(spec.bounds):
+            if bound is not None:
+                bounds[side] = bound
+    elif spec.estimator.output_range is None and not spec.loss.trading:
+        bounds[0, ~(number_columns(table, spec.targets) < 0).any(0)] = 0
+    return bounds
+
+
+def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
+    kind = spec.estimator
+    if not kind.for_tables:
+        raise InputError(
+            f"Kind {kind.kind!r} is for series. Give a horizon, or choose another kind.", ("estimator",)
+        )
+    if given := [member for member in _SERIES_MEMBERS if getattr(spec, member)]:
+        raise InputError(
+            f"{listing(given)} applies only to series models. Give a horizon, or remove it.", (given[0],)
+        )
+    if not spec.features:
+        raise InputError(
+            "There is no feature to predict from. Add one, or give a horizon to forecast from the target's own past.",
+            ("features",),
+        )
+    roles = Roles.read(table, spec)
+    validation = spec.validation
+    if not validation.is_chosen:
+        validation = validation.model_copy(update={"fraction": 0.2})
+    training = spec.training.with_defaults(kind.training_defaults(spec, int(roles.usable.sum())), kind.kind)
+    spec = spec.model_copy(update={"validation": validation, "training": training})
+    _check_split(spec, roles)
+    _check_targets(spec, roles.targets)
+    _check_objective(spec, table, roles)
+    kind.check(spec)
+    return spec
+
+
+def _check_split(spec: Spec, roles: Roles) -> None:
+    seen = ~np.isnan(roles.targets) & roles.usable[:, None]
+    for name, any_seen in zip(spec.targets, seen.any(0), strict=True):
+        if not any_seen:
+            raise InputError(f"Target {name!r} has no value in any row that counts.", ("target",))
+    if roles.times is None and spec.validation.start is not None:
+        raise InputError(
+            "validation.from needs a time column. Set time, or use fraction or last.", ("validation",)
+        )
+    split = split_times(roles.keys[roles.usable], spec.validation, roles.time_type)
+    for name, any_seen in zip(spec.targets, seen[roles.keys < split.train_stop].any(0), strict=True):
+        if not any_seen:
+            raise InputError(
+                f"Target {name!r} is empty in every training row. Hold out fewer rows, or leave it out.",
+                ("target",),
+            )
+
+
+def _check_targets(spec: Spec, targets: Floats) -> None:
+    limits = []
+    if spec.loss.positive:
+        limits.append((0.0, np.inf, "this loss", "Choose another loss."))
+    if spec.estimator.output_range is not None and not spec.loss.trading:
+        limits.append(
+            (*spec.estimator.output_range, "this head_activation", "Use 'identity', or rescale the target.")
+        )
+    for low, high, cause, mend in limits:
+        outside = np.argwhere((targets < low) | (targets > high))
+        if len(outside):
+            row, place = outside[0]
+            raise InputError(
+                f"Target {spec.targets[place]!r} is {targets[row, place]:g} in row {row + 1}, but {cause} "
+                f"needs it within {low:g} to {high:g}. {mend}",
+                ("target",),
+            )
+
+
+def _check_objective(spec: Spec, table: pa.Table, roles: Roles) -> None:
+    penalties = spec.training.penalties or []
+    for penalty in penalties:
+        penalty.check(spec, features_of(spec, table))
+        if penalty.columns:
+            number_columns(table, penalty.columns)
+    if getattr(spec.loss, "turnover_cost", 0) or any(penalty.pairs_times for penalty in penalties):
+        series, _ = series_codes(table, spec.series_columns)
+        order = np.lexsort((roles.keys, series))
+        order = order[roles.usable[order]]
+        repeats = np.flatnonzero((np.diff(series[order]) == 0) & (np.diff(roles.keys[order]) == 0))
+        if len(repeats):
+            first, second = order[repeats[0]] + 1, order[repeats[0] + 1] + 1
+            raise InputError(
+                f"Rows {first} and {second} have the same time and series, so neither has one previous row to "
+                "compare with. Set series to the columns that tell them apart.",
+                ("series",),
+            )

@@ -1,0 +1,68 @@
+"""One plain sentence on whether a model beats its baselines. A gain that could be chance is not claimed."""
+
+import math
+
+from leadtime_models.report import Verdict
+from leadtime_models.training.losses.base import BaseLoss
+
+_SURE = 1.8  # standard errors
+_LEAST_GAIN = 0.01
+_PLAIN_GAIN = 0.5  # needs no test, which a few huge baseline errors could make fail
+_NAMES = {
+    "mean": "the mean",
+    "last_value": "the last value known",
+    "linear": "a linear fit",
+    "equal_weight": "equal weights",
+}
+
+
+def error_verdict(
+    loss: BaseLoss, own: float, baselines: dict[str, float], best: str, certainty: float, against_mean: float
+) -> Verdict:
+    """From the model's loss and the baselines'. The certainties are of its gain on the best and on the mean."""
+    ratio, to_mean = (_ratio(loss, own, baselines[name]) for name in (best, "mean"))
+    beats, rival = _is_gain(ratio, certainty), f"the best baseline, {_NAMES[best]}"
+    if beats:
+        summary = f"Beats every baseline: its {loss.title} is {_gap(ratio)} that of {rival}."
+    elif not _is_gain(to_mean, against_mean):
+        summary = f"Shows no skill: it does no better than the mean, and its {loss.title} is {_gap(ratio)} that of {rival}."
+    elif ratio < 1:
+        summary = f"Does not clearly beat {rival}: its {loss.title} is {_gap(ratio)} that one's, which could be chance."
+    else:
+        summary = f"Does not beat {rival}: its {loss.title} is {_gap(ratio)} that one's."
+    return Verdict(beats_baselines=beats, best_baseline=best, ratio=ratio, summary=summary)
+
+
+def trading_verdict(loss: BaseLoss, own: float, best: str, theirs: float, certainty: float) -> Verdict:
+    """Trading losses are negated scores, of either sign, so they have no ratio."""
+    beats = own < theirs and certainty > _SURE
+    scores = (
+        f"its {loss.title} is {-own:.3f}, against {0.0 - theirs:.3f} for the best baseline, {_NAMES[best]}"
+    )
+    if beats:
+        summary = f"Beats every baseline: {scores}."
+    elif own < theirs:
+        summary = f"Does not clearly beat the baselines: {scores}, a gain that could be chance."
+    else:
+        summary = f"Does not beat the baselines: {scores}."
+    return Verdict(beats_baselines=beats, best_baseline=best, ratio=None, summary=summary)
+
+
+def _ratio(loss: BaseLoss, own: float, theirs: float) -> float:
+    if not theirs > 0:
+        return math.inf if own > 0 else 1.0
+    return math.sqrt(own / theirs) if loss.squared else own / theirs
+
+
+def _is_gain(ratio: float, certainty: float) -> bool:
+    return (ratio < 1 - _LEAST_GAIN and certainty > _SURE) or (ratio < _PLAIN_GAIN and certainty > 1)
+
+
+def _gap(ratio: float) -> str:
+    if not ratio < 1000:
+        return "far above"
+    if ratio >= 2:
+        return f"{ratio:.1f} times"
+    if abs(ratio - 1) < 0.0005:
+        return "the same as"
+    return f"{abs(ratio - 1):.1%} {'below' if ratio < 1 else 'above'}"

@@ -1,0 +1,200 @@
+"""From a table and a resolved spec to a table model: split, encode, fit, then judge."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.arrays import Floats, spaced
+from leadtime_models.columns.encoder import Encoder, Vocabulary
+from leadtime_models.columns.examples import Layout
+from leadtime_models.columns.ordering import OrderedRows, number_columns
+from leadtime_models.columns.roles import features_of
+from leadtime_models.columns.rows import Inputs
+from leadtime_models.columns.times import spell_times
+from leadtime_models.columns.types import ColumnType, Feature, column_type
+from leadtime_models.defaults import target_bounds
+from leadtime_models.errors import InputError, TrainingError, listing
+from leadtime_models.estimators.protocol import Fit, Problem, predict_all
+from leadtime_models.evaluation.advice import advise
+from leadtime_models.evaluation.baselines import Baselines, LastValues
+from leadtime_models.evaluation.drift import Reference
+from leadtime_models.evaluation.importance import permutation_importance
+from leadtime_models.evaluation.intervals import Intervals
+from leadtime_models.evaluation.provenance import Provenance
+from leadtime_models.evaluation.scoring import Scorer
+from leadtime_models.evaluation.splits import split_times
+from leadtime_models.monitor import Monitor
+from leadtime_models.report import Report, SamplePoint
+from leadtime_models.spec import Spec
+from leadtime_models.table_model import TableModel
+from leadtime_models.training.objective import Objective
+from leadtime_models.training.penalties.prior import PRIOR_PREDICTIONS
+
+_SAMPLE_POINTS = 500
+
+
+def train_table(
+    table: pa.Table, spec: Spec, monitor: Monitor, threads: int, prior: Any
+) -> tuple[TableModel, TableModel]:
+    """The model to serve, and the one whose weights never trained on the validation rows."""
+    monitor.stage("preparing")
+    features = features_of(spec, table)
+    rows = OrderedRows.read(table, spec, features)
+    problem = _pose(
+        spec, rows, features, _extras(table, spec, prior), target_bounds(spec, table), monitor, threads
+    )
+    fit = spec.estimator.fit(problem)
+    monitor.stage("evaluating")
+    with np.errstate(all="ignore"):
+        held_out = _held_out_model(problem, fit, rows, features, _column_types(spec, table, features))
+        if fit.served is fit.held_out:
+            return held_out, held_out
+        layout, everything = problem.layout, problem.everything
+        served = replace(
+            held_out,
+            predictor=fit.served,
+            encoder=Encoder.fit(features, layout.levels, everything.inputs),
+            provenance=Provenance.of(rows, len(everything)),
+        )
+    return served, held_out
+
+
+def _extras(table: pa.Table, spec: Spec, prior: Any) -> dict[str, Floats]:
+    names = [name for penalty in spec.training.penalties or [] for name in penalty.columns]
+    extras = {name: number_columns(table, [name])[:, 0] for name in names}
+    if spec.prior_version is not None:
+        check_prior(spec, table, prior)
+        extras[PRIOR_PREDICTIONS] = prior.predict(table).values[
+            :, [prior.targets.index(t) for t in spec.targets]
+        ]
+    return extras
+
+
+def check_prior(spec: Spec, table: pa.Table, prior: Any) -> None:
+    """Raise InputError unless `prior` is a model that can stand as the belief for this spec and table."""
+    name, loc = f"Version {spec.prior_version}, which the prior penalty names,", ("training", "penalties")
+    if not isinstance(prior, TableModel) or not set(spec.targets) <= set(prior.targets):
+        raise InputError(f"{name} must be a table model that predicts {listing(spec.targets)}.", loc)
+    try:
+        prior.predict(table.slice(0, 1))
+    except InputError as error:
+        raise InputError(f"{name} cannot predict this table. {error.message}", loc) from error
+
+
+def _pose(
+    spec: Spec,
+    rows: OrderedRows,
+    features: list[Feature],
+    extras: dict[str, Floats],
+    bounds: Floats,
+    monitor: Monitor,
+    threads: int,
+) -> Problem:
+    split = split_times(rows.keys, spec.validation, rows.roles.time_type)
+    train_stop, validation_start = np.searchsorted(rows.keys, split).tolist()
+    codes, levels, sizes = np.empty((len(rows.order), len(rows.raw.categories)), np.int32), [], []
+    for place, cells in enumerate(rows.raw.categories):
+        vocabulary, size = Vocabulary.fit(cells, train_stop)
+        codes[:, place] = vocabulary.codes(cells)
+        levels.append(vocabulary.levels)
+        sizes.append(size)
+    numbers = [feature.name for feature in features if feature.type != "category"]
+    categories = [feature.name for feature in features if feature.type == "category"]
+    layout = Layout(numbers, categories, spec.targets, levels, sizes, bounds)
+
+    everything = rows.examples(Inputs(rows.raw.numbers, codes))
+    weights = (
+        None if everything.weights is None else everything.weights / everything.weights[:train_stop].mean()
+    )
+    everything = replace(everything, weights=weights, extras={k: v[rows.order] for k, v in extras.items()})
+    train, validation = everything[:train_stop], everything[validation_start:].within(sizes)
+    units = spec.estimator.units(spec, train)
+    return Problem(spec, layout, train, validation, everything, units, monitor, threads)
+
+
+def _held_out_model(
+    problem: Problem,
+    fit: Fit,
+    rows: OrderedRows,
+    features: list[Feature],
+    column_types: dict[str, ColumnType],
+) -> TableModel:
+    spec, layout, train, validation = problem.spec, problem.layout, problem.train, problem.validation
+    predicted = predict_all(fit.held_out, validation.inputs)
+    if not np.isfinite(predicted).all():
+        raise TrainingError(
+            "diverged", "The model's predictions are not finite. Lower training.learning_rate."
+        )
+    baselines = Baselines.fit(train, layout.sizes, spec.loss)
+    learnt_from = train if fit.served is fit.held_out else problem.everything  # by the served weights
+    levels = [each[: size - 1] for each, size in zip(layout.levels, layout.sizes, strict=True)]
+    return TableModel(
+        spec=spec,
+        report=_report(problem, fit, rows, predicted.clip(*layout.bounds), baselines),
+        column_types=column_types,
+        bounds=layout.bounds,
+        predictor=fit.held_out,
+        encoder=Encoder.fit(features, levels, train.inputs),
+        units=problem.units,
+        intervals=Intervals.fit(validation, predicted, layout.refit_sizes, problem.units.scale),
+        baselines=baselines,
+        last_values=LastValues.fit(problem.everything, rows.series_names),
+        reference=Reference.fit([*layout.numbers, *layout.categories], learnt_from.inputs),
+        provenance=Provenance.of(rows, len(train)),
+    )
+
+
+def _report(problem: Problem, fit: Fit, rows: OrderedRows, predicted: Floats, baselines: Baselines) -> Report:
+    spec, layout, validation = problem.spec, problem.layout, problem.validation
+    scorer_for = partial(Scorer, spec, layout, problem.units)
+    last = LastValues.fit(problem.train, rows.series_names).values
+    judged = scorer_for(validation).judge(predicted, baselines.predict(validation, last, spec.loss))
+    times = None if rows.roles.times is None else rows.roles.times.take(rows.order[-len(validation) :])
+    return Report(
+        n_parameters=fit.n_parameters,
+        best_epoch=fit.best_epoch,
+        weights=fit.weights,
+        metrics={"validation": judged.metrics},
+        baselines=judged.baselines,
+        verdict=judged.verdict,
+        warnings=advise(problem, rows.roles, fit),
+        parts=fit.parts,
+        details=fit.details | _penalty_values(problem, fit),
+        epochs=fit.epochs,
+        importance=permutation_importance(fit.held_out, validation, layout, scorer_for, spec.loss.trading),
+        data_end=None if times is None else spell_times(times[-1:])[0],
+        validation_sample=_sample(layout.targets, times, validation.targets, predicted),
+    )
+
+
+def _penalty_values(problem: Problem, fit: Fit) -> dict[str, Any]:
+    penalties = problem.spec.training.penalties
+    if not penalties:
+        return {}
+    objective = Objective(problem.spec, problem.layout, problem.validation, problem.units)
+    _, values = objective.measure(predict_all(fit.held_out, objective.inputs))
+    pairs = zip(penalties, values, strict=True)
+    return {"penalties": [{"kind": p.kind, "strength": p.strength, "value": value} for p, value in pairs]}
+
+
+def _sample(
+    targets: list[str], times: pa.Array | None, actual: Floats, predicted: Floats
+) -> list[SamplePoint]:
+    cells = np.argwhere(~np.isnan(actual))
+    cells = cells[spaced(len(cells), _SAMPLE_POINTS)]
+    spelt = [None] * len(cells) if times is None else spell_times(times.take(cells[:, 0]))
+    return [
+        SamplePoint(
+            target=targets[place], time=time, actual=actual[row, place], predicted=predicted[row, place]
+        )
+        for (row, place), time in zip(cells.tolist(), spelt, strict=True)
+    ]
+
+
+def _column_types(spec: Spec, table: pa.Table, features: list[Feature]) -> dict[str, ColumnType]:
+    others = [*spec.targets, *spec.time_columns, *([spec.weight] if spec.weight else [])]
+    types = {name: column_type(table.schema.field(name).type) for name in others}
+    return types | dict.fromkeys(spec.series_columns, "category") | dict(features)
