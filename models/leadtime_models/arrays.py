@@ -19,6 +19,13 @@ def library_of(array: Numeric) -> Any:
     return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
 
 
+def take_rows(matrix: Numeric, rows: Numeric) -> Numeric:
+    """`matrix[rows]`. In torch, indexing costs several times as much as this."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[rows]
+    return matrix.index_select(0, rows) if rows.ndim == 1 else library_of(matrix).embedding(matrix, rows)
+
+
 def nest(**states: State) -> State:
     """Several states as one. `unnest` takes each back out."""
     arrays = {f"{name}.{key}": array for name, (inner, _) in states.items() for key, array in inner.items()}

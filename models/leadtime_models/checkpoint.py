@@ -66,7 +66,7 @@ def _check_format(found: str | None) -> None:
         raise CheckpointError("This safetensors file is not a Leadtime checkpoint.")
     if found != str(FORMAT):
         raise CheckpointError(
-            f"The checkpoint has format {found[:20]!r}, and this release reads format {FORMAT}. Upgrade Leadtime."
+            f"The checkpoint has format {found[:20]!r}, and this release reads {FORMAT}. Upgrade Leadtime."
         )
 
 

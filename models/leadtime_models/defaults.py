@@ -30,7 +30,7 @@ def resolve(spec: Spec | dict[str, Any], table: Any) -> Spec:
 
 
 def target_bounds(spec: Spec, table: pa.Table) -> Floats:
-    """[2, targets]: the lowest and highest output. By default, a target never seen below 0 stays at or above it."""
+    """[2, targets]: the lowest and highest output. By default, a target never seen below 0 stops there."""
     bounds = np.repeat([[-np.inf], [np.inf]], len(spec.targets), 1)
     if spec.bounds is not None:
         for side, bound in enumerate(spec.bounds):
@@ -53,7 +53,7 @@ def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
         )
     if not spec.features:
         raise InputError(
-            "There is no feature to predict from. Add one, or give a horizon to forecast from the target's own past.",
+            "There is no feature to predict from. Add one, or give a horizon to use the target's own past.",
             ("features",),
         )
     roles = Roles.read(table, spec)
@@ -120,7 +120,7 @@ def _check_objective(spec: Spec, table: pa.Table, roles: Roles) -> None:
         if len(repeats):
             first, second = order[repeats[0]] + 1, order[repeats[0] + 1] + 1
             raise InputError(
-                f"Rows {first} and {second} have the same time and series, so neither has one previous row to "
-                "compare with. Set series to the columns that tell them apart.",
+                f"Rows {first} and {second} have the same time and series, so their order is "
+                "unknown. Set series to the columns that tell them apart.",
                 ("series",),
             )

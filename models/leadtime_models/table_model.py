@@ -134,7 +134,7 @@ class TableModel:
             row = int(broken.argmax())
             raise InputError(f"Row {row + 1} is too extreme to predict. Check its units.", ("data", row))
         if count := np.count_nonzero(clipped[0] != answers[0]):
-            message = f"{count:,} of {answers[0].size:,} predictions lay outside the bounds, and were moved to them."
+            message = f"{count:,} of {answers[0].size:,} predictions were moved to within the bounds."
             warnings.append(Notice(code="clipped", message=message))
         return clipped
 
@@ -155,7 +155,7 @@ class TableModel:
             judged = self.scorer(examples).judge(self.predict_inputs(examples.inputs), guesses)
         warnings += missing_target_notices(self.targets, rows.roles)
         if known.trained_on(rows):
-            message = "The version trained on rows like these, of the same times or values, so its scores flatter it."
+            message = "The version trained on some of these rows, so these scores flatter it."
             warnings.append(Notice(code="in_sample", message=message))
         moving = {feature.name for feature in self.features if feature.type == "time"}  # times always move on
         drift = [item for item in self.reference.check(examples.inputs) if item.feature not in moving]
@@ -213,7 +213,7 @@ class TableModel:
         return model
 
     def _try_out(self) -> None:
-        """Raises unless the parts fit together: the highest codes and empty numbers go through all of them."""
+        """Raises unless the parts fit together: sends the highest codes and empty numbers through them."""
         highest = [len(vocabulary.levels) for vocabulary in self.encoder.vocabularies]
         inputs = Inputs(np.full((2, len(self.encoder.numbers)), np.nan), np.array([highest] * 2, np.int32))
         with np.errstate(all="ignore"):

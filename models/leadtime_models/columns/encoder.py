@@ -75,7 +75,7 @@ class Oddities:
 
 
 class Encoder:
-    """Gives categories their codes, and notices inputs unlike the training rows. Kinds do their own scaling."""
+    """Gives categories their codes, and notices inputs unlike the training rows. Kinds do the scaling."""
 
     def __init__(
         self, features: list[Feature], levels: list[list[str]], usual: Floats, had_gaps: Flags

@@ -89,8 +89,8 @@ def _only_time(spec: Spec, table: pa.Table) -> str | None:
         return str(times[0])
     if times:
         raise InputError(
-            f"The table has several time columns: {listing(times)}. Set time to the one that orders the rows, "
-            "or to [date, time of day].",
+            f"The table has several time columns: {listing(times)}. Set time to the one that orders the "
+            "rows, or to [date, time of day].",
             ("time",),
         )
     meant = {*taken, *spec.categorical, *(spec.features or [])}

@@ -30,7 +30,7 @@ class Additive:
     def fit(
         cls, x: Floats, codes: Integers, sizes: Sequence[int], y: Floats, weights: Floats, most_columns: int
     ) -> "Additive":
-        """`x` is finite and of like scales. `y` and `weights` are [rows, outputs], with weight 0 for a gap."""
+        """`x` is finite and of like scales. `y` and `weights` are [rows, outputs]; a gap has weight 0."""
         fitted = cls(
             np.zeros(y.shape[1]),
             np.zeros((x.shape[1], y.shape[1])),

@@ -41,8 +41,8 @@ def _about_rows(problem: Problem, roles: Roles) -> Iterator[Notice]:
     counts = (~np.isnan(problem.validation.targets)).sum(0)
     if counts.min() < _FEWEST_VALIDATION_ROWS:
         message = (
-            f"Only {counts.min()} validation rows have {problem.layout.targets[counts.argmin()]!r}, so its metrics "
-            "and intervals are rough. Add rows, or hold out more."
+            f"Only {counts.min()} validation rows have {problem.layout.targets[counts.argmin()]!r}, "
+            "so its metrics and intervals are rough. Add rows, or hold out more."
         )
         yield Notice(code="few_validation_rows", message=message)
 
@@ -114,8 +114,9 @@ def _about_epochs(problem: Problem, fit: Fit) -> Iterator[Notice]:
             yield Notice(code="best_epoch_is_last", message=message)
     elif fit.n_parameters > 20 * len(problem.train) and _gap_widens(train[best:], held[best:]):
         message = (
-            f"With {fit.n_parameters:,} parameters for {len(problem.train):,} rows, the model went on to memorise them: "
-            "its validation loss rose as its training loss fell. Try a smaller model, or more rows."
+            f"With {fit.n_parameters:,} parameters for {len(problem.train):,} rows, the model went on to "
+            "memorise them: its validation loss rose as its training loss fell. "
+            "Try a smaller model, or more rows."
         )
         yield Notice(code="overfitting", message=message)
 

@@ -1,7 +1,7 @@
 """Whether features have moved away from the training data.
 
 A stretch of later rows is never a fair sample: it has one season, and its neighbours are alike. So it is
-compared with how far stretches of the training data, no longer than it, lay from the training data as a whole.
+compared with how far stretches of the training data, no longer than it, lay from the whole.
 """
 
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ class Reference:
         return sorted(found, key=lambda drift: -drift.score)
 
     def _distances(self, numbers: Floats, codes: Integers) -> Floats:
-        """[..., columns, rows] to [..., features]: Wasserstein's in standard deviations, or the shares' gap."""
+        """[..., columns, rows] to [..., features]: Wasserstein's over the scale, or the shares' gap."""
         quantiles, empty = _profile(numbers)
         moved = np.nan_to_num(abs(quantiles - self.quantiles).mean(-1) / self.scale)
         gaps = abs(_shares(codes, self.common) - self.shares)

@@ -22,7 +22,7 @@ def permutation_importance(
     scorer_for: Callable[[Examples], Scorer],
     by_time: bool,
 ) -> list[Importance]:
-    """Largest first. A loss that runs over consecutive times (`by_time`) gets the latest rows, not a sample."""
+    """Largest first. A loss over consecutive times (`by_time`) gets the latest rows, not a sample."""
     names = [*layout.numbers, *layout.categories]
     count = min(len(rows), _MOST_ROWS, max(_PREDICTIONS // len(names), _FEWEST_ROWS))
     sample = rows[-min(len(rows), _MOST_ROWS) :] if by_time else rows[spaced(len(rows), count)]

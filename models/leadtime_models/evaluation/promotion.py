@@ -21,7 +21,8 @@ def decide(challenger: float, champion: float, where: str) -> Comparison:
     """From both losses on the rows that `where` describes. A tie keeps the champion."""
     promote = math.isfinite(challenger) and not challenger >= champion - 1e-9 * abs(champion)
     outcome = "The new version is better" if promote else "The champion is kept"
-    reason = f"{outcome}: on {where}, the new version's loss is {challenger:.4g} and the champion's {champion:.4g}."
+    scores = f"the new version's loss is {challenger:.4g} and the champion's {champion:.4g}"
+    reason = f"{outcome}: on {where}, {scores}."
     return Comparison(promote=promote, reason=reason, challenger=challenger, champion=champion)
 
 

@@ -19,17 +19,18 @@ _NAMES = {
 def error_verdict(
     loss: BaseLoss, own: float, baselines: dict[str, float], best: str, certainty: float, against_mean: float
 ) -> Verdict:
-    """From the model's loss and the baselines'. The certainties are of its gain on the best and on the mean."""
+    """From the model's loss and the baselines'. `certainty` is of its gain on the best of them."""
     ratio, to_mean = (_ratio(loss, own, baselines[name]) for name in (best, "mean"))
     beats, rival = _is_gain(ratio, certainty), f"the best baseline, {_NAMES[best]}"
+    error = f"its {loss.title} is {_gap(ratio)}"
     if beats:
-        summary = f"Beats every baseline: its {loss.title} is {_gap(ratio)} that of {rival}."
+        summary = f"Beats every baseline: {error} that of {rival}."
     elif not _is_gain(to_mean, against_mean):
-        summary = f"Shows no skill: it does no better than the mean, and its {loss.title} is {_gap(ratio)} that of {rival}."
+        summary = f"Shows no skill beyond the mean: {error} that of {rival}."
     elif ratio < 1:
-        summary = f"Does not clearly beat {rival}: its {loss.title} is {_gap(ratio)} that one's, which could be chance."
+        summary = f"Does not clearly beat {rival}: {error} that one's, which could be chance."
     else:
-        summary = f"Does not beat {rival}: its {loss.title} is {_gap(ratio)} that one's."
+        summary = f"Does not beat {rival}: {error} that one's."
     return Verdict(beats_baselines=beats, best_baseline=best, ratio=ratio, summary=summary)
 
 

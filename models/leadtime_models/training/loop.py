@@ -120,6 +120,7 @@ class _Stepper:
         for parameter, view in zip(self._parameters, self._views(self.weights), strict=True):
             parameter.data = view
         self._gradients = self._views(self._optimizer.gradient)
+        self._seed = (torch.ones((), device=self.weights.device),)
         self.kept = self.weights if plan.averaging is None else self.weights.clone()
         self._steps, self._planned_steps = 0, plan.epochs * task.steps_per_epoch
         self._deadline = time.monotonic() + (math.inf if plan.max_seconds is None else plan.max_seconds)
@@ -144,8 +145,7 @@ class _Stepper:
 
     def _step(self, loss: torch.Tensor) -> None:
         plan, gradient = self._plan, self._optimizer.gradient
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        torch._foreach_copy_(self._gradients, gradients)
+        torch._foreach_copy_(self._gradients, self._differentiate(loss))
         if plan.clip_norm is not None:
             gradient.mul_((plan.clip_norm / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp_(max=1))
         self._optimizer.step(
@@ -155,6 +155,14 @@ class _Stepper:
             # The average starts short, so that it soon forgets the initial weights.
             self.kept.lerp_(self.weights, max(plan.averaging, 4 / (self._steps + 4)))
         self._steps += 1
+
+    def _differentiate(self, loss: torch.Tensor) -> list[torch.Tensor]:
+        """`torch.autograd.grad`, less the checks of its arguments, which take a tenth of a small step."""
+        gradients = torch.autograd.Variable._execution_engine.run_backward(
+            (loss,), self._seed, False, False, self._parameters, allow_unreachable=True, accumulate_grad=False
+        )
+        pairs = zip(gradients, self._parameters, strict=True)
+        return [torch.zeros_like(parameter) if found is None else found for found, parameter in pairs]
 
     @torch.no_grad()
     def validation_loss(self) -> float:

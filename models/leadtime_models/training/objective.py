@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leadtime_models.arrays import Floats, Integers, Numeric, library_of, spaced
+from leadtime_models.arrays import Floats, Integers, Numeric, library_of, spaced, take_rows
 from leadtime_models.columns.examples import Examples, Layout
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.training.losses.base import Outcome
@@ -113,10 +113,10 @@ class Objective:
         count, views = batch.shape[-1], []
         if self._places:
             standard, *views = (standard[..., k * count : (k + 1) * count, :] for k in range(self.views))
-        weights = None if self._weights is None else self._weights[batch]
+        weights = None if self._weights is None else take_rows(self._weights, batch)
         if emphasis is not None:
             weights = emphasis if weights is None else weights * emphasis
-        outcome = Outcome(standard, self._actual[batch], weights)
+        outcome = Outcome(standard, take_rows(self._actual, batch), weights)
         if self._pays_turnover:
             outcome.before = views.pop(0)
         if self._times is not None:

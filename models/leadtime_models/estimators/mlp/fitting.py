@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from leadtime_models.arrays import Floats, Integers
+from leadtime_models.arrays import Floats
 from leadtime_models.columns.examples import Examples
 from leadtime_models.columns.scaling import Scaler
 from leadtime_models.estimators.mlp.module import MultiLayerPerceptron
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _MOST_ONE_HOT = 64  # a category with more values gets a learnt embedding
 _EMBEDDING_WIDTH = 16
-_MASK_CELLS = 1 << 17  # dropout factors drawn at once: few calls, and still in cache when used
+_MASK_OFFSETS = 1 << 15
 
 Batch = tuple[torch.Tensor, Sequence[torch.Tensor]]  # row numbers, and each hidden layer's dropout factors
 
@@ -92,25 +92,24 @@ class _Task:
 
     def batches(self) -> Iterator[Batch]:
         batches = self._objective.batches(self._batch_size, self._random if self._training.shuffle else None)
-        together = max(1, _MASK_CELLS // (len(batches[0]) * sum(self._kind.widths)))
-        for start in range(0, len(batches), together):
-            yield from self._with_masks(batches[start : start + together])
-
-    def _with_masks(self, batches: list[Integers]) -> Iterator[Batch]:
         lengths = [len(batch) for batch in batches]
         rows = torch.from_numpy(np.concatenate(batches)).to(self._device).split_with_sizes(lengths)
-        widths = self._kind.widths if self._kind.dropout_p else []
-        masks = [self._dropout_factors(sum(lengths), width).split_with_sizes(lengths) for width in widths]
-        for batch, *factors in zip(rows, *masks, strict=True):
-            yield batch, factors
+        return zip(rows, self._dropout_masks(lengths), strict=True)
 
-    def _dropout_factors(self, rows: int, width: int) -> torch.Tensor:
-        """Random bytes from NumPy cost a tenth of torch's own dropout. `dropout_p` is rounded to a 256th."""
-        dropped = max(1, round(256 * self._kind.dropout_p))
-        draws = self._random.bit_generator.random_raw(-(-rows * width // 8)).view(np.uint8)[: rows * width]
-        factors = (draws >= dropped).astype(np.float32)
-        factors *= 256 / (256 - dropped)
-        return torch.from_numpy(factors.reshape(rows, width)).to(self._device)
+    def _dropout_masks(self, lengths: list[int]) -> Iterator[list[torch.Tensor]]:
+        """Each mask is a window, at a random offset, on one strip of factors drawn for the epoch.
+
+        Drawing every factor afresh would take about as long as the rest of the forward pass.
+        """
+        kept = 1 - self._kind.dropout_p
+        widths = self._kind.widths if kept < 1 else []
+        draws = self._random.random(max(lengths) * max(widths, default=0) + _MASK_OFFSETS, np.float32)
+        strip = torch.from_numpy((draws < kept) * np.float32(1 / kept)).to(self._device)
+        offsets = self._random.integers(_MASK_OFFSETS, size=(len(lengths), len(widths))).tolist()
+        for length, starts in zip(lengths, offsets, strict=True):
+            yield [
+                strip.as_strided((length, w), (w, 1), start) for w, start in zip(widths, starts, strict=True)
+            ]
 
     def loss(self, batch: Batch) -> torch.Tensor:
         rows, masks = batch

@@ -71,4 +71,4 @@ def _dense(x: Numeric, layer: Layer, activation: str) -> Numeric:
             x += layer.bias
         return x if activation == "identity" else _NUMPY_ACTIVATIONS[activation](x)
     x = x.mm(layer.weight) if layer.bias is None else layer.bias.addmm(x, layer.weight)
-    return x if activation == "identity" else getattr(x, activation)()
+    return x if activation == "identity" else getattr(x, f"{activation}_")()

@@ -8,6 +8,8 @@ from pydantic import Field
 from leadtime_models.arrays import Floats, Numeric, library_of
 from leadtime_models.training.losses.base import BaseLoss, Outcome
 
+_MEAN = 1  # torch's number for that reduction
+
 
 class SquaredError(BaseLoss):
     """Predicts the mean."""
@@ -21,9 +23,9 @@ class SquaredError(BaseLoss):
 
     def value(self, outcome: Outcome) -> Numeric:
         library = library_of(outcome.predicted)
-        if hasattr(library, "nn") and outcome.weights is None and outcome.predicted.ndim == 2:
+        if library is not np and outcome.weights is None and outcome.predicted.ndim == 2:
             # One node in the graph instead of three, which shows in a small network's step.
-            return library.nn.functional.mse_loss(outcome.predicted, outcome.actual)
+            return library._C._nn.mse_loss(outcome.predicted, outcome.actual, _MEAN)
         return super().value(outcome)
 
 

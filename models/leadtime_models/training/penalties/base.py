@@ -82,7 +82,7 @@ def require_among(names: list[str | None], allowed: list[str], what: str, kind: 
     unknown = [name for name in names if name is not None and name not in allowed]
     if unknown:
         raise InputError(
-            f"The {kind} penalty names {listing(unknown)}, which is not among the {what}: {listing(allowed)}.",
+            f"The {kind} penalty names {listing(unknown)}, but the {what} are {listing(allowed) or 'none'}.",
             ("training", "penalties"),
         )
 
