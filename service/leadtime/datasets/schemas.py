@@ -1,0 +1,27 @@
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from leadtime.tables.openapi import NamedTable
+from leadtime_models.columns.types import ColumnType
+from leadtime_models.notices import Notice
+
+
+class DatasetColumn(BaseModel):
+    name: str
+    type: ColumnType
+    missing: int = Field(description="How many of its cells are empty.")
+
+
+class DatasetReply(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    rows: int
+    columns: list[DatasetColumn]
+    warnings: list[Notice]
+    created_at: datetime
+
+
+class RowsReply(BaseModel):
+    table: NamedTable

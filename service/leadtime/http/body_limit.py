@@ -1,0 +1,44 @@
+"""Refuse a body past the limit: at once where its length is declared, else as soon as it gets there."""
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from leadtime.errors import TooLarge
+from leadtime.http.problems import problem_response
+from leadtime.limits import Limits
+
+
+class BodyLimit:
+    def __init__(self, app: ASGIApp, limits: Limits) -> None:
+        self.app = app
+        self.limits = limits
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        length, is_json = None, False
+        for name, value in scope["headers"]:
+            if name == b"content-length" and value.isdigit():
+                length = int(value)
+            elif name == b"content-type":
+                is_json = b"json" in value.partition(b";")[0].lower()
+        tighter = is_json and self.limits.max_json_bytes < self.limits.max_body_bytes
+        limit = "max_json_bytes" if tighter else "max_body_bytes"
+        if length is None:
+            receive = self._counting(receive, limit)
+        elif reason := self.limits.excess(limit, length, "The body's size in bytes"):
+            return await problem_response(TooLarge(reason))(scope, receive, send)
+        return await self.app(scope, receive, send)
+
+    def _counting(self, receive: Receive, limit: str) -> Receive:
+        received = 0
+
+        async def counting_receive() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if reason := self.limits.excess(limit, received, "The body's size in bytes"):
+                raise HTTPException(413, reason)  # FastAPI would turn any other error here into a 400
+            return message
+
+        return counting_receive

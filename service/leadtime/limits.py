@@ -1,0 +1,52 @@
+"""What the service refuses as too large. Each limit is a LEADTIME_MAX_* setting."""
+
+from pydantic import PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from leadtime.errors import TooLarge
+from leadtime_models.errors import InputError
+
+MEBIBYTE = 2**20
+
+
+class Limits(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LEADTIME_", env_ignore_empty=True, frozen=True)
+
+    max_body_bytes: PositiveInt = 1024 * MEBIBYTE  # as sent, and again once decompressed
+    max_json_bytes: PositiveInt = 256 * MEBIBYTE  # parsed JSON takes several times its size
+    max_json_depth: PositiveInt = 32
+    max_rows: PositiveInt = 50_000_000
+    max_columns: PositiveInt = 5_000
+    max_cells: PositiveInt = 250_000_000
+    max_sheet_cells: PositiveInt = 25_000_000  # a workbook's cells pass through Python one by one
+    max_cell_length: PositiveInt = 32_767  # what an Excel cell holds
+    max_categories: PositiveInt = 1_000_000
+    max_parameters: PositiveInt = 50_000_000
+    max_layers: PositiveInt = 64
+    max_horizon: PositiveInt = 10_000
+    max_quantiles: PositiveInt = 100
+    max_folds: PositiveInt = 100
+    max_trials: PositiveInt = 1_000
+    max_queued_jobs: PositiveInt = 1_000
+
+    def excess(self, limit: str, amount: int, subject: str) -> str | None:
+        """Why `amount` is refused, or None where the limit of that name allows it."""
+        allowed = getattr(self, limit)
+        if amount <= allowed:
+            return None
+        return f"{subject} is over the limit of {allowed:,}. Send less, or raise LEADTIME_{limit.upper()}."
+
+    def check_size(self, limit: str, amount: int, subject: str) -> None:
+        """Refuse too much data, with a 413."""
+        if reason := self.excess(limit, amount, subject):
+            raise TooLarge(reason)
+
+    def check_option(self, limit: str, amount: int, *loc: str) -> None:
+        """Refuse an option that asks for too much, with a 422: `check_option("max_folds", 9, "folds")`."""
+        if reason := self.excess(limit, amount, f"{'.'.join(loc)} ({amount:,})"):
+            raise InputError(reason, loc)
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        self.check_size("max_columns", columns, f"The number of columns ({columns:,})")
+        self.check_size("max_rows", rows, f"The number of rows (at least {rows:,})")
+        self.check_size("max_cells", rows * columns, f"The number of cells (at least {rows * columns:,})")

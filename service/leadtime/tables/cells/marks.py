@@ -1,0 +1,51 @@
+"""Settles a column's decimal mark and date order, where its own cells leave them open.
+
+In order of authority: the request's option, the column's own cells, the file's other columns, the training
+file, and what the file's delimiter implies. With none of these, the column is refused as ambiguous.
+"""
+
+from dataclasses import dataclass, field
+
+from leadtime.tables.cells.date_forms import DOTTED
+from leadtime.tables.cells.dates import WrittenTimes
+from leadtime.tables.cells.numbers import WrittenNumbers
+from leadtime.tables.options import DateOrder, Decimal, ReadOptions
+
+
+@dataclass
+class Marks:
+    options: ReadOptions
+    delimiter: str | None
+    decimals_seen: set[Decimal] = field(default_factory=set)
+    orders_seen: set[DateOrder] = field(default_factory=set)
+    all_columns_seen: bool = False
+
+    def decimal(self, name: str, written: WrittenNumbers) -> Decimal | None:
+        if decimal := self.options.query.decimal or written.shown_decimal():
+            self.decimals_seen.add(decimal)
+            return decimal
+        if not self.all_columns_seen:
+            return None
+        if self.decimals_seen:
+            return next(iter(self.decimals_seen)) if len(self.decimals_seen) == 1 else None
+        habits = self.options.expected.habits
+        trained: Decimal | None = self.options.expected.habit(name).get("decimal") or habits.get("decimal")
+        if trained and (habits.get("delimiter") == self.delimiter or not written.uses_only_points()):
+            return trained
+        if self.delimiter == ";":
+            return trained
+        # A file with decimal commas is seldom split by commas, and would write 999 as 999,000 beside 1,234.
+        if written.uses_only_points() or (self.delimiter == "," and written.has_bare_integers()):
+            return "point"
+        return None
+
+    def date_order(self, name: str, written: WrittenTimes) -> DateOrder | None:
+        if order := self.options.query.date_order or written.shown_order():
+            self.orders_seen.add(order)
+            return order
+        if written.form == DOTTED:
+            return "dmy"
+        if not self.all_columns_seen:
+            return None
+        trained: DateOrder | None = self.options.expected.habit(name).get("date_order")
+        return trained or (next(iter(self.orders_seen)) if len(self.orders_seen) == 1 else None)

@@ -1,0 +1,165 @@
+"""Which type a column of text has, and its values in that type."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leadtime.tables.cells import date_forms, numbers, words
+from leadtime.tables.cells.dates import WrittenTimes, best_form, iso_times
+from leadtime.tables.cells.distinct import Cells, cast_or_none, count, every, matches, some
+from leadtime.tables.cells.faults import BadCells
+from leadtime.tables.cells.marks import Marks
+from leadtime.tables.cells.units import without_unit
+from leadtime.tables.expected import Role
+from leadtime.tables.raw import shown
+from leadtime_models.notices import Notice
+
+# A number that is the same id however it is sent: not 007, 1.10 or 1e3.
+_NUMBER_ID = r"(0|-?[1-9]\d{0,14})(\.0|\.\d{0,5}[1-9])?"
+_TOO_LONG_FOR_A_QUANTITY = r"\d{19,}"
+
+
+@dataclass
+class TextColumn:
+    """Reads one column, and notes in `habit` how it was spelt."""
+
+    name: str
+    cells: Cells
+    role: Role | None
+    missing: list[str]
+    trained: Mapping[str, Any]  # this column's habit in the training file
+    marks: Marks
+    quoted_on_purpose: bool  # the format has numbers of its own, so digits in a string are meant as text
+    habit: dict[str, Any] = field(default_factory=dict)
+    warnings: list[Notice] = field(default_factory=list)
+
+    def read(self) -> pa.ChunkedArray:
+        """Raises BadCells, with a mask over `cells`."""
+        if self.role == "category":
+            return self._categories()
+        filled = self.cells.trimmed().without([*words.MISSING_VALUE, *self.missing])
+        if self.role == "id":
+            return self._ids(filled)
+        parsed = self._parse(filled)
+        return self._categories(words.MISSING_TEXT) if parsed is None else filled.spread(parsed)
+
+    def _parse(self, filled: Cells) -> pa.Array | None:
+        """The spellings' values, or None where they are categories."""
+        if filled.spellings == 0:
+            return pa.nulls(len(filled.values), pa.float64())
+        if self.role in (None, "time", "order") and (times := self._times(filled)) is not None:
+            return times
+        if self.role == "time":
+            return self._numeric_times(filled)
+        if self._holds_booleans(filled.values):
+            return words.as_booleans(filled.values)
+        return self._numbers(filled)
+
+    def _categories(self, markers: list[str] | None = None) -> pa.ChunkedArray:
+        cells = self.cells if self.quoted_on_purpose else self.cells.trimmed().composed()
+        if markers and (seen := cells.values.filter(pc.is_in(cells.values, pa.array(markers))).to_pylist()):
+            self.habit["missing"] = sorted(set(seen))
+        markers = [*self.habit.get("missing", ()), *self.trained.get("missing", ())]
+        return cells.without(["", *self.missing, *markers]).as_categories()
+
+    def _ids(self, filled: Cells) -> pa.ChunkedArray:
+        trained_as = self.trained.get("type")
+        if trained_as == "category" or self.quoted_on_purpose:
+            return self._categories()
+        # An id such as NA is missing only where the training file's ids were all numbers.
+        kept = filled if trained_as else self.cells.trimmed().without(["", *self.missing])
+        if (integers := numbers.plain_integers(kept.values)) is not None:
+            return kept.spread(integers)
+        if every(matches(kept.values, _NUMBER_ID)):
+            return kept.spread(kept.values.cast(pa.float64()))
+        if every(matches(kept.values, "(?i:true|false)")):
+            return kept.spread(words.as_booleans(kept.values))
+        if trained_as:  # the ids are those that inference made of the training file
+            self.role = None
+            try:
+                return self.read()
+            except BadCells:
+                pass
+        return self._categories()
+
+    def _holds_booleans(self, values: pa.Array) -> bool:
+        if self.role != "boolean":
+            return words.spells_booleans(values)
+        unread = pc.and_(values.is_valid(), words.as_booleans(values).is_null())
+        if some(unread):
+            raise BadCells(unread, "is neither true nor false, as this column was in training. Correct it")
+        return True
+
+    def _times(self, filled: Cells) -> pa.Array | None:
+        form = best_form(filled.sample(), date_forms.FORMS)
+        if (times := iso_times(filled.values)) is not None or form is None:
+            return times
+        written = WrittenTimes(filled.values, form)
+        unread = pc.and_not(filled.values.is_valid(), written.fits)
+        if self.role is None and 2 * count(written.fits) < filled.spellings:
+            others = filled.where(unread).sample()
+            if 2 * sum(best_form([cell], date_forms.FORMS) is not None for cell in others) < len(others):
+                return None
+        if some(unread):
+            example = shown(filled.first(written.fits)[1])
+            raise BadCells(unread, f"is not a time written like {example}. Write the whole column one way")
+        order = self.marks.date_order(self.name, written)
+        if order and form in (date_forms.EITHER_ORDER, date_forms.DOTTED):
+            self.habit["date_order"] = order
+        return written.parse(order)
+
+    def _numeric_times(self, filled: Cells) -> pa.Array:
+        """Times that are numbers too. Whole ones are left to `native.numbers_as_times`."""
+        if (integers := numbers.plain_integers(filled.values)) is not None:
+            return integers
+        if every(matches(filled.values, date_forms.DOTTED_MONTH)):
+            return WrittenTimes(filled.values, date_forms.DOTTED_MONTH).parse(None)
+        if (serials := cast_or_none(filled.values, pa.float64())) is not None:
+            return serials
+        raise BadCells(filled.values.is_valid(), "is not a date or a time. Write it like 2024-01-31")
+
+    def _numbers(self, filled: Cells) -> pa.Array | None:
+        values = filled.values
+        if self.role is None and not any(re.search(r"\d", cell) for cell in filled.sample()):
+            return None
+        if self.role is None and self._are_codes(values):
+            return None
+        if (integers := numbers.plain_integers(values)) is not None:
+            return integers
+        if self.role == "order" and every(matches(values, date_forms.DOTTED_MONTH)):
+            return self._numeric_times(filled)
+        written = numbers.WrittenNumbers(values)
+        if not some(written.is_number) and (found := without_unit(filled)):
+            bare, unit = found
+            written = numbers.WrittenNumbers(bare)
+            self._warn("unit_dropped", f"was read as numbers, without the {shown(unit)} beside each.")
+        stray = pc.and_not(values.is_valid(), written.is_number)
+        if self.role is None and count(written.is_number) < count(stray):
+            return None
+        if some(infinite := numbers.spells_infinity(values)):
+            raise BadCells(infinite, numbers.INFINITE)
+        if some(stray):
+            kind = "time or a whole number" if self.role == "order" else "number"
+            raise BadCells(stray, f"is not a {kind}. Correct it, or add missing= with this spelling")
+        if decimal := self.marks.decimal(self.name, written):
+            self.habit["decimal"] = decimal
+        return written.parse(decimal)
+
+    def _are_codes(self, values: pa.Array) -> bool:
+        """Digits that a number would spell otherwise, or that were sent as text on purpose."""
+        if some(matches(values, rf"{numbers.LEADING_ZERO}|{_TOO_LONG_FOR_A_QUANTITY}")):
+            # Among decimals, padded digits are quantities all the same.
+            return not some(matches(values, r"-?\d*[.,]\d+"))
+        if not self.quoted_on_purpose or some(matches(values, r".*\d[.,]\d.*|.*[\p{Sc}%].*")):
+            return False
+        if every(matches(values, r"-?\d+")):
+            mend = f"If they are quantities, send them as numbers or add type={self.name}:number."
+            self._warn("numbers_as_text", f"holds digits as text, so it was read as categories. {mend}")
+        return True
+
+    def _warn(self, code: str, message: str) -> None:
+        self.warnings.append(Notice(code=code, message=f"Column {shown(self.name)} {message}"))

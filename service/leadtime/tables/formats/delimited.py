@@ -1,0 +1,173 @@
+"""CSV and TSV. Arrow splits the cells, and parses at once the columns whose first rows leave no doubt."""
+
+import csv
+import re
+from collections import Counter
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+from bs4.dammit import UnicodeDammit
+
+from leadtime.errors import Unsupported
+from leadtime.limits import Limits
+from leadtime.tables.cells.distinct import some
+from leadtime.tables.cells.numbers import proves_decimal_point
+from leadtime.tables.formats import dialect
+from leadtime.tables.formats.csv_writing import write_csv
+from leadtime.tables.formats.format import TableFormat
+from leadtime.tables.layout import HEAD_ROWS, Layout, Row, find_layout
+from leadtime.tables.options import ReadOptions
+from leadtime.tables.raw import RawTable
+from leadtime.tables.tidy import tidy
+from leadtime_models.errors import InputError
+
+_HEAD_BYTES = 4 * 2**20
+_BLOCK_BYTES = 4 * 2**20
+_ENCODED = pa.dictionary(pa.int32(), pa.string())
+_RETRIES = 3  # after this many columns that were not what they seemed, all are read as text
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?", re.ASCII)
+_EMPTY = ["", "NA", "N/A", "NaN", "nan", "NULL", "null"]  # the rest are found when the column is read as text
+
+
+def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    encoding = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding
+    if encoding != "utf-8":
+        data = data.decode(encoding or "utf-8", "replace").encode()
+    start = data[:_HEAD_BYTES]
+    if 20 * start.count(0, 0, 2000) > len(start[:2000]):
+        raise Unsupported(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8 or as xlsx."
+        )
+    rows = HEAD_ROWS + (options.query.header_row or 0)
+    delimiter = dialect.find_delimiter(start[: _end_of_lines(start, rows)], rows)
+    head = _head(data, delimiter, rows, limits)
+    layout = find_layout(head, options)
+    _check_rows(data, len(layout.names), limits)
+    raw = _split(data, delimiter, head[layout.data_start :], layout, options, limits)
+    raw.shows_decimal_point = any(pa.types.is_floating(column.type) for column in raw.columns)
+    return tidy(raw)
+
+
+def _end_of_lines(start: bytes, lines: int) -> int:
+    ends = list(islice(re.finditer(rb"\n", start), lines))
+    return ends[-1].end() if len(ends) == lines else len(start)
+
+
+def _head(data: bytes, delimiter: str, rows: int, limits: Limits) -> list[Row]:
+    first_line = re.match(rb"[^\r\n]*", data)
+    widest = data.count(delimiter.encode(), 0, first_line.end() if first_line else 0)
+    limits.check_size("max_columns", widest // 10, "The number of columns")  # before a row is split in memory
+    head: list[Row] = []
+    try:
+        for row in islice(dialect.records(data, delimiter), rows):
+            limits.check_shape(0, len(row))
+            head.append(row)
+    except csv.Error:
+        raise dialect.overlong_cell(len(head) + 1, limits) from None
+    return head
+
+
+def _check_rows(data: bytes, width: int, limits: Limits) -> None:
+    """Counts lines before any are parsed, unless the file is too short to hold too many."""
+    if len(data) > min(limits.max_rows, limits.max_cells // width):
+        lines = data.count(b"\n") or data.count(b"\r")
+        limits.check_shape(max(lines - HEAD_ROWS, 0) if b'"' not in data else lines // 2, width)
+
+
+def _split(
+    data: bytes, delimiter: str, sample: list[Row], layout: Layout, options: ReadOptions, limits: Limits
+) -> RawTable:
+    # A delimiter at the end of each row, but not of the header, adds a column with no name and no cells.
+    names = layout.names
+    common = Counter(map(len, filter(None, sample))).most_common(1)
+    if common and common[0][0] > len(names) and not any("".join(row[len(names) :]).strip() for row in sample):
+        names = names + [""] * (common[0][0] - len(names))
+    rows = [row for row in sample if len(row) == len(names)]
+    cells = list(zip(*rows, strict=True)) or [()] * len(names)
+    types = [_likely_type(name, column, options) for name, column in zip(names, cells, strict=True)]
+    columns = None
+    if not (b'"' in data and f'{delimiter} "'.encode() in data):  # Arrow takes a quote after a space for text
+        columns = _parse(data, delimiter, layout.data_start, types)
+    if columns is None:
+        while (
+            names and not names[-1] and not any(row[len(names) - 1 :][:1] not in ([], [""]) for row in sample)
+        ):
+            names, types = names[:-1], types[:-1]
+        even = dialect.evened(data, delimiter, layout.data_start, len(names), limits)
+        columns = (
+            _parse(even, delimiter, 0, types) if even else [pa.chunked_array([], kind) for kind in types]
+        )
+    if columns is None:
+        raise InputError("The file's rows cannot be told apart. Look for a quote that is never closed.")
+    raw = RawTable(names, columns, layout.data_start + 1, delimiter, warnings=layout.warnings)
+    _refuse_open_quote(data, raw)
+    return raw
+
+
+def _likely_type(name: str, cells: tuple[str, ...], options: ReadOptions) -> pa.DataType:
+    role = options.role(name)
+    filled = [cell for cell in cells if cell not in _EMPTY]
+    if role in ("id", "category", "boolean") or not filled:
+        return _ENCODED
+    if role in (None, "number") and options.query.decimal != "comma" and proves_decimal_point(filled):
+        return pa.float64()
+    if role != "number" and not options.missing:
+        if all(map(_ISO_DATE.fullmatch, filled)):
+            return pa.date32()
+        if all(map(_ISO_TIME.fullmatch, filled)):
+            return pa.timestamp("us")
+    return (
+        pa.string() if filled[0].lstrip("-").isdecimal() and 2 * len(set(filled)) > len(filled) else _ENCODED
+    )
+
+
+def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> list[pa.ChunkedArray] | None:
+    """The columns, or None where the rows are of uneven width."""
+    names = [str(place) for place in range(len(types))]
+    kinds = dict(zip(names, types, strict=True))
+    reading = arrow_csv.ReadOptions(
+        column_names=names,
+        skip_rows_after_names=skip,
+        block_size=_BLOCK_BYTES,
+        use_threads=len(data) > _BLOCK_BYTES,
+    )
+    parsing = arrow_csv.ParseOptions(
+        delimiter=delimiter, newlines_in_values=b'"' in data, ignore_empty_lines=False
+    )
+    for attempt in range(_RETRIES + 1):
+        converting = arrow_csv.ConvertOptions(column_types=kinds, null_values=_EMPTY)
+        try:
+            columns: list[pa.ChunkedArray] = arrow_csv.read_csv(
+                pa.BufferReader(data), reading, parsing, converting
+            ).columns
+            return columns
+        except pa.ArrowInvalid as error:
+            unread = re.match(r"In CSV column #(\d+)", str(error))
+            if not unread:
+                return None
+            parsed = [name for name, kind in kinds.items() if pa.types.is_primitive(kind)]
+            kinds |= dict.fromkeys([unread[1]] if attempt < _RETRIES - 1 else parsed, pa.string())
+    return None
+
+
+def _refuse_open_quote(data: bytes, raw: RawTable) -> None:
+    """A quote that is never closed makes the rest of the file one cell, which is the last."""
+    last = raw.columns[-1].slice(max(raw.rows - 1, 0))
+    if pa.types.is_primitive(last.type) or data.rstrip()[-1:] == b'"':
+        return
+    if some(pc.match_substring_regex(last.cast(pa.string()), r"[\r\n].")):
+        raise InputError(f"A quote in {raw.locate(raw.rows - 1)} is never closed. Close it, or take it out.")
+
+
+CSV = TableFormat("CSV", ("text/csv", "application/csv"), (), _read, write_csv, options=("header_row",))
+TSV = TableFormat(
+    "TSV",
+    ("text/tab-separated-values",),
+    (),
+    _read,
+    lambda table: write_csv(table, "\t"),
+    options=("header_row",),
+)

@@ -1,0 +1,119 @@
+"""Excel workbooks. Cells become text, so that a sheet is read just as a CSV file is."""
+
+import datetime
+import io
+import re
+import zipfile
+import zlib
+from itertools import islice
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from leadtime.limits import Limits
+from leadtime.tables.formats.format import TableFormat
+from leadtime.tables.layout import HEAD_ROWS, find_layout
+from leadtime.tables.options import ReadOptions
+from leadtime.tables.raw import RawTable, shown
+from leadtime.tables.tidy import tidy
+from leadtime_models.errors import InputError, listing
+
+_FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,12})["'][^<>/]{0,100}>""")
+_BLOCK = 2**20
+_ROWS_AT_ONCE = 10_000
+
+
+def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    try:
+        _check_size(data, limits)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+            sheet = _choose_sheet(workbook, options.query.sheet)
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        UnicodeError,
+    ) as error:
+        raise InputError(f"The file cannot be read as xlsx ({str(error)[:200]}). Save it again.") from None
+    limits.check_shape(sheet.height - 1, sheet.width)
+    rows = ([_text(cell) for cell in row] for row in (sheet.iter_rows() if sheet.height else ()))
+    head = list(islice(rows, HEAD_ROWS + (options.query.header_row or 0) + (sheet.start or (0, 0))[0]))
+    layout = find_layout(head, options)
+    chunks: list[list[pa.Array]] = [[] for _ in layout.names]
+    batch = head[layout.data_start :] + list(islice(rows, _ROWS_AT_ONCE))
+    while batch:
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(cells, pa.string()))
+        batch = list(islice(rows, _ROWS_AT_ONCE))
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return tidy(RawTable(layout.names, columns, layout.data_start + 1, ",", warnings=layout.warnings))
+
+
+def _check_size(data: bytes, limits: Limits) -> None:
+    """A sheet is read as a full rectangle, so one far cell in a tiny file could take all memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+        limits.check_size(
+            "max_body_bytes", sum(m.file_size for m in members), "The decompressed size in bytes"
+        )
+        if not any(member.filename.endswith("workbook.xml") for member in members):
+            raise InputError(
+                "The file is a zip archive but not an xlsx workbook. Unpack it and send the table."
+            )
+        for member in members:
+            if "sheet" in member.filename.lower():
+                rows, columns = _extent(archive, member)
+                limits.check_size(
+                    "max_sheet_cells", rows * columns, f"A sheet of {rows:,} × {columns:,} cells"
+                )
+
+
+def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int]:
+    """The last row and column that hold a value. Cells that are only formatted close their own tag."""
+    rows, letters, carried = 0, {b""}, b""
+    with archive.open(member) as xml:
+        while block := xml.read(_BLOCK):
+            if addresses := _FILLED_CELL.findall(carried + block):
+                rows = max(rows, *(int(row) for row in {row for _, row in addresses}))
+                letters.update(column for column, _ in addresses)
+            carried = block[-200:]
+    last = max(letters, key=lambda column: (len(column), column))
+    return rows, sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(last)))
+
+
+def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is not None:
+        if wanted not in names:
+            message = f"The workbook has no sheet {shown(wanted)}. Its sheets are {listing(names, 30)}."
+            raise InputError(message, ("query", "sheet"))
+        return workbook.get_sheet_by_name(wanted)
+    visible = (workbook.get_sheet_by_name(s.name) for s in sheets if s.visible == SheetVisibleEnum.Visible)
+    filled = list(islice((sheet for sheet in visible if sheet.height), 2))
+    if len(filled) > 1:
+        message = f"The workbook has several sheets: {listing(names, 30)}. Choose one with sheet=NAME."
+        raise InputError(message, ("query", "sheet"))
+    if not filled:
+        raise InputError("The workbook is empty. Send a header and at least one row of data.")
+    return filled[0]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(cell)
+
+
+XLSX = TableFormat(
+    "xlsx",
+    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",),
+    (b"PK\x03\x04",),
+    _read,
+    options=("sheet", "header_row"),
+)

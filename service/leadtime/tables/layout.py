@@ -1,0 +1,155 @@
+"""Where the table is in a sheet of text: below any title, and above any totals and notes."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from leadtime.tables.cells import date_forms
+from leadtime.tables.cells.dates import best_form
+from leadtime.tables.cells.distinct import PADDING
+from leadtime.tables.cells.words import MISSING_VALUE
+from leadtime.tables.options import ReadOptions
+from leadtime.tables.raw import shown
+from leadtime_models.errors import InputError
+from leadtime_models.notices import Notice
+
+Row = list[str]
+HEAD_ROWS = 100
+_MOST_NOTES = 20
+_MISSING = frozenset(MISSING_VALUE)
+_NUMBER = re.compile(r"[-+−(]?[^\w\s]?\s?[-+]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[^\w\s]{0,2}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Row
+    data_start: int  # the first row of data, counted from 0
+    warnings: list[Notice]
+
+
+def find_layout(head: list[Row], options: ReadOptions) -> Layout:
+    """`head` is the sheet's first rows, empty ones included."""
+    if not any(map(_filled, head)):
+        raise InputError("The file is empty. Send a header and at least one row of data.")
+    given = options.query.header_row
+    if given and (given > len(head) or not _filled(head[given - 1])):
+        raise InputError(
+            f"Row {given} is empty, so it is not the header. Rows count from 1.", ("query", "header_row")
+        )
+    header = given - 1 if given else _find_header(head)
+    data_start = _skip_notes(head, header + 1, options)
+    skipped = [*([] if given else range(header)), *range(header + 1, data_start)]
+    warnings = skipped_rows([(place + 1, head[place]) for place in skipped if _filled(head[place])])
+    return Layout([name.strip(PADDING) for name in head[header]], data_start, warnings)
+
+
+def skipped_rows(rows: list[tuple[int, Row]]) -> list[Notice]:
+    if not rows:
+        return []
+    listed = ", ".join(f"{number} ({shown(_filled(row)[0])})" for number, row in rows[:12])
+    more = f" and {len(rows) - 12} more" if len(rows) > 12 else ""
+    message = f"Left out as titles, notes or totals: row{'s' * (len(rows) > 1)} {listed}{more}."
+    return [Notice(code="rows_skipped", message=message)]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a time, and so not like a name or a note."""
+    cell = cell.strip(PADDING)
+    return bool(len(cell) < 64 and _NUMBER.fullmatch(cell)) or best_form([cell], date_forms.FORMS) is not None
+
+
+def _filled(row: Row) -> Row:
+    return [cell for cell in row if cell.strip(PADDING)]
+
+
+def _reach(row: Row) -> int:
+    return next((place + 1 for place in reversed(range(len(row))) if row[place].strip(PADDING)), 0)
+
+
+def _is_words(row: Row) -> bool:
+    return not any(map(is_value, row))
+
+
+def _find_header(head: list[Row]) -> int:
+    rows = [place for place, row in enumerate(head) if _reach(row)]
+    reaches = Counter(_reach(head[place]) for place in rows[len(rows) // 2 :])
+    width = max(reaches, key=lambda reach: (reaches[reach], reach))
+    used = sum(any(_filled(head[place][column : column + 1]) for place in rows) for column in range(width))
+
+    def is_full(row: Row) -> bool:
+        unnamed_index = len(row) == width == 2 and not row[0]
+        return _reach(row) >= width and (2 * len(_filled(row)) > used or unnamed_index)
+
+    header = next((place for place in rows if is_full(head[place])), rows[0])
+    for place in rows[rows.index(header) + 1 :][:_MOST_NOTES]:
+        row, above = head[place], head[place - 1]
+        # Details of the export end at an empty row. Names of groups leave gaps, which the next row fills.
+        after_details = not _reach(above) and len(rows) - rows.index(place) > rows.index(place) > 0
+        after_groups = place == header + 1 and len(_filled(above)) < len(_filled(row)) - (not above[0])
+        repeated = _filled(row) == _filled(head[header])
+        if (after_details or after_groups) and not repeated and is_full(row) and _heads_values(head, place):
+            header = place
+    if _is_data(head, header):
+        above = [place for place in rows if place < header and len(_filled(head[place])) > 1]
+        if above and _is_words(head[above[-1]]):
+            return above[-1]
+        raise InputError(
+            f"Row {header + 1} holds data ({shown(', '.join(head[header]))}) where the columns' names "
+            f"should be. Add a row of names above it, or header_row={header + 1} if these are the names.",
+            ("query", "header_row"),
+        )
+    return header
+
+
+def _heads_values(head: list[Row], place: int) -> bool:
+    """Whether the row is all words, and has values below it wherever the next row has any."""
+    below = head[place + 1] if place + 1 < len(head) else []
+    named = [
+        cell.strip() not in _MISSING
+        for cell, under in zip(head[place], below, strict=False)
+        if is_value(under)
+    ]
+    return _is_words(head[place]) and bool(named) and all(named)
+
+
+def _is_data(head: list[Row], place: int) -> bool:
+    """Years and pandas' 0, 1, 2 may be names, and so may times above numbers."""
+    row = [cell.strip() for cell in head[place]]
+    values = [cell for cell in row if is_value(cell)]
+    if not values or all(re.fullmatch(r"(19|20)\d\d", cell) for cell in values):
+        return False
+    if all(cell.isdecimal() and len(cell) < 6 for cell in values):
+        steps = [int(cell) - int(values[0]) for cell in values]
+        if steps == list(range(len(values))) and int(values[0]) <= 1 and (len(values) > 1 or values == ["0"]):
+            return False
+    below = next((other for other in head[place + 1 :] if _reach(other)), row)
+    return all(
+        _kind(cell) == _kind(under)
+        for cell, under in zip(row, below, strict=False)
+        if {cell, under}.isdisjoint(_MISSING)
+    )
+
+
+def _kind(cell: str) -> str:
+    return "time" if best_form([cell.strip()], date_forms.FORMS) else "number" if is_value(cell) else "word"
+
+
+def _skip_notes(head: list[Row], start: int, options: ReadOptions) -> int:
+    """Passes over rows of units or notes, which hold words in the columns where later rows hold values."""
+    body = [row for row in head[start:] if _reach(row)]
+    if len(body) < 3 or not any(_is_words(row) for row in body[:_MOST_NOTES]):
+        return start
+    later = body[len(body) // 2 :][-5:]
+    columns = [
+        c for c in range(min(map(len, later))) if 2 * sum(is_value(row[c]) for row in later) > len(later)
+    ]
+    missing = _MISSING.union(options.missing)
+    data_start = start
+    for place, row in enumerate(head[start : start + _MOST_NOTES], start):
+        cells = [row[column].strip(PADDING) for column in columns if column < len(row)]
+        notes = sum(cell not in missing and not is_value(cell) for cell in cells)
+        if _reach(row) and notes == 0:
+            break
+        if notes >= 2 and _is_words(row):
+            data_start = place + 1
+    return data_start

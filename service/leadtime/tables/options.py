@@ -1,0 +1,55 @@
+"""The query options that settle what a file leaves ambiguous."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, cast
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from leadtime.tables.expected import Expected, Role, name_key
+from leadtime_models.errors import InputError
+
+DateOrder = Literal["dmy", "mdy"]
+Decimal = Literal["comma", "point"]
+MAX_HEADER_ROW = 1_000
+
+
+class ReadQuery(BaseModel):
+    date_order: DateOrder | None = Field(
+        None, description="Whether 01/02/2024 has the day or the month first."
+    )
+    decimal: Decimal | None = Field(None, description="The decimal mark, which settles 1,234 and 1.234.")
+    sheet: str | None = Field(None, description="The workbook's sheet, by name.")
+    header_row: int | None = Field(
+        None, ge=1, le=MAX_HEADER_ROW, description="The row that names the columns, counted from 1."
+    )
+    missing: list[str] = Field([], max_length=100, description="A cell that means no value, such as -200.")
+    type: list[Annotated[str, StringConstraints(pattern=r"^[\s\S]+:(category|number|time)$")]] = Field(
+        [], description="COLUMN:category, COLUMN:number or COLUMN:time."
+    )
+
+    def declared_types(self) -> dict[str, Role]:
+        pairs = (option.rpartition(":") for option in self.type)
+        return {name_key(name): cast(Role, kind) for name, _, kind in pairs}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    query: ReadQuery = field(default_factory=ReadQuery)
+    expected: Expected = field(default_factory=Expected)
+    shared: bool = False  # the query is for several tables, so a column that it names may be in another
+
+    @property
+    def missing(self) -> list[str]:
+        """The user's own spellings of a missing value, those of the training file included."""
+        given = [*self.expected.habits.get("missing", ()), *self.query.missing]
+        return list(dict.fromkeys(spelling.strip() for spelling in given))
+
+    def role(self, name: str) -> Role | None:
+        declared = self.query.declared_types().get(name_key(name)) if self.query.type else None
+        return declared or self.expected.role(name)
+
+    def refuse_layout_options(self, format_name: str, honoured: tuple[str, ...] = ()) -> None:
+        for option in ("sheet", "header_row"):
+            if getattr(self.query, option) is not None and option not in honoured and not self.shared:
+                message = f"The option {option} does not apply to {format_name}. Leave it out."
+                raise InputError(message, ("query", option))
