@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.postgres import Cluster, PostgresServer, find_binaries
 from tests.support.processes import LEADTIME, Process, Service
+from tests.support.sales import QUICK_SPEC, sales
 
 DATABASES = ["sqlite", "postgres"]
 
@@ -79,6 +80,13 @@ def postgres_service(tmp_path_factory, postgres):
 def service(request):
     """A keyless `leadtime serve` with one worker, on each database. All tests share it: make no key."""
     return request.getfixturevalue(f"{request.param}_service")
+
+
+@pytest.fixture(scope="session")
+def checkpoint(sqlite_service):
+    """A small table model's file. Importing it is the quick way to a version; `sales.ROWS` fit it."""
+    model = sqlite_service.train(sales(), QUICK_SPEC)
+    return sqlite_service.http.get(f"{model}/versions/1/checkpoint").raise_for_status().content
 
 
 @pytest.fixture

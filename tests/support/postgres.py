@@ -67,7 +67,8 @@ class Cluster(PostgresServer):
         if self._owner:
             for path in (self.folder, self.folder / "password"):
                 os.chown(path, self._owner.pw_uid, self._owner.pw_gid)
-        options = "-D data -U leadtime --pwfile=password -A scram-sha-256 -E UTF8 --locale=C --no-sync"
+        options = "-D data -U leadtime --pwfile=password -E UTF8 --locale=C --no-sync"
+        options += " --auth-host=scram-sha-256 --auth-local=trust"
         assert self._run("initdb", *options.split()).wait() == 0, self.log()
         self.start()
         return self
@@ -81,7 +82,7 @@ class Cluster(PostgresServer):
         settings = {
             "port": self.port,
             "listen_addresses": "127.0.0.1",
-            "unix_socket_directories": "",
+            "unix_socket_directories": self.folder,
             "fsync": "on" if self._fsync else "off",
             "shared_buffers": "32MB",
             "max_connections": 200,
@@ -98,7 +99,6 @@ class Cluster(PostgresServer):
         killed = self._signal_all(psutil.Process.kill)
         self.process.wait()
         wait_until(lambda: not any(map(_is_alive, killed)))
-        (self.folder / "data" / "postmaster.pid").unlink()
 
     def freeze(self):
         """Connections stay open, and nothing answers."""

@@ -15,6 +15,10 @@ LEADTIME = [sys.executable, "-m", "leadtime"]
 PARQUET = "application/vnd.apache.parquet"
 
 
+def new_name():
+    return f"model-{os.urandom(5).hex()}"
+
+
 def environment(database_url, extra=None):
     """This environment less its own LEADTIME_* settings, with one thread a process."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("LEADTIME_")}
@@ -94,12 +98,20 @@ class Service(Process):
 
     def train(self, frame, spec, name=None):
         """Train to success, under a new name unless one is given. Returns "/v1/models/NAME"."""
-        name = name or f"model-{os.urandom(5).hex()}"
+        name = name or new_name()
         response = self.submit(name, frame, spec)
         assert response.status_code == 202, response.text
         job = self.wait(response.json())
         assert job["status"] == "succeeded", job
         return f"/v1/models/{name}"
+
+    def add_versions(self, checkpoint, count=1, name=None):
+        """Import a checkpoint, under a new name unless one is given. Returns "/v1/models/NAME"."""
+        model = f"/v1/models/{name or new_name()}"
+        for _ in range(count):
+            response = self.http.post(f"{model}/versions", content=checkpoint)
+            assert response.status_code == 201, response.text
+        return model
 
     def kill(self):
         super().kill()

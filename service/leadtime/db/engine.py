@@ -69,7 +69,7 @@ class Database:
 
 
 def _postgres_engine(url: URL) -> Engine:
-    return create_engine(
+    engine = create_engine(
         url.set(query={**_POSTGRES_DEFAULTS, **url.query}),
         pool_pre_ping=True,
         pool_size=8,
@@ -77,6 +77,14 @@ def _postgres_engine(url: URL) -> Engine:
         pool_timeout=10,
         hide_parameters=True,
     )
+    event.listen(engine, "connect", _configure_postgres)
+    return engine
+
+
+def _configure_postgres(connection: Any, _record: Any) -> None:
+    # A process that freezes inside a transaction must not keep its locks for ever.
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
 
 
 def _sqlite_engine(url: URL) -> Engine:

@@ -1,5 +1,6 @@
-"""Tell the database's own troubles (away, busy, out of disk) from faults in our code."""
+"""Tell the storage's own troubles (away, busy, out of disk) from faults in our code."""
 
+import errno
 import sqlite3
 
 from sqlalchemy import exc
@@ -15,9 +16,11 @@ _SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQ
 
 
 def explain_failure(error: BaseException) -> Problem | None:
-    """The Problem that a caller should see, or None if the error is not the database's doing."""
+    """The Problem that a caller should see, or None if the error is not the storage's doing."""
     if isinstance(error, exc.TimeoutError):
         return Unavailable("Every connection to the database is busy. Try again shortly.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFull("The service's disk is full, so the upload could not be received. Free some space.")
     if not isinstance(error, exc.DBAPIError):
         return None
     sqlite_code = getattr(error.orig, "sqlite_errorcode", None)

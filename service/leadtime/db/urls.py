@@ -17,8 +17,8 @@ def parse_database_url(text: str) -> URL:
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
         # The rest of a password with a bare @ would be read, and later printed, as the host or database.
-        if "@" in f"{url.host}{url.database}":
-            raise ValueError("write an @ in the password as %40, and a / as %2F")
+        if text.split(":", 2)[-1].count("@") > 1:
+            raise ValueError("write an @ in the password as %40")
         return url.set(drivername="postgresql+psycopg")
     if backend != "sqlite":
         raise ValueError(f"only SQLite and Postgres are supported; {_EXPECTED}")

@@ -15,13 +15,12 @@ from leadtime.db.failures import explain_failure
 from leadtime.errors import Invalid, Location, Problem
 from leadtime.observability.logs import REQUEST_ID
 from leadtime.registry.names import NAME_PATTERN, NAME_RULE
-from leadtime_models.errors import CheckpointError, InputError
+from leadtime_models.errors import InputError
 
 MEDIA_TYPE = "application/problem+json"
 EXPECTED_ERRORS = (
     Problem,
     InputError,
-    CheckpointError,
     RequestValidationError,
     HTTPException,
     ClientDisconnect,
@@ -39,7 +38,7 @@ _MEANINGS = {
     415: "The body's `Content-Type` is not one that this route reads.",
     422: "The input cannot be used. `detail` names the cause and the mend.",
     429: "The queue is full. Try again after `Retry-After` seconds.",
-    500: "A stored checkpoint is damaged, or the service has a fault.",
+    500: "The service has a fault.",
     503: "The database is away. Try again after `Retry-After` seconds.",
     507: "The database's disk is full.",
 }
@@ -84,8 +83,6 @@ def describe_error(error: Exception) -> tuple[ProblemDetails, dict[str, str]]:
         return _details(error.status_code, str(error.detail)), dict(error.headers or {})
     if isinstance(error, ClientDisconnect):
         return _details(400, "The connection closed before the whole body had arrived."), {}
-    if isinstance(error, CheckpointError):
-        return _details(500, f"This version's stored checkpoint cannot be used: {error}"), {}
     return _details(500, "The service hit a fault. Its log has the cause, under this request's id."), {}
 
 
@@ -101,7 +98,8 @@ def handle_problems(app: FastAPI) -> None:
     for kind in EXPECTED_ERRORS:
         app.add_exception_handler(kind, _reply)
     app.add_exception_handler(Exception, _reply_to_fault)
-    app.add_exception_handler(SQLAlchemyError, _reply_if_database_failed)
+    app.add_exception_handler(SQLAlchemyError, _reply_if_storage_failed)
+    app.add_exception_handler(OSError, _reply_if_storage_failed)
 
 
 async def _reply(request: Request, error: Exception) -> Response:
@@ -120,7 +118,7 @@ async def _reply_to_fault(request: Request, error: Exception) -> Response:
     return response
 
 
-async def _reply_if_database_failed(request: Request, error: Exception) -> Response:
+async def _reply_if_storage_failed(request: Request, error: Exception) -> Response:
     if explain_failure(error) is None:
         raise error
     return problem_response(error, request.scope["path"])

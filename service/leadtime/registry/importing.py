@@ -20,7 +20,7 @@ def import_checkpoint(
         model = loads(checkpoint)
     except CheckpointError as error:
         raise Invalid(
-            f"The body cannot be imported. {error} Send the file that GET …/checkpoint gave, as the raw body.",
+            f"{error} The body must be a downloaded checkpoint, as it is: `curl --data-binary @FILE`.",
             ("body",),
         ) from None
     parameters = model.report.n_parameters
