@@ -84,6 +84,8 @@ class _ColumnReader:
         typed.habit["type"] = column_type(typed.column.type)
         if pa.types.is_timestamp(typed.column.type):
             typed.habit["clock"] = True
+        if pa.types.is_time(typed.column.type):
+            typed.habit["time_of_day"] = True
         return typed
 
     def _from_text(self, name: str, column: pa.ChunkedArray) -> _Typed | None:

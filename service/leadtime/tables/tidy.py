@@ -61,7 +61,7 @@ def _blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _rows_where_all(raw: RawTable, texts: Row) -> pa.Array | None:
-    """The rows that are `texts`, or None if there are none. Parsed columns are the quickest to rule them out."""
+    """The rows that are `texts`, or None if there are none. Parsed columns rule them out quickest."""
     mask = None
     for column, text in sorted(
         zip(raw.columns, texts, strict=True), key=lambda pair: not pa.types.is_primitive(pair[0].type)

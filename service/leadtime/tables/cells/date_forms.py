@@ -21,6 +21,7 @@ MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for nam
 _YEAR = r"(?P<year>(?:1[6-9]|2[0-2])\d\d)"
 _SHORT_YEAR = r"'?(?P<year>(?:1[6-9]|2[0-2])?\d\d)"
 _MONTH = r"(?P<month>\d\d?)"
+_UP_TO_31 = r"0?[1-9]|[12]\d|3[01]"  # tighter than _DAY, so that the time 18.00.00 is no date
 _DAY = r"(?P<day>\d\d?)"
 _NAME = rf"(?P<name>{'|'.join(MONTH_NUMBERS)})\.?"
 # With no day and a short year, SET-01 and OUT-10 are more likely codes than months.
@@ -32,14 +33,14 @@ _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<
 _HALF = r"(?: ?(?P<half>[ap])\.?m\.?)?"
 _TIME = rf"(?:(?:t|,? +|_){_CLOCK}{_HALF})?{_OFFSET}"
 
-DOTTED = (
-    rf"{_WEEKDAY}(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_SHORT_YEAR}{_TIME}"  # no country puts months first
-)
+DOTTED = rf"{_WEEKDAY}(?P<day>{_UP_TO_31})\. ?(?P<month>{_UP_TO_31})\. ?{_SHORT_YEAR}{_TIME}"  # no country puts months first
 EITHER_ORDER = rf"{_WEEKDAY}(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_SHORT_YEAR}{_TIME}"
 TIME_OF_DAY = (
     rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{{1,9}}))?)?{_HALF}"
 )
-DOTTED_TIME_OF_DAY = r"(?P<hour>\d\d?)\.(?P<minute>\d\d)\.(?P<second>\d\d)"
+DOTTED_TIME_OF_UP_TO_31 = r"0?[1-9]|[12]\d|3[01]"  # tighter than _DAY, so that the time 18.00.00 is no date
+_DAY = r"(?P<hour>\d\d?)\.(?P<minute>\d\d)\.(?P<second>\d\d)"
+TIMES_OF_DAY = [TIME_OF_DAY, DOTTED_TIME_OF_DAY]
 
 # The first of those that fit most cells is the column's form.
 FORMS = [
@@ -61,8 +62,7 @@ FORMS = [
     rf"(?P<quarter>[1-4])q[-/ ]?{_SHORT_YEAR}",
     rf"{_YEAR}[-/ ]?w(?P<week>\d\d?)(?:-?(?P<weekday>[1-7]))?",
     rf"(?:w|week |kw ?)(?P<week>\d\d?)[-/ ]{_YEAR}",
-    TIME_OF_DAY,
-    DOTTED_TIME_OF_DAY,
+    *TIMES_OF_DAY,
 ]
 
 # These are numbers too, so they are times only in a column that is known or named to hold times.
@@ -71,4 +71,3 @@ COMPACT_TIME = rf"{COMPACT_DATE}(?P<hour>[01]\d|2[0-3])(?:(?P<minute>[0-5]\d)(?P
 COMPACT_MONTH = r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])"
 DOTTED_MONTH = rf"{_MONTH}\.{_YEAR}"
 BARE_YEAR = _YEAR
-NUMERIC_FORMS = [COMPACT_DATE, COMPACT_TIME, COMPACT_MONTH, BARE_YEAR, DOTTED_MONTH]

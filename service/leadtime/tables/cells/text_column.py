@@ -95,7 +95,8 @@ class TextColumn:
         return True
 
     def _times(self, filled: Cells) -> pa.Array | None:
-        form = best_form(filled.sample(), date_forms.FORMS)
+        forms = date_forms.TIMES_OF_DAY if self.trained.get("time_of_day") else date_forms.FORMS
+        form = best_form(filled.sample(), forms)
         if (times := iso_times(filled.values)) is not None or form is None:
             return times
         written = WrittenTimes(filled.values, form)
