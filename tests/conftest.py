@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.postgres import Cluster, PostgresServer, find_binaries
 from tests.support.processes import LEADTIME, Process, Service
+from tests.support.programs import missing
 from tests.support.sales import QUICK_SPEC, sales
 
 DATABASES = ["sqlite", "postgres"]
@@ -18,10 +19,7 @@ DATABASES = ["sqlite", "postgres"]
 
 @pytest.fixture(scope="session")
 def postgres_binaries():
-    if binaries := find_binaries():
-        return binaries
-    reason = "Postgres is not installed, so this was not tested on it (see LEADTIME_TEST_POSTGRES_URL too)"
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return find_binaries() or missing("Postgres was skipped: install it, or set LEADTIME_TEST_POSTGRES_URL")
 
 
 @pytest.fixture(scope="session")

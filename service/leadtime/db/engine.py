@@ -31,7 +31,7 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         url = settings.url
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(settings)
         self._reader = self.engine.execution_options(**{_READ_ONLY: True})
         # A frozen server keeps its connections open, so only someone who watches it can tell.
         self.is_frozen: Callable[[], bool] = lambda: False
@@ -68,7 +68,8 @@ class Database:
             raise
 
 
-def _postgres_engine(url: URL) -> Engine:
+def _postgres_engine(settings: Settings) -> Engine:
+    url = settings.url
     engine = create_engine(
         url.set(query={**_POSTGRES_DEFAULTS, **url.query}),
         pool_pre_ping=True,
@@ -77,14 +78,15 @@ def _postgres_engine(url: URL) -> Engine:
         pool_timeout=10,
         hide_parameters=True,
     )
-    event.listen(engine, "connect", _configure_postgres)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        # A process that freezes inside a transaction loses its locks about when it is taken for dead.
+        milliseconds = round(1000 * max(settings.worker_timeout_seconds, 5))
+        connection.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
+        connection.commit()
+
     return engine
-
-
-def _configure_postgres(connection: Any, _record: Any) -> None:
-    # A process that freezes inside a transaction must not keep its locks for ever.
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
-    connection.commit()
 
 
 def _sqlite_engine(url: URL) -> Engine:
