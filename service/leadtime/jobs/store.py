@@ -1,10 +1,12 @@
 """Reading jobs, and the changes that a client can ask for."""
 
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from leadtime.datasets.store import INLINE_LIFETIME, release_dataset
 from leadtime.db.base import utc_now
 from leadtime.db.paging import Paging, fetch_page
 from leadtime.errors import Conflict, NotFound
@@ -12,9 +14,9 @@ from leadtime.jobs.records import LIVE, Job, JobEpoch, Status
 
 
 def get_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
-    job = session.get(Job, job_id, with_for_update=lock or None)
+    job = session.get(Job, job_id, with_for_update=lock or None) if job_id.isalnum() else None
     if job is None or job.parent_id is not None:
-        raise NotFound(f"There is no job {job_id!r}. GET /v1/jobs lists them.")
+        raise NotFound(f"There is no job {job_id[:80]!r}. GET /v1/jobs lists them.")
     return job
 
 
@@ -63,6 +65,8 @@ def forget_model(session: Session, name: str) -> None:
 def end_job(session: Session, job: Job, status: Status) -> None:
     """The caller has locked the row. Whoever is working on it, or on a part of it, stops within a moment."""
     revoke_lease(session, job)
+    if job.parent_id is None and job.dataset_id is not None:
+        release_dataset(session, job.dataset_id, timedelta() if job.version else INLINE_LIFETIME)
     job.status, job.finished_at, job.dataset_id = status, utc_now(), None
     session.flush()
 

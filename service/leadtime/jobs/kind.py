@@ -1,0 +1,41 @@
+"""What a kind of job provides. Each kind is one file in `kinds/`, and gets its route from there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from leadtime.jobs.attempt import Attempt
+from leadtime.jobs.channel import Json, Message
+from leadtime.jobs.workbench import Workbench
+from leadtime.limits import Limits
+from leadtime_models.spec import Spec
+
+
+class JobRequest(Spec):
+    """A request's body, less its table. A kind adds its own members."""
+
+    @property
+    def spec(self) -> Spec:
+        """The spec's members alone, as they were given."""
+        return Spec(
+            **{name: getattr(self, name) for name in self.model_fields_set & Spec.model_fields.keys()}
+        )
+
+    def check(self, table: pa.Table, limits: Limits) -> None:
+        """Raise InputError for whatever in the kind's own members is known to fail."""
+
+    def arguments(self) -> Json:
+        """What the job's row keeps: the spec, and beside it the kind's own members."""
+        own = self.model_dump(mode="json", exclude=set(Spec.model_fields))
+        return own | {"spec": self.spec.model_dump(mode="json")}
+
+
+@dataclass(frozen=True)
+class JobKind:
+    name: str
+    summary: str
+    request: type[JobRequest]  # its docstring describes the route
+    example: Json
+    run: Callable[[Attempt], None]  # in the worker; it ends by calling `attempt.succeed`
+    part: Callable[[Workbench, Json], Message] | None = None  # in a training process, for `fan_out`

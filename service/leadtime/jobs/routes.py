@@ -1,0 +1,132 @@
+"""Submit jobs, follow them and cancel them."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, cast
+
+from fastapi import APIRouter, Depends, FastAPI, Header, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from leadtime.db.paging import Page
+from leadtime.errors import Invalid
+from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep
+from leadtime.http.problems import problems
+from leadtime.jobs import store
+from leadtime.jobs.kind import JobKind
+from leadtime.jobs.kinds import KINDS
+from leadtime.jobs.queue import Queue
+from leadtime.jobs.records import Job, Status, new_id
+from leadtime.jobs.schemas import JobReply
+from leadtime.jobs.submitting import Submitter
+from leadtime.jobs.waiting import JobWatch
+from leadtime.observability.logs import REQUEST_ID
+from leadtime.registry.names import NAME_PATTERN
+from leadtime.tables.expected import expected_by_spec
+from leadtime.tables.openapi import body_with_tables_schema
+from leadtime.tables.requests import body_with_tables
+
+_NO_TABLE = (
+    'There is no table. Give "table" as a JSON table or as {"dataset": ID}, or send -F table=@sales.csv.'
+)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    state = app.state
+    state.submitter = Submitter(state.database, Queue(state.database), state.settings.limits)
+    state.job_watch = JobWatch(state.database, state.catalog, lambda: state.draining)
+    yield
+
+
+async def _watch(request: Request) -> JobWatch:
+    return cast(JobWatch, request.app.state.job_watch)
+
+
+router = APIRouter(tags=["jobs"], lifespan=_lifespan)
+
+Watch = Annotated[JobWatch, Depends(_watch)]
+JobId = Annotated[str, Path(description="The job's `id`.")]
+Wait = Annotated[
+    float, Query(ge=0, le=60, description="Answer when the job ends, or after this many seconds.")
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="A repeat with the same key, spec and table returns the same job.",
+    ),
+]
+
+
+def _add_submit_route(kind: JobKind) -> None:
+    @router.post(
+        f"/v1/models/{{name}}/{kind.name}",
+        name=kind.name,
+        summary=kind.summary,
+        description=kind.request.__doc__,
+        status_code=202,
+        responses=problems(404, 415, 422, 429, 507),
+        openapi_extra=body_with_tables_schema(kind.request, ["table"], kind.example),
+    )
+    async def submit(
+        name: ModelName,
+        request: Request,
+        response: Response,
+        watch: Watch,
+        key_name: KeyName,
+        idempotency_key: IdempotencyKey = None,
+        wait: Wait = 0,
+    ) -> JobReply:
+        body, tables = await body_with_tables(request, kind.request, expect=expected_by_spec)
+        if "table" not in tables:
+            raise Invalid(_NO_TABLE, ("body", "table"))
+        job = Job(id=new_id(), kind=kind.name, model=name, idempotency_key=idempotency_key)
+        job.request_id, job.submitted_by = REQUEST_ID.get(), key_name
+        # Popped, so that the table's memory is free during the wait.
+        job = await run_in_threadpool(request.app.state.submitter.submit, job, body, tables.pop("table"))
+        response.headers["Location"] = f"/v1/jobs/{job.id}"
+        return await watch.follow(JobReply.model_validate(job), wait)
+
+
+for _kind in KINDS.values():
+    _add_submit_route(_kind)
+
+
+@router.get("/v1/jobs", summary="List jobs", responses=problems(422))
+def list_jobs(
+    database: DatabaseDep,
+    paging: PagingDep,
+    model: Annotated[str | None, Query(pattern=NAME_PATTERN, description="Only this model's.")] = None,
+    status: Annotated[Status | None, Query(description="Only those with this status.")] = None,
+) -> Page[JobReply]:
+    with database.read() as session:
+        jobs, cursor = store.list_jobs(session, model, status, paging)
+    return Page[JobReply](items=[JobReply.model_validate(job) for job in jobs], next=cursor)
+
+
+@router.get("/v1/jobs/{id}", summary="Get a job, or wait for it", responses=problems(404, 422))
+async def get_job(id: JobId, watch: Watch, wait: Wait = 0) -> JobReply:
+    return await watch.follow(await watch.get(id), wait)
+
+
+@router.get(
+    "/v1/jobs/{id}/events",
+    summary="Follow a job's epochs",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}, **problems(404)},
+)
+async def follow_job(id: JobId, watch: Watch) -> StreamingResponse:
+    """Server-sent events: an `epoch` for each from the first, as it finishes, then `end` with the job."""
+    await watch.get(id)
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(watch.events(id), media_type="text/event-stream", headers=headers)
+
+
+@router.post("/v1/jobs/{id}/cancel", summary="Cancel a job", responses=problems(404, 409))
+def cancel_job(id: JobId, database: DatabaseDep) -> JobReply:
+    """Its training stops at once, and it makes no version."""
+    with database.write() as session:
+        return JobReply.model_validate(store.cancel_job(session, id))

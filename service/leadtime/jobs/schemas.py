@@ -1,0 +1,36 @@
+"""What the job routes give back."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from leadtime.jobs.records import Status
+
+
+class Progress(BaseModel):
+    stage: str
+    done: int | None
+    total: int | None
+
+
+class JobError(BaseModel):
+    code: str
+    message: str
+
+
+class JobReply(BaseModel):
+    model_config = ConfigDict(from_attributes=True, title="Job")
+
+    id: str
+    kind: str
+    model: str
+    status: Status
+    attempts: int = Field(description="How often it has been started. A clean shutdown does not count.")
+    progress: Progress | None
+    version: int | None = Field(description="The version it made.")
+    result: dict[str, Any] | None
+    error: JobError | None
+    created_at: datetime
+    started_at: datetime | None = Field(description="When its latest attempt started.")
+    finished_at: datetime | None
