@@ -1,0 +1,43 @@
+"""A table of answers, to a file or to standard output."""
+
+from pathlib import Path
+
+import click
+import orjson
+import pandas as pd
+import pyarrow as pa
+
+from leadtime.client.frames import MEDIA_TYPES
+from leadtime.tables.formats import FORMATS
+from leadtime.tables.replies import named_table
+from leadtime.terminal import show
+
+SHOWN_ROWS = 60
+
+
+def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
+    """Files are written as the service writes them, so a CSV file is safe to open in a spreadsheet."""
+    table = _with_plain_dates(frame)
+    if output:
+        media_type = MEDIA_TYPES[output.suffix.lower()]
+        write = next(each.write for each in FORMATS if media_type in each.media_types and each.write)
+        output.write_bytes(write(table))
+        show.line(f"{output}: {len(frame):,} rows from version {frame.attrs['version']}.", stderr=True)
+    if as_json:
+        click.echo(orjson.dumps({**frame.attrs, **named_table(table)}))
+    elif not output:
+        shown = named_table(table.slice(0, SHOWN_ROWS))
+        show.table(shown["columns"], shown["data"])
+        if len(frame) > SHOWN_ROWS:
+            show.line(
+                f"The first {SHOWN_ROWS} of {len(frame):,} rows. For all of them, add -o FILE or --json."
+            )
+
+
+def _with_plain_dates(frame: pd.DataFrame) -> pa.Table:
+    """A DataFrame holds dates as midnights."""
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    for name, column in frame.select_dtypes("datetime").items():
+        if (column == column.dt.normalize()).all():
+            table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.date32()))
+    return table
