@@ -35,9 +35,7 @@ def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
 
 
 def _with_plain_dates(frame: pd.DataFrame) -> pa.Table:
-    """A DataFrame holds dates as midnights."""
+    """pyarrow gives pandas a date as a midnight in milliseconds; the service's times are in microseconds."""
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
-    for name, column in frame.select_dtypes("datetime").items():
-        if (column == column.dt.normalize()).all():
-            table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.date32()))
-    return table
+    dated = [f.with_type(pa.date32()) if f.type == pa.timestamp("ms") else f for f in table.schema]
+    return table.cast(pa.schema(dated))
