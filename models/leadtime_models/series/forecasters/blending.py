@@ -1,4 +1,4 @@
-"""Weigh the parts and calibrate their quantiles on validation windows.
+"""Weigh the parts and calibrate their quantiles.
 
 Validation is often short, and its best setting is then mostly luck. So each choice is an average over a grid
 of settings, weighted by a prior and by how much better they did, the more so the more windows there were.
@@ -6,33 +6,36 @@ of settings, weighted by a prior and by how much better they did, the more so th
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from leadtime_models.series.forecasters.knots import LEVELS, MIDDLE, normal_knots, pinball
-from leadtime_models.series.forecasters.protocol import Floats
+from leadtime_models.series.forecasters.protocol import Floats, Indexes
 
-SHARPNESS = 4.0
+SHARPNESS = 2.0
 MOST_EVIDENCE = 150.0  # series share their shocks, so many windows of one period are no proof
-WIDENING = np.linspace(-1.0, 1.4, 25)  # logarithms of the factors that are tried
-WIDENING_SPREAD = 0.25
+SHARES = 6  # the grid of shares is in steps of one over this
+WIDENING = np.linspace(-1.2, 1.2, 25)  # logarithms of the factors that are tried
+WIDENING_DOUBT = 0.15
+SHAPE_DOUBT = 0.4
+CAUTION = 0.4
 
 
 @dataclass(frozen=True)
 class Opinions:
     """What the learners expect of the baseline's error. A kind may lack either."""
 
-    knots: Floats | None  # the network's, [windows, horizon, knots]
-    points: Floats | None  # the trees' or the linear model's, [windows, horizon]
+    knots: Floats | None = None  # the network's, [windows, horizon, knots]
+    points: Floats | None = None  # the trees' or the linear model's, [windows, horizon]
 
-    def take(self, windows: Floats) -> Opinions:
+    def take(self, windows: Indexes) -> Opinions:
         return Opinions(*(None if part is None else part[windows] for part in (self.knots, self.points)))
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One target's validation windows, as in `Examples`."""
+    """What happened in some windows of one target, as in `Examples`."""
 
     errors: Floats
     weights: Floats
@@ -51,17 +54,22 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Blend:
-    network: float  # the shares of the median; the smoothing baseline has the rest
-    points: float
-    network_shape: float  # the network's share of the knots' distances from the median
-    widening: Floats  # [horizon, knots]
+    baseline: Floats  # [horizon, knots]: the baseline's knots, about its median
+    network: float = 0.0  # the shares of the median; the baseline has the rest
+    points: float = 0.0
+    network_shape: float = 0.0  # the network's share of the knots' distances from the median
+    widening: Floats | float = 1.0  # [horizon, knots]
+
+    @classmethod
+    def normal(cls, horizon: int) -> Blend:
+        return cls(np.tile(normal_knots(), (horizon, 1)))
 
     def median(self, opinions: Opinions) -> Floats | float:
         median = 0.0 if opinions.knots is None else self.network * opinions.knots[..., MIDDLE, None]
         return median if opinions.points is None else median + self.points * opinions.points[..., None]
 
     def distances(self, opinions: Opinions) -> Floats:
-        distances = (1 - self.network_shape) * normal_knots()
+        distances = (1 - self.network_shape) * self.baseline
         if opinions.knots is not None:
             distances = distances + self.network_shape * (opinions.knots - opinions.knots[..., MIDDLE, None])
         return distances * self.widening
@@ -70,30 +78,36 @@ class Blend:
         return self.median(opinions) + self.distances(opinions)
 
 
-def plain_blend(horizon: int, network: float = 0.0, points: float = 0.0) -> Blend:
-    return Blend(network, points, network, np.ones((horizon, len(LEVELS)), np.float32))
+def shape_baseline(outcomes: Outcomes) -> Blend:
+    """The baseline has so few settings that even its errors on training windows tell their true shape."""
+    normal = Blend.normal(outcomes.errors.shape[1])
+    return Blend(normal.baseline * _widening(normal, Opinions(), outcomes, 0.0, SHAPE_DOUBT))
 
 
-def weigh(opinions: Opinions, outcomes: Outcomes, trust: float) -> Blend:
+def weigh(blend: Blend, opinions: Opinions, outcomes: Outcomes, trust: float) -> Blend:
     """`trust` is the learners' share, between 0 and 1, before any validation."""
-    horizon = outcomes.errors.shape[1]
-    ones = plain_blend(horizon).widening
-    shapes = np.linspace(0, 1, 5)
-    shape = 0.75 if opinions.knots is not None else 0.0
-    shares = np.array([(a, b) for a in range(7) for b in range(7 - a)]) / 6
-    shares = shares[(shares[:, 0] == 0) | (opinions.knots is not None)]
-    shares = shares[(shares[:, 1] == 0) | (opinions.points is not None)]
-    losses = np.array([outcomes.loss(Blend(a, b, shape, ones).knots(opinions)) for a, b in shares])
+    shares = np.array([(a, b) for a in range(SHARES + 1) for b in range(SHARES + 1 - a)]) / SHARES
+    tried = (replace(blend, network=a, points=b, network_shape=0.75) for a, b in shares.tolist())
+    losses = np.array([outcomes.loss(one.knots(opinions)) for one in tried])
     log_prior = -0.5 * ((shares.sum(1) - trust) / 0.3) ** 2 - 0.5 * (np.diff(shares)[:, 0] / 0.4) ** 2
     network, points = outcomes.average(shares, losses, log_prior).tolist()
-    if opinions.knots is not None:
-        losses = np.array([outcomes.loss(Blend(network, points, s, ones).knots(opinions)) for s in shapes])
-        shape = float(outcomes.average(shapes, losses, -0.5 * ((shapes - trust) / 0.4) ** 2))
-    return Blend(network, points, shape, ones)
+    blend, shapes = replace(blend, network=network, points=points), np.linspace(0, 1, 5)
+    losses = np.array(
+        [outcomes.loss(replace(blend, network_shape=s).knots(opinions)) for s in shapes.tolist()]
+    )
+    return replace(
+        blend, network_shape=float(outcomes.average(shapes, losses, -0.5 * ((shapes - trust) / 0.4) ** 2))
+    )
 
 
-def calibrate(blend: Blend, opinions: Opinions, outcomes: Outcomes) -> Blend:
-    """Widen or narrow each knot by a factor that changes smoothly from the first step to the last."""
+def calibrate(blend: Blend, opinions: Opinions, outcomes: Outcomes, learned_from: float) -> Blend:
+    """A model that `learned_from` few separate windows has met fewer surprises than are to come."""
+    expected = CAUTION / np.sqrt(4 + learned_from)
+    return replace(blend, widening=_widening(blend, opinions, outcomes, expected, WIDENING_DOUBT))
+
+
+def _widening(blend: Blend, opinions: Opinions, outcomes: Outcomes, expected: float, doubt: float) -> Floats:
+    """[horizon, knots]: for each knot, a factor that changes smoothly from the first step to the last."""
     horizon = outcomes.errors.shape[1]
     median, distances, levels = (
         blend.median(opinions),
@@ -101,7 +115,7 @@ def calibrate(blend: Blend, opinions: Opinions, outcomes: Outcomes) -> Blend:
         np.array(LEVELS, np.float32),
     )
     table = np.empty((len(WIDENING), horizon, len(LEVELS)))
-    for row, factor in zip(table, np.exp(WIDENING).astype(np.float32), strict=True):
+    for row, factor in zip(table, np.exp(WIDENING).tolist(), strict=True):
         shortfall = outcomes.errors[..., None] - np.maximum(
             median + factor * distances, outcomes.floors[..., None]
         )
@@ -111,12 +125,14 @@ def calibrate(blend: Blend, opinions: Opinions, outcomes: Outcomes) -> Blend:
     along = np.log1p(np.arange(horizon)) / np.log(max(horizon, 2))
     curves = first[:, None] + (last - first)[:, None] * along  # [curves, horizon], as places in the table
     losses = table[curves.round().astype(int), np.arange(horizon)].sum(1) + 1e-9
-    # A knot borrows evidence from the others, and most from those on its own side.
-    sides = np.sign(normal_knots())
-    kinship = np.eye(len(LEVELS)) + 0.3 * np.equal.outer(sides, sides) + 0.15 * np.abs(sides)[:, None]
+    # A knot borrows evidence from those about as far from the median, and most from its own side.
+    sides, depths = np.sign(normal_knots()), np.abs(normal_knots())
+    kinship = (0.3 + 0.6 * np.equal.outer(sides, sides)) * np.exp(-2 * np.subtract.outer(depths, depths) ** 2)
+    kinship = kinship * np.abs(sides)[:, None] + np.eye(len(LEVELS))
     losses = np.exp(np.log(losses) @ (kinship / kinship.sum(0)))
     logs = np.interp(curves, np.arange(len(WIDENING)), WIDENING)
-    log_prior = -0.5 * ((logs[:, 0] + logs[:, -1]) / 2 / WIDENING_SPREAD) ** 2
-    log_prior -= 0.5 * ((logs[:, 0] - logs[:, -1]) / WIDENING_SPREAD) ** 2
-    widening = np.exp(np.column_stack([outcomes.average(logs, loss, log_prior) for loss in losses.T]))
-    return Blend(blend.network, blend.points, blend.network_shape, widening.astype(np.float32))
+    log_prior = -0.5 * (((logs[:, 0] + logs[:, -1]) / 2 - expected) / doubt) ** 2
+    log_prior -= 0.5 * ((logs[:, 0] - logs[:, -1]) / doubt) ** 2
+    return np.exp(
+        np.column_stack([outcomes.average(logs, loss, log_prior) for loss in losses.T]), dtype=np.float32
+    )

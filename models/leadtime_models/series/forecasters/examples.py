@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leadtime_models.arrays import spaced
+from leadtime_models.arrays import Integers, spaced
 from leadtime_models.series.forecasters.covariates import Covariates
 from leadtime_models.series.forecasters.protocol import Floats, Indexes
 from leadtime_models.series.forecasters.reach import Reach
@@ -14,9 +14,9 @@ from leadtime_models.series.forecasters.smoothing_fit import Sample, fit_smoothe
 from leadtime_models.series.forecasters.windows import Inputs, Reader, history_rows
 from leadtime_models.series.panel import Panel
 
-MOST_REGRESSORS = 16
 SMOOTHING_CELLS = 60_000
 FARTHEST_ERROR = 30.0
+_BY_WINDOW = ("errors", "weights", "floors", "chances")
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,17 @@ class Examples:
     def __len__(self) -> int:
         return len(self.errors)
 
-    @property
-    def targets(self) -> Indexes:
-        return self.inputs.codes[:, 0]
+    def of_target(self, target: int) -> Indexes:
+        return np.flatnonzero(self.inputs.codes[:, 0] == target)
 
-    def squared_error(self, predicted: Floats) -> float:
-        return float(np.average((predicted - self.errors) ** 2, weights=self.weights))
+    def take(self, windows: Integers) -> Examples:
+        arrays = {name: getattr(self, name)[windows] for name in _BY_WINDOW}
+        return replace(self, inputs=self.inputs.take(windows), **arrays)
+
+    @classmethod
+    def join(cls, pieces: list[Examples]) -> Examples:
+        arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in _BY_WINDOW}
+        return replace(pieces[0], inputs=Inputs.join([piece.inputs for piece in pieces]), **arrays)
 
 
 def fit_reader(panel: Panel, ends: Indexes) -> Reader:
@@ -72,15 +77,12 @@ def fit_reader(panel: Panel, ends: Indexes) -> Reader:
     known = covariates.read_known(
         panel, series, history_rows(panel, series, origins, reach.near, reach.horizon)
     )
-    regressors = _strongest(known[:, : reach.near], histories)
     share = min(float(np.ceil(ends / reach.near).sum()) / len(series), 1.0)
     fits = [
-        fit_smoother(
-            Sample(histories[..., target], actual[..., target], known[..., regressors], share), reach.periods
-        )
+        fit_smoother(Sample(histories[..., target], actual[..., target], known, share), reach.periods)
         for target in range(histories.shape[2])
     ]
-    return Reader(reach, covariates, regressors, [habits for habits, _ in fits], [one for _, one in fits])
+    return Reader(reach, covariates, [habits for habits, _ in fits], [one for _, one in fits])
 
 
 def _actual(panel: Panel, series: Indexes, origins: Indexes, ends: Indexes) -> Floats:
@@ -88,18 +90,6 @@ def _actual(panel: Panel, series: Indexes, origins: Indexes, ends: Indexes) -> F
     actual = panel.targets[panel.rows_ahead(series, origins, panel.horizon)]
     actual[origins[:, None] + np.arange(panel.horizon) >= ends[series, None]] = np.nan
     return actual
-
-
-def _strongest(known: Floats, histories: Floats) -> Indexes:
-    """The columns whose moves go best with the targets' moves."""
-    if known.shape[2] <= MOST_REGRESSORS:
-        return np.arange(known.shape[2])
-    moves, changes = np.diff(known, axis=1), np.nan_to_num(np.diff(histories, axis=1))
-    changes /= np.abs(changes).mean(1, keepdims=True) + 1e-30
-    strength = np.abs(np.einsum("wsk,wst->kt", moves, changes)).max(1) / np.sqrt(
-        (moves**2).sum((0, 1)) + 1e-9
-    )
-    return np.sort(np.argsort(-strength, kind="stable")[:MOST_REGRESSORS])
 
 
 @dataclass
@@ -127,16 +117,10 @@ class Source:
         pieces = [self._read(series[c], origins[c], target) for target in range(targets) for c in chunks]
         if not any(piece.weights.any() for piece in pieces):
             return None
-        errors, weights, floors, chances = (
-            np.concatenate([getattr(piece, name) for piece in pieces])
-            for name in ("errors", "weights", "floors", "chances")
-        )
+        examples = Examples.join(pieces)
         # Weighted so, the loss is close to the scaled pinball loss, but no few windows can rule it.
-        weights = np.minimum(weights, 5 * np.median(weights[weights > 0]))
-        weights /= weights[weights > 0].mean()
-        inputs = Inputs.join([piece.inputs for piece in pieces])
-        independent = size / self.panel.horizon
-        return Examples(inputs, errors, weights, floors, chances, independent, pieces[0].names)
+        weights = np.minimum(examples.weights, 5 * np.median(examples.weights[examples.weights > 0]))
+        return replace(examples, weights=weights / weights[weights > 0].mean())
 
     def _read(self, series: Indexes, origins: Indexes, target: int) -> Examples:
         panel, ends = self.panel, self.stretch.ends[series]
@@ -154,7 +138,7 @@ class Source:
         floors = windows.error_of(np.full_like(actual, panel.bounds[target][0]))
         chances = 0.5 + origins / ends
         arrays = (np.asarray(a, np.float32) for a in (errors, weights, floors, chances))
-        return Examples(windows.inputs, *arrays, 0.0, windows.names)
+        return Examples(windows.inputs, *arrays, self.stretch.size / panel.horizon, windows.names)
 
 
 def _seasonal_changes(panel: Panel, ends: Indexes) -> Floats:

@@ -71,8 +71,7 @@ class Features:
             if len(matches) == 3:
                 low, high = np.minimum(*matches[:2]), np.maximum(*matches[:2])
                 distances[f"median of {period}-step cycles"] = np.clip(matches[2], low, high)
-        if len(self.history.covariates):
-            distances["covariates' effect"] = self.smoothed.effect
+        distances["covariates' effect"] = self.smoothed.effect
         return {name: distance / self.smoothed.spread for name, distance in distances.items()}
 
     def of_far_season(self, warped: Floats) -> Named:
@@ -139,7 +138,7 @@ def _mean_of_cycles(values: Floats) -> Floats:
     return np.asarray(np.where(seen, values, 0).sum(1) / np.maximum(seen.sum(1), 1))
 
 
-def of_known(reach: Reach, known: Floats, smoothed: Smoothed) -> dict[str, Floats]:
+def of_known(reach: Reach, known: Floats, main_filter: Floats) -> dict[str, Floats]:
     """[windows, horizon, columns] each. A step sees no later one, so a shorter horizon changes nothing."""
     near, span = reach.near, max(reach.season // 4, 3)
     sums = np.cumsum(known[:, near - span - 1 : -1], 1)
@@ -147,7 +146,11 @@ def of_known(reach: Reach, known: Floats, smoothed: Smoothed) -> dict[str, Float
     named[" lately"] = (sums[:, span:] - sums[:, :-span]) / span
     for period in reach.periods:
         named[f" change over {period} steps"] = known[:, near:] - known[:, near - 1 - reach.ages(period, 1)]
-    return named | {" surprise": smoothed.surprise.transpose(1, 2, 0)}
+    # The baseline carries a column's past effect forward, as it would carry the column itself.
+    expected = np.ascontiguousarray(main_filter[::-1].T) @ known[:, :near]
+    return named | {
+        " surprise": known[:, near:] - expected - (1 - main_filter.sum(0))[:, None] * known[:, near - 1, None]
+    }
 
 
 def of_past(reach: Reach, past: Floats) -> dict[str, Floats]:

@@ -1,12 +1,14 @@
-"""From a panel to its forecasters: fit the baseline, train the kind's learners on its errors, blend, calibrate."""
+"""From a panel to its forecasters: fit the baseline, train learners on its errors, blend and calibrate."""
 
 from __future__ import annotations
 
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from leadtime_models.arrays import spaced
 from leadtime_models.monitor import Monitor
 from leadtime_models.notices import Notice
 from leadtime_models.report import Epoch, Part
@@ -15,103 +17,109 @@ from leadtime_models.series.forecasters.blending import (
     Opinions,
     Outcomes,
     calibrate,
-    plain_blend,
+    shape_baseline,
     weigh,
 )
 from leadtime_models.series.forecasters.examples import Examples, Source, Stretch, fit_reader
-from leadtime_models.series.forecasters.learning import Taught, teach
+from leadtime_models.series.forecasters.learners import Learners
+from leadtime_models.series.forecasters.learning import learn
 from leadtime_models.series.forecasters.lesson import TRAINING_CELLS, VALIDATION_CELLS, Lesson
-from leadtime_models.series.forecasters.model import BlendedForecaster, Learners
+from leadtime_models.series.forecasters.linear_learning import coefficients_of
+from leadtime_models.series.forecasters.model import BlendedForecaster
+from leadtime_models.series.forecasters.points import Line
 from leadtime_models.series.forecasters.protocol import Fitted
 from leadtime_models.series.forecasters.totals import Totals, fit_totals
 from leadtime_models.series.forecasters.windows import Reader
 from leadtime_models.series.panel import Panel, Split
 from leadtime_models.spec import Spec
 
+HALF_TRUST = 100  # separate training windows, at which the learners are trusted half as much as they can be
+
 
 def fit(panel: Panel, split: Split, spec: Spec, monitor: Monitor, threads: int | None = None) -> Fitted:
     started, random = time.monotonic(), np.random.default_rng(spec.training.seed)
     monitor.stage("smoothing")
-    reader, first = fit_reader(panel, split.train_ends), np.ones_like(panel.lengths)
-    early = Source(panel, reader, Stretch(first, split.train_ends))
+    reader = fit_reader(panel, split.train_ends)
+    early = Source(panel, reader, Stretch(np.ones_like(panel.lengths), split.train_ends))
     late = Source(panel, reader, Stretch(np.maximum(split.validation_starts, 1), panel.lengths))
     train, validation = early.draw(TRAINING_CELLS, random), late.draw(VALIDATION_CELLS, random)
     if train is None or validation is None:
         return _baseline_alone(reader, monitor)
-    whole = Source(panel, reader, Stretch(first, panel.lengths))
-    lesson = Lesson(spec, train, validation, early, whole, monitor, threads or 1, random, started)
-    taught = teach(lesson)
+    lesson = Lesson(spec, early, train, validation, monitor, threads or 1, random, started)
+    learned = learn(lesson)
 
     monitor.stage("calibrating")
-    opinions = taught.held_out.opinions(validation.inputs)
-    settled = [_settle(lesson, opinions, target) for target in range(len(reader.habits))]
-    held_out = BlendedForecaster(
-        reader, taught.held_out, [blend for blend, _ in settled], [t for _, t in settled]
+    opinions = learned.held_out.opinions(validation.inputs)
+    blends, totals = zip(
+        *(_settle(lesson, opinions, target) for target in range(len(reader.habits))), strict=True
     )
-    served = replace(held_out, learners=taught.refit()) if spec.training.refit else held_out
-    parts = _parts(held_out.blends, opinions, validation) if taught.blended else []
+    held_out = BlendedForecaster(reader, learned.held_out, list(blends), list(totals))
+    served = replace(held_out, learners=learned.refit()) if spec.training.refit else held_out
+    parts = _parts(held_out.blends, opinions, validation)
     return Fitted(
         served=served,
         held_out=held_out,
-        weights=("blend" if taught.blended else "refit") if spec.training.refit else "best_epoch",
-        best_epoch=taught.best_epoch,
-        validation_loss=taught.epochs[taught.best_epoch - 1].validation_loss or 0.0,
+        weights=("blend" if parts else "refit") if spec.training.refit else "best_epoch",
+        best_epoch=learned.best_epoch,
+        validation_loss=learned.epochs[learned.best_epoch - 1].validation_loss,
         n_parameters=served.learners.n_parameters,
-        epochs=taught.epochs,
+        epochs=learned.epochs,
         parts=parts,
-        details={
-            "scales": {name: habits.shape for name, habits in zip(spec.targets, reader.habits, strict=True)}
-        }
-        | taught.details(served.learners),
-        warnings=_warnings(parts, taught),
+        details=_details(lesson, served.learners),
+        warnings=_warnings(parts, learned.timed_out),
     )
 
 
-def _outcomes(validation: Examples, windows: np.ndarray) -> Outcomes:
-    return Outcomes(
-        validation.errors[windows],
-        validation.weights[windows],
-        validation.floors[windows],
-        validation.independent,
-    )
+def _outcomes(examples: Examples) -> Outcomes:
+    return Outcomes(examples.errors, examples.weights, examples.floors, examples.independent)
 
 
 def _settle(lesson: Lesson, opinions: Opinions, target: int) -> tuple[Blend, Totals]:
     """One target's blend and totals."""
-    own = lesson.validation.targets == target
-    opinions, outcomes = opinions.take(own), _outcomes(lesson.validation, own)
-    prior = lesson.train_source.reader.smoothers[target].error_correlation()
-    if not outcomes.weights.any():
-        return plain_blend(len(prior)), Totals(prior)
-    if lesson.spec.estimator.kind == "ensemble":
-        blend = weigh(opinions, outcomes, trust(lesson.train))
+    prior, own = lesson.reader.smoothers[target].error_correlation(), lesson.train.of_target(target)
+    train = lesson.train.take(own[spaced(len(own), max(VALIDATION_CELLS // len(prior), 64))])
+    own = lesson.validation.of_target(target)
+    opinions, outcomes = opinions.take(own), _outcomes(lesson.validation.take(own))
+    if not (outcomes.weights.any() and train.weights.any()):
+        return Blend.normal(len(prior)), Totals(prior)
+    blend = shape_baseline(_outcomes(train))
+    if opinions.knots is None:
+        blend = replace(blend, points=1.0)
+    elif opinions.points is None:
+        blend = replace(blend, network=1.0, network_shape=1.0)
     else:
-        blend = plain_blend(len(prior), float(opinions.knots is not None), float(opinions.points is not None))
-    blend = calibrate(blend, opinions, outcomes)
+        blend = weigh(blend, opinions, outcomes, 0.9 * train.independent / (train.independent + HALF_TRUST))
+    blend = calibrate(blend, opinions, outcomes, train.independent)
     knots, seen = blend.knots(opinions), outcomes.weights > 0
     return blend, fit_totals(prior, outcomes.errors, knots, seen, outcomes.independent)
 
 
-def trust(train: Examples) -> float:
-    """The learners' share before validation: it grows with what they had to learn from."""
-    return 0.9 * train.independent / (train.independent + 50)
-
-
 def _parts(blends: list[Blend], opinions: Opinions, validation: Examples) -> list[Part]:
-    horizon, outcomes = validation.errors.shape[1], _outcomes(validation, np.arange(len(validation)))
+    """Of a blend; a kind with one learner has none."""
+    if opinions.knots is None or opinions.points is None:
+        return []
     network, trees = np.mean([(blend.network, blend.points) for blend in blends], 0)
+    baseline = np.mean([blend.baseline for blend in blends], 0)
     alone = {
-        "smoothing": (1 - network - trees, plain_blend(horizon)),
-        "network": (network, plain_blend(horizon, network=1)),
-        "trees": (trees, plain_blend(horizon, points=1)),
+        "smoothing": (max(1 - network - trees, 0), Blend(baseline)),
+        "network": (network, Blend(baseline, network=1, network_shape=1)),
+        "trees": (trees, Blend(baseline, points=1)),
     }
     return [
-        Part(name=name, weight=share, validation_error=outcomes.loss(blend.knots(opinions)))
+        Part(name=name, weight=share, validation_error=_outcomes(validation).loss(blend.knots(opinions)))
         for name, (share, blend) in alone.items()
     ]
 
 
-def _warnings(parts: list[Part], taught: Taught) -> list[Notice]:
+def _details(lesson: Lesson, learners: Learners) -> dict[str, Any]:
+    shapes = [habits.shape for habits in lesson.reader.habits]
+    details: dict[str, Any] = {"scales": dict(zip(lesson.spec.targets, shapes, strict=True))}
+    if isinstance(learners.points, Line):
+        details["coefficients"] = coefficients_of(learners.points, lesson)
+    return details
+
+
+def _warnings(parts: list[Part], timed_out: bool) -> list[Notice]:
     warnings = []
     if parts and parts[0].weight > 0.5:
         message = (
@@ -119,7 +127,7 @@ def _warnings(parts: list[Part], taught: Taught) -> list[Notice]:
             "gave too little reason to trust the network and the trees more. More or longer series would help."
         )
         warnings.append(Notice(code="leans_on_baseline", message=message))
-    if taught.timed_out:
+    if timed_out:
         warnings.append(Notice(code="max_seconds", message="Training stopped early, at `max_seconds`."))
     return warnings
 
@@ -127,11 +135,11 @@ def _warnings(parts: list[Part], taught: Taught) -> list[Notice]:
 def _baseline_alone(reader: Reader, monitor: Monitor) -> Fitted:
     totals = [Totals(smoother.error_correlation()) for smoother in reader.smoothers]
     forecaster = BlendedForecaster(
-        reader, Learners(), [plain_blend(reader.reach.horizon)] * len(totals), totals
+        reader, Learners(), [Blend.normal(reader.reach.horizon)] * len(totals), totals
     )
     epoch = Epoch(epoch=1, train_loss=None, validation_loss=None)
     monitor.epoch(epoch)
     message = "The series are too short to train on, so this forecast is seasonal smoothing alone."
     parts = [Part(name="smoothing", weight=1, validation_error=None)]
     warnings = [Notice(code="leans_on_baseline", message=message)]
-    return Fitted(forecaster, forecaster, "best_epoch", 1, 0.0, 0, [epoch], parts, warnings=warnings)
+    return Fitted(forecaster, forecaster, "best_epoch", 1, None, 0, [epoch], parts, warnings=warnings)

@@ -10,10 +10,11 @@ from typing import Any, get_args
 import numpy as np
 
 from leadtime_models.arrays import State
-from leadtime_models.series.forecasters.blending import Blend, Opinions
+from leadtime_models.series.forecasters.blending import Blend
 from leadtime_models.series.forecasters.covariates import Columns, Covariates
 from leadtime_models.series.forecasters.encoders import Encoder
 from leadtime_models.series.forecasters.knots import LEVELS, MIDDLE, reading_levels, reading_mean
+from leadtime_models.series.forecasters.learners import Learners
 from leadtime_models.series.forecasters.network import Layout, Network
 from leadtime_models.series.forecasters.packing import pack, unpack
 from leadtime_models.series.forecasters.points import Points
@@ -22,24 +23,8 @@ from leadtime_models.series.forecasters.reach import Reach
 from leadtime_models.series.forecasters.smoothing import Regression, Smoother
 from leadtime_models.series.forecasters.totals import PATHS, Totals
 from leadtime_models.series.forecasters.warping import Habits
-from leadtime_models.series.forecasters.windows import Inputs, Reader
+from leadtime_models.series.forecasters.windows import Reader
 from leadtime_models.series.panel import Panel
-
-
-@dataclass(frozen=True)
-class Learners:
-    network: Network | None = None
-    points: Points | None = None
-
-    @property
-    def n_parameters(self) -> int:
-        return sum(part.n_parameters for part in (self.network, self.points) if part is not None)
-
-    def opinions(self, inputs: Inputs) -> Opinions:
-        return Opinions(
-            None if self.network is None else self.network.knots(inputs),
-            None if self.points is None else self.points.predict(inputs),
-        )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -17,35 +18,36 @@ from leadtime_models.training.loop import Plan, run
 REFIT_SHARE = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
 
 
-def learn_network(lesson: Lesson, encoder: Encoder, members: int = 1) -> Learned[Network]:
+def learn_network(
+    lesson: Lesson, encoder: Encoder, members: int = 1, time_share: float = 1.0
+) -> Learned[Network]:
+    """It may use `time_share` of what is left of `max_seconds`."""
+    training = lesson.spec.training
+    seconds = lesson.seconds(time_share * (0.6 if training.refit else 0.9))
     plan = Plan.of(
-        lesson.spec.training,
-        max_seconds=lesson.seconds(0.5 if lesson.spec.training.refit else 0.9),
-        betas=(0.9, 0.95),
-        patience_share=0.3,
-        min_gain=1e-3,
-        averaging=0.02,
+        training, max_seconds=seconds, betas=(0.9, 0.95), patience_share=0.3, min_gain=1e-3, averaging=0.02
     )
     task = _task(
-        lesson, new_network(lesson, encoder, members), lesson.train, lesson.train_source, lesson.validation
+        lesson, _new_network(lesson, encoder, members), lesson.train, lesson.source, lesson.validation
     )
     history = run(task, plan, lesson.monitor)
     held_out = task.network()
 
     def refit() -> Network:
-        task = _task(lesson, held_out, lesson.everything, lesson.whole_source, None)
-        epochs = int(np.ceil(REFIT_SHARE * history.best_epoch))
-        again = replace(
-            plan, epochs=epochs, validate=False, stage="refitting", max_seconds=lesson.seconds(0.7)
+        task = _task(lesson, held_out, lesson.everything, lesson.source_from(0 * lesson.panel.lengths), None)
+        epochs, seconds = math.ceil(REFIT_SHARE * history.best_epoch), lesson.seconds(0.9 * time_share)
+        run(
+            task,
+            replace(plan, epochs=epochs, validate=False, stage="refitting", max_seconds=seconds),
+            lesson.monitor,
         )
-        run(task, again, lesson.monitor)
         return task.network()
 
-    return Learned(held_out, refit, history.epochs, history.best_epoch, timed_out=history.timed_out)
+    return Learned(held_out, refit, history.epochs, history.best_epoch, history.timed_out)
 
 
-def new_network(lesson: Lesson, encoder: Encoder, members: int) -> Network:
-    panel, reader = lesson.train_source.panel, lesson.train_source.reader
+def _new_network(lesson: Lesson, encoder: Encoder, members: int) -> Network:
+    panel, reader = lesson.panel, lesson.reader
     sizes = np.array([len(reader.habits), panel.n_known_series + 1, *panel.static.sizes])
     dates = np.array(panel.calendar.sizes, np.int64)[reader.covariates.dates]
     layout = Layout(np.where(sizes > MOST_EMBEDDED, 1, sizes), dates)

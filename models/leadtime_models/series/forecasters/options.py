@@ -51,7 +51,9 @@ def _network_defaults(spec: Spec) -> dict[str, Any]:
 
 def _check_loss(spec: Spec) -> None:
     kind, loss = spec.estimator.kind, spec.loss
-    honoured = ["quantile"] if kind in NETWORKS else ["mse"]
+    honoured = (
+        ["quantile"] if kind in NETWORKS else ["mse", "mae", "huber"] if kind == "boosting" else ["mse"]
+    )
     if loss.kind in honoured and loss.level in (None, 0.5):
         return
     problem = f"On series, kind {kind!r} cannot honour this {loss.kind!r} loss. It takes {listing(honoured)}"

@@ -37,6 +37,7 @@ def _every_cell(inputs: Inputs) -> tuple[Indexes, Indexes]:
 @dataclass(frozen=True)
 class Line:
     coefficients: Floats  # [targets, 1 + columns], the intercept first
+    penalties: Floats  # [targets]
 
     def predict(self, inputs: Inputs) -> Floats:
         cells = linear_cells(inputs, *_every_cell(inputs)).reshape(*inputs.steps.shape[:2], -1)
@@ -68,7 +69,9 @@ class Trees:
 
     @property
     def n_parameters(self) -> int:
-        return self.text.tobytes().count(b"leaf_value")
+        from leadtime_models.estimators.trees.predictor import count_leaves
+
+        return count_leaves(self.text.tobytes().decode())
 
 
 Points = Line | Trees

@@ -61,7 +61,7 @@ class Fitted:
     held_out: Forecaster  # its weights never saw the validation steps
     weights: Weights
     best_epoch: int
-    validation_loss: float
+    validation_loss: float | None
     n_parameters: int
     epochs: list[Epoch]
     parts: list[Part] = field(default_factory=list)

@@ -38,15 +38,14 @@ class History:
     ahead: Floats  # [covariates, windows, horizon], shifted likewise
 
     @classmethod
-    def of(cls, warped: Floats, covariates: Floats) -> History:
-        """Takes oldest first: [windows, steps] and [windows, steps + horizon, covariates]."""
+    def of(cls, warped: Floats, columns: Floats) -> History:
+        """Takes oldest first: [windows, steps] and [covariates, windows, steps + horizon]."""
         steps = warped.shape[1]
         seen = ~np.isnan(warped)
         oldest = seen.argmax(1)[:, None]
         places = np.maximum.accumulate(np.where(seen, np.arange(steps), oldest), 1)[:, ::-1]
         windows = np.arange(len(warped))[:, None]
         values = np.where(seen.any(1, keepdims=True), warped[windows, places], 0)
-        columns = covariates.transpose(2, 0, 1)
         before = columns[:, windows, places] if not seen.all() else columns[:, :, steps - 1 :: -1]
         lengths = steps - oldest[:, 0]
         inside = np.arange(steps) < lengths[:, None]
@@ -117,7 +116,6 @@ class Smoothed:
     spread: Floats  # [windows, horizon]: the standard deviation of its error
     effect: Floats  # [windows, horizon]: the covariates' part of the mean
     adjusted: Floats  # [windows, steps]: the history, newest first, filled and less the covariates' part
-    surprise: Floats  # [covariates, windows, horizon]: how far each is from what its own past suggests
 
 
 @dataclass(frozen=True)
@@ -126,6 +124,7 @@ class Smoother:
     horizon: int
     periods: list[int]
     variances: Floats  # [candidates, kernels]; the first candidate suits the series as a whole
+    regressors: Indexes  # [regressors, 2]: a known column, and its form
     regression: Regression
     usual_noise: float
     noise_floor: float
@@ -161,7 +160,6 @@ class Smoother:
             spread=spread.astype(np.float32),
             effect=effect,
             adjusted=history.newest + values,
-            surprise=history.ahead - history.covariates @ self.main_filter,
         )
 
     def without_covariates(self, history: History) -> tuple[Floats, Floats]:

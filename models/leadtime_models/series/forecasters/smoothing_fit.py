@@ -9,7 +9,8 @@ from scipy.linalg import toeplitz
 
 from leadtime_models.series.forecasters.kernels import Group, Kernels, kernels
 from leadtime_models.series.forecasters.knots import normal_knots, pinball
-from leadtime_models.series.forecasters.protocol import Floats
+from leadtime_models.series.forecasters.protocol import Floats, Indexes
+from leadtime_models.series.forecasters.regressors import choose_regressors, regressors_of
 from leadtime_models.series.forecasters.smoothing import (
     LEAST_NOISE,
     History,
@@ -33,20 +34,23 @@ class Sample:
 
     histories: Floats  # [windows, steps], with NaN gaps
     actual: Floats  # [windows, horizon], NaN past the training steps
-    covariates: Floats  # [windows, steps + horizon, covariates]
+    known: Floats  # [windows, steps + horizon, columns]
     share: float  # they overlap, so each is worth only this share of a separate window
 
-    def history(self, habits: Habits) -> History:
-        return History.of(habits.warp(self.histories).apply(self.histories), self.covariates)
+    def history(self, habits: Habits, regressors: Indexes) -> History:
+        return History.of(
+            habits.warp(self.histories).apply(self.histories), regressors_of(self.known, regressors)
+        )
 
 
 def fit_smoother(sample: Sample, periods: list[int]) -> tuple[Habits, Smoother]:
-    steps, horizon, width = sample.histories.shape[1], sample.actual.shape[1], sample.covariates.shape[2]
+    steps, horizon = sample.histories.shape[1], sample.actual.shape[1]
+    regressors = choose_regressors(sample.known[:, :steps], sample.histories, periods, sample.share)
     parts, habits = kernels(steps + horizon, periods), observe_habits(sample.histories)
     choices = [replace(habits, shape=shape) for shape in _shapes(habits, sample.histories)]
-    regression = Regression(np.zeros(width), np.full(width, 10.0))
-    smoother = Smoother(steps, horizon, periods, parts.usual[None], regression, 1.0, 0.0)
-    history = sample.history(choices[0])
+    regression = Regression(np.zeros(len(regressors)), np.full(len(regressors), 10.0))
+    smoother = Smoother(steps, horizon, periods, parts.usual[None], regressors, regression, 1.0, 0.0)
+    history = sample.history(choices[0], regressors)
     for rounds in (5, 8):
         smoother = _improve(smoother, history, parts, sample.share, rounds)
     smoother = replace(smoother, variances=_candidates(smoother, history, parts))
@@ -58,7 +62,7 @@ def fit_smoother(sample: Sample, periods: list[int]) -> tuple[Habits, Smoother]:
 
 def _suit(smoother: Smoother, habits: Habits, sample: Sample) -> Smoother:
     """The same candidates, with the regression and the usual noise of this shape of the target."""
-    history = sample.history(habits)
+    history = sample.history(habits, smoother.regressors)
     noises = _noises(smoother, history)
     noises = noises[noises > 2 * LEAST_NOISE]
     usual = float(np.median(noises)) if len(noises) else 0.5
@@ -72,7 +76,7 @@ def _suit(smoother: Smoother, habits: Habits, sample: Sample) -> Smoother:
 
 def _forecast_loss(habits: Habits, smoother: Smoother, sample: Sample) -> float:
     """Likelihood would favour the log scale even where it turns a steady rise into an explosive one."""
-    smoothed = smoother.forecast(sample.history(habits))
+    smoothed = smoother.forecast(sample.history(habits, smoother.regressors))
     knots = habits.warp(sample.histories).undo(
         smoothed.mean[..., None] + smoothed.spread[..., None] * normal_knots()
     )

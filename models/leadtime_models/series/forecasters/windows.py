@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from leadtime_models.arrays import Integers
 from leadtime_models.series.forecasters.covariates import Covariates
 from leadtime_models.series.forecasters.features import Features, Named, of_known, of_past, squash
 from leadtime_models.series.forecasters.protocol import Floats, Indexes
 from leadtime_models.series.forecasters.reach import Reach
+from leadtime_models.series.forecasters.regressors import regressors_of
 from leadtime_models.series.forecasters.smoothing import History, Smoothed, Smoother
 from leadtime_models.series.forecasters.warping import Habits, Warp, level_and_spread
 from leadtime_models.series.panel import Panel
@@ -31,7 +33,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, windows: Indexes | slice) -> Inputs:
+    def take(self, windows: Integers | slice) -> Inputs:
         return Inputs(*(getattr(self, part.name)[windows] for part in fields(self)))
 
     @classmethod
@@ -67,7 +69,6 @@ class Reader:
 
     reach: Reach
     covariates: Covariates
-    regressors: Indexes  # the known columns that the baseline regresses on
     habits: list[Habits]  # for each target
     smoothers: list[Smoother]
 
@@ -83,7 +84,9 @@ class Reader:
         warped = warp.apply(targets[..., target])
         rows = history_rows(panel, series, origins, reach.near, reach.horizon)
         known = self.covariates.read_known(panel, series, rows)
-        history = History.of(warped[:, -reach.near :], known[..., self.regressors])
+        history = History.of(
+            warped[:, -reach.near :], regressors_of(known, self.smoothers[target].regressors)
+        )
         smoothed = self.smoothers[target].forecast(history)
         features, times = Features(reach, history, smoothed), panel.time_index[rows[:, reach.near :]]
 
@@ -93,10 +96,9 @@ class Reader:
         step_names, summary_names = list(steps), list(summary)
         if known.shape[2]:
             columns = self.covariates.known_names(panel)
-            for suffix, block in of_known(reach, known, smoothed).items():
+            for suffix, block in of_known(reach, known, self.smoothers[target].main_filter).items():
                 step_blocks.append(block)
-                shown = [columns[i] for i in self.regressors] if suffix == " surprise" else columns
-                step_names += [name + suffix for name in shown]
+                step_names += [name + suffix for name in columns]
         past = self._past(panel, series, origins, targets)
         if past.shape[2]:
             columns = self.covariates.past.names(panel.past)
