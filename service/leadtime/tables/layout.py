@@ -55,7 +55,11 @@ def skipped_rows(rows: list[tuple[int, Row]]) -> list[Notice]:
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a time, and so not like a name or a note."""
     cell = cell.strip(PADDING)
-    return bool(len(cell) < 64 and _NUMBER.fullmatch(cell)) or best_form([cell], date_forms.FORMS) is not None
+    return bool(len(cell) < 64 and _NUMBER.fullmatch(cell)) or is_time(cell)
+
+
+def is_time(cell: str) -> bool:
+    return best_form([cell.strip(PADDING)], date_forms.FORMS) is not None
 
 
 def _filled(row: Row) -> Row:
@@ -86,8 +90,10 @@ def _find_header(head: list[Row]) -> int:
         # Details of the export end at an empty row. Names of groups leave gaps, which the next row fills.
         after_details = not _reach(above) and len(rows) - rows.index(place) > rows.index(place) > 0
         after_groups = place == header + 1 and len(_filled(above)) < len(_filled(row)) - (not above[0])
+        after_comments = head[header][0].startswith("#") and not row[0].startswith("#")
         repeated = _filled(row) == _filled(head[header])
-        if (after_details or after_groups) and not repeated and is_full(row) and _heads_values(head, place):
+        after_notes = after_details or after_groups or after_comments
+        if after_notes and not repeated and is_full(row) and _heads_values(head, place):
             header = place
     if _is_data(head, header):
         above = [place for place in rows if place < header and len(_filled(head[place])) > 1]
@@ -123,15 +129,12 @@ def _is_data(head: list[Row], place: int) -> bool:
         if steps == list(range(len(values))) and int(values[0]) <= 1 and (len(values) > 1 or values == ["0"]):
             return False
     below = next((other for other in head[place + 1 :] if _reach(other)), row)
-    return all(
-        _kind(cell) == _kind(under)
-        for cell, under in zip(row, below, strict=False)
-        if {cell, under}.isdisjoint(_MISSING)
-    )
+    pairs = [pair for pair in zip(row, below, strict=False) if _MISSING.isdisjoint(pair)]
+    return any(all(map(is_time, pair)) for pair in pairs) or all(_kind(a) == _kind(b) for a, b in pairs)
 
 
 def _kind(cell: str) -> str:
-    return "time" if best_form([cell.strip()], date_forms.FORMS) else "number" if is_value(cell) else "word"
+    return "time" if is_time(cell) else "number" if is_value(cell) else "word"
 
 
 def _skip_notes(head: list[Row], start: int, options: ReadOptions) -> int:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leadtime.tables.cells.distinct import PADDING, count, every, some
-from leadtime.tables.layout import Row, is_value, skipped_rows
+from leadtime.tables.layout import Row, is_time, is_value, skipped_rows
 from leadtime.tables.raw import RawTable
 from leadtime_models.notices import Notice
 
@@ -106,7 +106,6 @@ def _is_footer(raw: RawTable, index: int, row: Row) -> bool:
         return False
     first_row = _row(raw, 0)
     if is_total:  # a series may be named Total too, but then it has times, or more than one row
-        timed = any(pa.types.is_temporal(column.type) and column[index].is_valid for column in raw.columns)
-        return not timed and count(_equals(raw.columns[place], label)) == 1
+        return not any(map(is_time, others)) and count(_equals(raw.columns[place], label)) == 1
     among_values = place == 0 and is_value(first_row[0])
     return among_values or (place == 0 and (bool(_NOTE.match(label)) or not any(_row(raw, index - 1))))

@@ -33,14 +33,13 @@ _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<
 _HALF = r"(?: ?(?P<half>[ap])\.?m\.?)?"
 _TIME = rf"(?:(?:t|,? +|_){_CLOCK}{_HALF})?{_OFFSET}"
 
-DOTTED = rf"{_WEEKDAY}(?P<day>{_UP_TO_31})\. ?(?P<month>{_UP_TO_31})\. ?{_SHORT_YEAR}{_TIME}"  # no country puts months first
+# No country writes the month first with dots.
+DOTTED = rf"{_WEEKDAY}(?P<day>{_UP_TO_31})\. ?(?P<month>{_UP_TO_31})\. ?{_SHORT_YEAR}{_TIME}"
 EITHER_ORDER = rf"{_WEEKDAY}(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_SHORT_YEAR}{_TIME}"
 TIME_OF_DAY = (
     rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{{1,9}}))?)?{_HALF}"
 )
-DOTTED_TIME_OF_UP_TO_31 = r"0?[1-9]|[12]\d|3[01]"  # tighter than _DAY, so that the time 18.00.00 is no date
-_DAY = r"(?P<hour>\d\d?)\.(?P<minute>\d\d)\.(?P<second>\d\d)"
-TIMES_OF_DAY = [TIME_OF_DAY, DOTTED_TIME_OF_DAY]
+TIMES_OF_DAY = [TIME_OF_DAY, r"(?P<hour>\d\d?)\.(?P<minute>\d\d)\.(?P<second>\d\d)"]
 
 # The first of those that fit most cells is the column's form.
 FORMS = [

@@ -32,10 +32,14 @@ def simplified(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     kind = column.type
     if isinstance(kind, pa.BaseExtensionType):
         return _from_extension(column)
-    if is_text(kind) or kind in (pa.bool_(), pa.int64(), pa.float64(), pa.float32(), pa.date32()):
+    if kind in (pa.string(), pa.bool_(), pa.int64(), pa.float64(), pa.float32(), pa.date32()):
+        return column
+    if kind == pa.dictionary(pa.int32(), pa.string()) and not any(
+        c.dictionary.null_count for c in column.chunks
+    ):
         return column
     if types.is_dictionary(kind):
-        return simplified(column.cast(kind.value_type))
+        return _from_dictionary(column)
     if types.is_run_end_encoded(kind):
         return simplified(pc.run_end_decode(column))
     if types.is_integer(kind):
@@ -49,6 +53,17 @@ def simplified(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if types.is_temporal(kind):
         return _simplified_time(column)
     return None if types.is_nested(kind) else cast_or_none(column, pa.string())
+
+
+def _from_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Text stays encoded. Other values are written out."""
+    chunks = []
+    for chunk in column.chunks:
+        if (values := simplified(pa.chunked_array([chunk.dictionary]))) is None:
+            return None
+        values = values.combine_chunks()
+        chunks.append((values.dictionary_encode() if is_text(values.type) else values).take(chunk.indices))
+    return pa.chunked_array(chunks) if chunks else None
 
 
 def _from_extension(column: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -14,27 +14,29 @@ from leadtime.tables.raw import shown
 from leadtime_models.errors import InputError
 
 DELIMITERS = "\t;,|"  # of two that split a file equally well, the earlier is less likely to be inside cells
+_LONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(rb"[^,;\t|\r\n]+[\r\n]++(?:-?[\d.]++(?:,\d++)?[\r\n]*+)++")
 
 
-def records(data: bytes, delimiter: str, strict: bool = False) -> Iterator[Row]:
+def records(data: bytes, delimiter: str) -> Iterator[Row]:
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="ignore", newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def find_delimiter(start: bytes, rows: int) -> str:
     """The one that splits most of the first rows into the same number of cells."""
     if declared := re.match(rb'(?:\xef\xbb\xbf)?"?sep=([\t;,|])', start):
         return declared[1].decode()
+    if _LONE_COLUMN_OF_DECIMAL_COMMAS.fullmatch(start):
+        return ";"
     present = [delimiter for delimiter in DELIMITERS if delimiter.encode() in start]
-    if len(present) < 2:
-        return present[0] if present and _evenness(start, present[0], rows, lone=True) else ","
-    best = max(present, key=lambda delimiter: _evenness(start, delimiter, rows))
-    return best if _evenness(start, best, rows) else ","
+    if present in ([], [","]):
+        return ","
+    evenness = {delimiter: _evenness(start, delimiter, rows) for delimiter in present}
+    best = max(present, key=evenness.__getitem__)
+    return best if evenness[best] else ","
 
 
-def _evenness(start: bytes, delimiter: str, rows: int, lone: bool = False) -> int:
-    if lone and delimiter == ",":
-        return 1
+def _evenness(start: bytes, delimiter: str, rows: int) -> int:
     try:
         widths = Counter(len(row) for row in islice(records(start, delimiter), rows) if row)
     except csv.Error:
@@ -75,6 +77,8 @@ def overlong_cell(row: int, limits: Limits) -> TooLarge:
 
 def _uneven(number: int, row: Row, width: int, delimiter: str) -> InputError:
     mend = f"Put quotes around cells that hold {delimiter!r}" if len(row) > width else "Add the missing cells"
+    if any("\n" in cell for cell in row):
+        mend = "Look for a quote that is never closed"
     return InputError(
         f"Row {number} of the file ({shown(delimiter.join(row))}) has {len(row)} cells, "
         f"but the header has {width}. {mend}, or give the header's row as header_row."

@@ -1,0 +1,66 @@
+"""Short ways to read a table in a test."""
+
+import io
+
+import openpyxl
+import orjson
+import pytest
+
+from leadtime.limits import Limits
+from leadtime.tables.expected import Expected, name_key
+from leadtime.tables.options import ReadOptions, ReadQuery
+from leadtime.tables.reading import read_table
+from leadtime_models.columns.types import column_type
+from leadtime_models.errors import InputError
+
+LIMITS = Limits()
+
+
+def read(data, expected=None, limits=LIMITS, media_type="", **query):
+    if isinstance(data, dict):
+        data, media_type = orjson.dumps(data), "application/json"
+    data = data.encode() if isinstance(data, str) else data
+    return read_table(data, media_type, ReadOptions(ReadQuery(**query), expected or Expected()), limits)
+
+
+def columns(data, **options):
+    return read(data, **options).table.to_pydict()
+
+
+def column_file(cells, delimiter=","):
+    """A file whose column `x` holds the cells, beside one that says nothing of their format."""
+    rows = [f'k{place}{delimiter}"{cell}"' for place, cell in enumerate(cells)]
+    return "\n".join([f"key{delimiter}x", *rows]) + "\n"
+
+
+def values(cells, delimiter=",", **options):
+    return columns(column_file(cells, delimiter), **options)["x"]
+
+
+def refusal(data, **options):
+    with pytest.raises(InputError) as refused:
+        read(data, **options)
+    return str(refused.value)
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+def as_trained_on(data, **options):
+    """What a version trained on the file expects of later ones."""
+    trained = read(data, **options)
+    types = {name_key(field.name): column_type(field.type) for field in trained.table.schema}
+    roles = {name: "id" if kind == "category" else kind for name, kind in types.items()}
+    return Expected(roles, orjson.loads(orjson.dumps(trained.habits)), ignore_others=True)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(sink := io.BytesIO())
+    return sink.getvalue()

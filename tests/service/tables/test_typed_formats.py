@@ -1,0 +1,177 @@
+"""Parquet, Arrow and JSON as other tools write them."""
+
+import io
+import json
+import uuid
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from leadtime.tables.expected import Expected
+from tests.service.tables.support import codes, columns, read, refusal
+
+CONTENT = {
+    "day": [date(2024, 1, 31), date(2024, 2, 1)],
+    "at": [datetime(2024, 1, 31, 18, tzinfo=UTC), None],
+    "store": ["007", "NA"],
+    "price": [9.99, None],
+    "units": [3, 4],
+    "promo": [True, None],
+}
+
+
+def parquet(table, **options):
+    pq.write_table(table, sink := io.BytesIO(), **options)
+    return sink.getvalue()
+
+
+def arrow(table):
+    with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def test_pandas():
+    frame = pd.DataFrame(CONTENT).astype({"day": "datetime64[ns]", "store": "category", "units": "uint8"})
+    assert columns(frame.set_index("day").to_parquet()) == CONTENT
+    assert columns(frame.iloc[[1, 0]].iloc[[1, 0]].to_parquet(index=True)) == CONTENT
+    assert columns(frame.set_index("day").rename_axis(None).to_parquet())["index"] == CONTENT["day"]
+    frame.to_feather(sink := io.BytesIO())
+    assert columns(sink.getvalue()) == CONTENT
+
+
+def test_pandas_periods():
+    frame = pd.DataFrame({"y": [1, 2]}, index=pd.period_range("2024-01", periods=2, freq="M"))
+    assert columns(frame.to_parquet())["index"] == [date(2024, 1, 1), date(2024, 2, 1)]
+
+
+@pytest.mark.parametrize("store", [pl.String, pl.Categorical, pl.Enum(["unused", "NA", "007"])])
+@pytest.mark.parametrize("write", ["write_parquet", "write_ipc_stream", "write_ipc"])
+def test_polars(store, write):
+    frame = pl.DataFrame(CONTENT).cast({"store": store, "price": pl.Decimal(10, 2), "units": pl.Int16})
+    getattr(frame, write)(sink := io.BytesIO())
+    assert columns(sink.getvalue()) == CONTENT
+
+
+def test_duckdb(tmp_path):
+    key = uuid.UUID(int=7)
+    relation = duckdb.from_arrow(pa.table(CONTENT)).select(
+        f"* REPLACE (price::DECIMAL(9, 2) AS price, units::UTINYINT AS units), "
+        f"'{key}'::UUID AS key, TIME '06:30' AS t"
+    )
+    relation.write_parquet(str(tmp_path / "t.parquet"))
+    extra = {"key": [str(key)] * 2, "t": [time(6, 30)] * 2}
+    assert columns((tmp_path / "t.parquet").read_bytes()) == CONTENT | extra
+
+
+def test_sparks_int96_times_and_decimals():
+    table = pa.table(
+        {"at": [datetime(2024, 1, 31, 18), datetime(2500, 1, 1)], "x": [Decimal("0.1"), Decimal(2)]}
+    )
+    assert columns(parquet(table, flavor="spark", store_schema=False)) == {
+        "at": table["at"].to_pylist(),
+        "x": [0.1, 2],
+    }
+
+
+@pytest.mark.parametrize("write", [parquet, arrow])
+def test_other_types(write):
+    table = pa.table(
+        {
+            "nan": [float("nan"), 1.0],
+            "nothing": pa.nulls(2),
+            "wait": [timedelta(minutes=1), None],
+            "huge": pa.array([2**64 - 1, 1], pa.uint64()),
+            "bytes": [b"a", b""],
+            "day": ["2024-01-31", None],
+            "coded": pa.array([5, 5]).dictionary_encode(),
+        }
+    )
+    assert columns(write(table)) == {
+        "nan": [None, 1],
+        "nothing": [None, None],
+        "wait": [60, None],
+        "huge": [str(2**64 - 1), "1"],
+        "bytes": ["a", None],
+        "day": [date(2024, 1, 31), None],
+        "coded": [5, 5],
+    }
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pa.array([[1], [2]]),
+        pa.array([b"\xff", b"a"]),
+        pa.array([1.0, float("inf")]),
+        pa.array([0, 2**62], pa.timestamp("us")),
+        pa.array([0, 1], pa.timestamp("us", "Mars/Olympus")),
+    ],
+)
+def test_a_column_that_cannot_be_used_is_named(cells):
+    data = arrow(pa.table({"odd": cells, "y": [1, 2]}))
+    assert "'odd'" in refusal(data)
+    assert read(data, Expected({"y": "number"}, ignore_others=True)).table["y"].to_pylist() == [1, 2]
+
+
+@pytest.mark.parametrize("write", [parquet, arrow])
+def test_a_file_cut_short(write):
+    assert "cannot be read" in refusal(write(pa.table(CONTENT))[:-30])
+
+
+def test_the_three_json_forms():
+    wanted = {"price": [9.5, 8], "promo": [1, None]}
+    assert columns({"columns": ["price", "promo"], "data": [[9.5, 1], [8, None]], "index": [0, 1]}) == wanted
+    assert columns({"data": [{"price": 9.5, "promo": 1}, {"price": 8}]}) == wanted
+    positional = {"data": [[9.5, 1], [8, None]]}
+    assert columns(positional, expected=Expected(positional=["price", "promo"])) == wanted
+    assert "does not name" in refusal(positional)
+    assert "has 2 cells, but this version takes 1" in refusal(
+        positional, expected=Expected(positional=["price"])
+    )
+
+
+@pytest.mark.parametrize("date_format", ["iso", "epoch"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_pandas_index_of_dates(date_format):
+    frame = pd.DataFrame({"y": [1, 2]}, index=pd.to_datetime(CONTENT["day"]))
+    body = json.loads(frame.to_json(orient="split", date_format=date_format))
+    assert columns(body) == {"index": CONTENT["day"], "y": [1, 2]}
+
+
+def test_json_strings():
+    result = read(
+        {"columns": ["id", "price", "mixed", "name"], "data": [["7", "1.5", 1, " a "], ["8", "2", "2", "b"]]}
+    )
+    assert result.table.to_pydict() == {
+        "id": ["7", "8"],
+        "price": [1.5, 2],
+        "mixed": [1, 2],
+        "name": [" a ", "b"],
+    }
+    assert codes(result) == ["numbers_as_text"]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({"columns": ["a"], "data": [[1], [1, 2]]}, "Row 2 has 2 cells"),
+        ({"columns": ["a"], "data": [[1], [[2]]]}, "row 2"),
+        ({"columns": ["a"], "data": [[1], [2], ["many"]]}, "'many'"),
+        ({"columns": ["a"], "data": []}, "no rows"),
+        ({"columns": ["a", "a"], "data": [[1, 2]]}, "named 'a'"),
+        ({"columns": "a", "data": [[1]]}, "list of names"),
+        ({"data": [{"a": 1}, [1]]}, "Row 2"),
+        ({"data": [{"a": 1}], "rows": 1}, "'rows'"),
+        ({"a": [1]}, "A table in JSON is"),
+        (b'{"data": [{"a": NaN}]}', "null"),
+    ],
+)
+def test_bad_json_tables(body, said):
+    assert said in refusal(body)
