@@ -38,7 +38,7 @@ def target_bounds(spec: Spec, table: pa.Table) -> Floats:
                 bounds[side] = bound
     elif spec.estimator.output_range is None and not spec.loss.trading:
         bounds[0, ~(number_columns(table, spec.targets) < 0).any(0)] = 0
-    return bounds
+    return bounds if spec.estimator.output_range is None else bounds.clip(*spec.estimator.output_range)
 
 
 def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:

@@ -43,7 +43,7 @@ def train(
             return Trained(*train_table(table, spec, monitor, threads, prior))
         from leadtime_models.series.training import train_series
 
-        return train_series(table, spec, monitor, threads, prior)
+        return Trained(*train_series(table, spec, monitor, threads, prior))
 
 
 def compare(trained: Trained, champion: Model, table: Any) -> Comparison:
@@ -55,7 +55,7 @@ def compare(trained: Trained, champion: Model, table: Any) -> Comparison:
         return keep_champion("one is a table model and the other a series model, so they cannot be compared.")
     from leadtime_models.series.comparison import compare_series
 
-    return compare_series(trained, champion, as_table(table))
+    return compare_series(challenger, champion, as_table(table))
 
 
 @contextmanager

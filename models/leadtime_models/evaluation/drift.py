@@ -46,14 +46,22 @@ class Reference:
             names, quantiles, scale, empty, common, shares, lengths, np.empty((len(lengths), len(names)))
         )
         for place, length in enumerate(lengths):
-            taken = spaced(length, _ROWS_A_STRETCH)
-            starts = np.linspace(0, count - length, np.clip(1024 // len(taken), 16, 128)).astype(int)
-            rows = starts[:, None] + taken
-            distances = fitted._distances(
-                inputs.numbers[rows].swapaxes(1, 2), inputs.codes[rows].swapaxes(1, 2)
+            # Two lengths, since one may be a whole number of seasons and so look like the whole.
+            farthest = np.maximum(
+                *(fitted._farthest(inputs, rows) for rows in (length, -(-7 * length // 10)))
             )
-            fitted.limits[place] = _MARGIN * distances.max(0) + _LEAST_SHIFT
+            fitted.limits[place] = _MARGIN * farthest + _LEAST_SHIFT
         return fitted
+
+    def _farthest(self, inputs: Inputs, length: int) -> Floats:
+        """For each feature, the greatest distance of any stretch of this many rows."""
+        taken = spaced(length, _ROWS_A_STRETCH)
+        starts = np.linspace(0, len(inputs) - length, np.clip(768 // len(taken), 8, 64)).astype(int)
+        stretches = inputs[starts[:, None] + taken]
+        farthest: Floats = self._distances(
+            stretches.numbers.swapaxes(1, 2), stretches.codes.swapaxes(1, 2)
+        ).max(0)
+        return farthest
 
     def check(self, inputs: Inputs) -> list[Drift]:
         """Largest score first. A score is the feature's distance over its limit, so above 1 is drift."""

@@ -47,16 +47,16 @@ class Scorer:
         """`guesses` are the baselines' predictions."""
         metrics, baselines = self.metrics(predicted), {name: self.metrics(g) for name, g in guesses.items()}
         best = min(baselines, key=lambda name: np.nan_to_num(baselines[name]["loss"], nan=np.inf))
-        certainty = _certainty(self._merits(predicted) - self._merits(guesses[best]))
+        sure = certainty(self.merits(predicted) - self.merits(guesses[best]))
         if self._loss.trading:
-            verdict = trading_verdict(self._loss, metrics["loss"], best, baselines[best]["loss"], certainty)
+            verdict = trading_verdict(self._loss, metrics["loss"], best, baselines[best]["loss"], sure)
         else:
-            against_mean = _certainty(self._merits(predicted) - self._merits(guesses["mean"]))
+            against_mean = certainty(self.merits(predicted) - self.merits(guesses["mean"]))
             losses = {name: scores["loss"] for name, scores in baselines.items()}
-            verdict = error_verdict(self._loss, metrics["loss"], losses, best, certainty, against_mean)
+            verdict = error_verdict(self._loss, metrics["loss"], losses, best, sure, against_mean)
         return Judgement(metrics, baselines, verdict)
 
-    def _merits(self, predicted: Floats) -> Floats:
+    def merits(self, predicted: Floats) -> Floats:
         """How well each row went, or for positions each time, on a scale that suits any predictions."""
         rows, served = self._rows, predicted.clip(*self._layout.bounds)
         if self._loss.trading:
@@ -69,7 +69,7 @@ class Scorer:
         return merits
 
 
-def _certainty(gains: Floats) -> float:
+def certainty(gains: Floats) -> float:
     """How many standard errors the mean gain is above 0."""
     if len(gains) < 3:
         return 0.0

@@ -1,9 +1,9 @@
 """One plain sentence on whether a model beats its baselines. A gain that could be chance is not claimed."""
 
 import math
+from typing import Protocol
 
 from leadtime_models.report import Verdict
-from leadtime_models.training.losses.base import BaseLoss
 
 _SURE = 1.8  # standard errors
 _LEAST_GAIN = 0.01
@@ -11,13 +11,25 @@ _PLAIN_GAIN = 0.5  # needs no test, which a few huge baseline errors could make 
 _NAMES = {
     "mean": "the mean",
     "last_value": "the last value known",
+    "naive": "the last value",
+    "seasonal_naive": "the value a season ago",
     "linear": "a linear fit",
     "equal_weight": "equal weights",
 }
 
 
+class Measure(Protocol):
+    """What a verdict needs to know of a loss."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def squared(self) -> bool: ...
+
+
 def error_verdict(
-    loss: BaseLoss, own: float, baselines: dict[str, float], best: str, certainty: float, against_mean: float
+    loss: Measure, own: float, baselines: dict[str, float], best: str, certainty: float, against_mean: float
 ) -> Verdict:
     """From the model's loss and the baselines'. `certainty` is of its gain on the best of them."""
     ratio, to_mean = (_ratio(loss, own, baselines[name]) for name in (best, "mean"))
@@ -34,7 +46,7 @@ def error_verdict(
     return Verdict(beats_baselines=beats, best_baseline=best, ratio=ratio, summary=summary)
 
 
-def trading_verdict(loss: BaseLoss, own: float, best: str, theirs: float, certainty: float) -> Verdict:
+def trading_verdict(loss: Measure, own: float, best: str, theirs: float, certainty: float) -> Verdict:
     """Trading losses are negated scores, of either sign, so they have no ratio."""
     beats = own < theirs and certainty > _SURE
     scores = (
@@ -49,7 +61,7 @@ def trading_verdict(loss: BaseLoss, own: float, best: str, theirs: float, certai
     return Verdict(beats_baselines=beats, best_baseline=best, ratio=None, summary=summary)
 
 
-def _ratio(loss: BaseLoss, own: float, theirs: float) -> float:
+def _ratio(loss: Measure, own: float, theirs: float) -> float:
     if not theirs > 0:
         return math.inf if own > 0 else 1.0
     return math.sqrt(own / theirs) if loss.squared else own / theirs

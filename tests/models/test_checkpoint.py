@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from leadtime_models import CheckpointError, checkpoint, dumps, loads
+from tests.models.planted import curved, fit
+
+
+@pytest.fixture(scope="module")
+def saved():
+    model = fit(curved(100), training={"epochs": 1})
+    model.reading = {"decimal": "comma"}
+    return dumps(model)
+
+
+def test_it_is_a_plain_safetensors_file_that_keeps_how_the_table_was_spelt(saved):
+    assert safetensors.numpy.load(saved)["predictor.network.head.weight"].shape == (32, 1)
+    assert loads(saved).reading == {"decimal": "comma"}
+
+
+@pytest.mark.parametrize("kept", [0, 7, 100, -1])
+def test_one_cut_short_is_refused(saved, kept):
+    with pytest.raises(CheckpointError, match="cut short"):
+        loads(saved[:kept])
+
+
+def test_a_changed_weight_or_description_is_refused(saved):
+    for damaged in (saved[:-40] + bytes([saved[-40] ^ 1]) + saved[-39:], saved.replace(b"comma", b"point")):
+        with pytest.raises(CheckpointError, match="checksum"):
+            loads(damaged)
+
+
+def test_another_programs_file_a_later_format_and_a_huge_file_are_refused(saved, monkeypatch):
+    with pytest.raises(CheckpointError, match="not a Leadtime checkpoint"):
+        loads(safetensors.numpy.save({"weight": np.zeros(2)}))
+    with pytest.raises(CheckpointError, match="limit"):
+        loads(saved, most_bytes=100)
+    monkeypatch.setattr(checkpoint, "FORMAT", 0)
+    with pytest.raises(CheckpointError, match="Upgrade"):
+        loads(saved)
+
+
+@pytest.mark.parametrize("weight", [np.zeros((5, 1)), np.zeros((32, 3)), np.full((32, 1), np.nan)])
+def test_weights_that_do_not_fit_are_refused_despite_a_good_checksum(saved, weight):
+    model = loads(saved)
+    network = model.predictor.network
+    network.head = network.head._replace(weight=weight)
+    with pytest.raises(CheckpointError, match="shapes"):
+        loads(dumps(model))
