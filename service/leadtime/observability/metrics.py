@@ -3,9 +3,8 @@
 import os
 from typing import NamedTuple
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
-from prometheus_client.registry import Collector
 
 from leadtime.observability.sharing import DIRECTORY_VARIABLE
 
@@ -43,7 +42,13 @@ class Metrics:
         self._rows = Counter(
             "leadtime_rows", "Rows predicted, forecast or evaluated.", ["route", "model"], registry=registry
         )
-        self.loads = Counter("leadtime_version_loads", "Versions loaded into the cache.", registry=registry)
+        self._loads = Counter("leadtime_version_loads", "Versions loaded into the cache.", registry=registry)
+        self._cache_bytes = Gauge(
+            "leadtime_cache_bytes",
+            "Size of the fullest process's cache.",
+            multiprocess_mode="max",
+            registry=registry,
+        )
         self._models: set[str] = set()
         self._series: dict[tuple[str, str, str, int], _Series] = {}
 
@@ -57,11 +62,15 @@ class Metrics:
         if rows and series.rows:
             series.rows.inc(rows)
 
-    def collector(self) -> Collector:
+    def record_load(self, cache_bytes: int) -> None:
+        self._loads.inc()
+        self._cache_bytes.set(cache_bytes)
+
+    def collect(self) -> list[Metric]:
         """The counts of every API process that was started together with this one."""
-        if DIRECTORY_VARIABLE in os.environ:
-            return MultiProcessCollector(None)  # type: ignore[no-untyped-call,return-value,unused-ignore]
-        return self._registry
+        shared = DIRECTORY_VARIABLE in os.environ
+        collector = MultiProcessCollector(None) if shared else self._registry  # type: ignore[no-untyped-call]
+        return list(collector.collect())
 
     def _label(self, model: str) -> str:
         if model and len(self._models) < MAX_MODEL_LABELS:

@@ -4,7 +4,6 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import structlog
 
@@ -12,7 +11,9 @@ from leadtime.db.engine import Database
 from leadtime.errors import Conflict
 from leadtime.registry.catalog import Catalog
 from leadtime.registry.versions import load_checkpoint
-from leadtime_models import Model, checkpoint
+from leadtime.serving.rows.reader import RowReader
+from leadtime.settings import Settings
+from leadtime_models import Model, TableModel, checkpoint
 from leadtime_models.errors import CheckpointError
 
 # What a version holds beside its model: Python objects, and the schema of its predict body.
@@ -22,15 +23,13 @@ _BYTES_A_FEATURE = 2 * 1024
 _Key = tuple[str, int]
 
 
-@dataclass
+@dataclass(frozen=True, slots=True, eq=False)
 class Loaded:
     name: str
     number: int
     model: Model
-
-    @cached_property
-    def nbytes(self) -> int:
-        return self.model.nbytes + _BYTES_A_VERSION + _BYTES_A_FEATURE * len(self.model.features)
+    reader: RowReader | None  # for a table model
+    nbytes: int
 
 
 class Predictors:
@@ -38,11 +37,11 @@ class Predictors:
     changes, so nothing here goes stale: the catalog alone says what a name means now."""
 
     def __init__(
-        self, database: Database, catalog: Catalog, max_bytes: int, on_load: Callable[[], None] = lambda: None
+        self, database: Database, catalog: Catalog, settings: Settings, on_load: Callable[[int], None]
     ) -> None:
         self._database = database
         self._catalog = catalog
-        self._max_bytes = max_bytes
+        self._settings = settings
         self._on_load = on_load
         self._loaded: OrderedDict[_Key, Loaded] = OrderedDict()
         self._loading: dict[_Key, asyncio.Task[Loaded]] = {}
@@ -63,22 +62,25 @@ class Predictors:
             loaded = await asyncio.to_thread(self._read, *key)
         finally:
             del self._loading[key]
-        self._on_load()
         self._loaded[key] = loaded
         self.nbytes += loaded.nbytes
         # The newest stays even if it alone is over the bound, or every request would load it again.
-        while self.nbytes > self._max_bytes and len(self._loaded) > 1:
+        while self.nbytes > self._settings.cache_bytes and len(self._loaded) > 1:
             self.nbytes -= self._loaded.popitem(last=False)[1].nbytes
+        self._on_load(self.nbytes)
         return loaded
 
     def _read(self, name: str, number: int) -> Loaded:
         with self._database.read() as session:
             stored = load_checkpoint(session, name, number)
         try:
-            return Loaded(name, number, checkpoint.loads(stored))
+            model = checkpoint.loads(stored)
         except CheckpointError as error:
             structlog.get_logger().error("checkpoint unusable", model=name, version=number, cause=str(error))
             raise Conflict(
                 f"The stored checkpoint of {name!r} version {number} cannot be used. {error} "
                 "Use another version, import a copy of this one, or train it again."
             ) from error
+        reader = RowReader(model, self._settings.limits) if isinstance(model, TableModel) else None
+        size = model.nbytes + _BYTES_A_VERSION + _BYTES_A_FEATURE * len(model.features)
+        return Loaded(name, number, model, reader, size)

@@ -9,9 +9,12 @@ from typing import TypeVar
 from fastapi import Request
 
 from leadtime.errors import Invalid
+from leadtime.limits import Limits
 from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
 from leadtime.registry.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.serving.cache import Loaded, Predictors
+from leadtime.serving.rows.reader import RowReader
+from leadtime_models import TableModel
 
 _NAME = re.compile(NAME_PATTERN)
 
@@ -29,6 +32,22 @@ async def loaded_version(request: Request) -> Loaded:
     loaded = await predictors.get(parameters["name"], parameters.get("ref", CHAMPION))
     scope[MODEL_KEY] = loaded.name
     return loaded
+
+
+async def table_version(request: Request) -> tuple[Loaded, TableModel, RowReader]:
+    loaded = await loaded_version(request)
+    if loaded.reader is None or not isinstance(loaded.model, TableModel):
+        raise Invalid(
+            f"Version {loaded.number} of {loaded.name!r} is a series model: it has a horizon. "
+            f"Call POST /v1/models/{loaded.name}/versions/{loaded.number}/forecast.",
+            ("path", "name"),
+        )
+    return loaded, loaded.model, loaded.reader
+
+
+def limits_of(request: Request) -> Limits:
+    limits: Limits = request.scope["app"].state.settings.limits
+    return limits
 
 
 def count_rows(request: Request, rows: int) -> None:

@@ -2,9 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
+from leadtime.serving import mlflow, routes
 from leadtime.serving.cache import Predictors
+from leadtime.serving.inference_protocol import routes as inference_protocol
 from leadtime.serving.shortcut import Shortcut
 
 _BULK_THREADS = 2
@@ -14,10 +16,10 @@ def add_serving(app: FastAPI) -> None:
     """Call before any other layer is added, so that the shortcut lies inside them all."""
     state = app.state
     state.predictors = Predictors(
-        state.database, state.catalog, state.settings.cache_bytes, lambda: state.metrics.loads.inc()
+        state.database, state.catalog, state.settings, lambda size: state.metrics.record_load(size)
     )
     state.bulk_threads = ThreadPoolExecutor(_BULK_THREADS, thread_name_prefix="bulk")
-    routers: list[APIRouter] = []
+    routers = [routes.router, mlflow.router, inference_protocol.router]
     for router in routers:
         app.include_router(router)
     app.add_middleware(Shortcut, routes=[route for router in routers for route in router.routes])

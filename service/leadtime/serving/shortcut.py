@@ -39,7 +39,7 @@ class Shortcut:
         try:
             response = await scope["route"].endpoint(request)
         except EXPECTED_ERRORS as error:
-            response = problem_response(error)
+            response = problem_response(error, scope["path"])
         await response(scope, receive, send)
 
     def _scan(self, path: str) -> tuple[DirectRoute, dict[str, str]] | None:

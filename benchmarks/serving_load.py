@@ -1,0 +1,90 @@
+"""Load on a loopback server: wrk for throughput, and a clock-driven probe for latency."""
+
+import http.client
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+
+_WRK_SCRIPT = """
+wrk.method = "POST"
+wrk.body = io.open(os.getenv("BODY"), "rb"):read("*a")
+done = function(summary, latency)
+  local errors = summary.errors
+  print(string.format('{"requests": %d, "microseconds": %d, "p99": %d, "failed": %d}',
+    summary.requests, summary.duration, latency:percentile(99),
+    errors.connect + errors.read + errors.write + errors.status + errors.timeout))
+end
+"""
+
+
+@dataclass(frozen=True)
+class Call:
+    url: str
+    body: bytes
+    headers: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Turn:
+    per_second: float
+    p99_ms: float
+
+
+class Connection:
+    """One kept-alive connection, with less work of its own than httpx."""
+
+    def __init__(self, call: Call) -> None:
+        parts = urlsplit(call.url)
+        self._call, self._path = call, f"{parts.path}?{parts.query}".rstrip("?")
+        self._http = http.client.HTTPConnection(parts.netloc, timeout=120)
+
+    def send(self) -> bytes:
+        self._http.request("POST", self._path, self._call.body, dict(self._call.headers))
+        response = self._http.getresponse()
+        body = response.read()
+        if response.status != 200:
+            raise SystemExit(f"{self._call.url}: {response.status} {body[:500]!r}")
+        return body
+
+
+def seconds_for(call: Call) -> float:
+    connection = Connection(call)
+    started = time.perf_counter()
+    connection.send()
+    return time.perf_counter() - started
+
+
+def wrk(call: Call, seconds: int, connections: int) -> Turn:
+    with tempfile.TemporaryDirectory() as folder:
+        script, body = Path(folder, "post.lua"), Path(folder, "body")
+        script.write_text(_WRK_SCRIPT)
+        body.write_bytes(call.body)
+        headers = [f"--header={name}: {value}" for name, value in call.headers.items()]
+        options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", f"--script={script}"]
+        command = ["env", f"BODY={body}", "wrk", *options, *headers, call.url]
+        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    result = json.loads(output.splitlines()[-1])
+    if result["failed"]:
+        raise SystemExit(f"{call.url}: {result['failed']} requests failed")
+    seconds_for(call)  # waits for the requests that wrk left behind, so they do not run into the next turn
+    return Turn(result["requests"] / result["microseconds"] * 1e6, result["p99"] / 1000)
+
+
+def probe(call: Call, going: Callable[[], bool], per_second: int = 200) -> np.ndarray:
+    """Latencies in ms, each counted from when its request was due. A stall therefore counts against
+    every request that it delays, where a closed loop would count it once."""
+    connection, latencies = Connection(call), []
+    due = time.perf_counter()
+    while going():
+        time.sleep(max(0.0, due - time.perf_counter()))
+        connection.send()
+        latencies.append(time.perf_counter() - due)
+        due += 1 / per_second
+    return np.array(latencies) * 1000

@@ -1,0 +1,37 @@
+"""/metrics, for Prometheus."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from leadtime.errors import Unavailable
+from leadtime.http.dependencies import DatabaseDep
+from leadtime.observability.job_metrics import job_metrics
+
+router = APIRouter(tags=["health"])
+
+
+@dataclass
+class _Scrape:
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
+@router.get(
+    "/metrics", summary="Requests, latency, rows and jobs, for Prometheus", response_class=PlainTextResponse
+)
+def metrics(request: Request, database: DatabaseDep) -> Response:
+    """While the database is away, the figures about jobs are left out and `leadtime_database_up` is 0."""
+    try:
+        with database.read() as session:
+            jobs = list(job_metrics(session))
+    except Unavailable:
+        jobs = []
+    is_up = GaugeMetricFamily("leadtime_database_up", "Whether the database answered.", bool(jobs))
+    scrape = _Scrape([*request.app.state.metrics.collect(), is_up, *jobs])
+    return Response(generate_latest(scrape), media_type=CONTENT_TYPE_PLAIN_0_0_4)

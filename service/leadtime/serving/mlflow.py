@@ -1,0 +1,118 @@
+"""MLflow's scoring call, for clients that were written against `mlflow models serve`."""
+
+import re
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from leadtime.auth.access import open_to_predict_keys
+from leadtime.http.examples import ROWS
+from leadtime.http.problems import problems
+from leadtime.serving._shim import read_body
+from leadtime.serving.cache import Loaded
+from leadtime.serving.calls import table_version
+from leadtime.serving.paths import add_version_routes
+from leadtime.serving.predicting import Question, answer, is_small
+from leadtime.serving.replies import json_array, json_reply
+from leadtime.tables import reading
+from leadtime.tables.openapi import JsonTable, inline_schema
+from leadtime.tables.replies import warnings_header
+from leadtime.tables.requests import media_type_of, read_query
+from leadtime_models.errors import InputError, listing
+from leadtime_models.table_model import Prediction
+
+router = APIRouter(tags=["other protocols"])
+
+_FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+_TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|\bNaN\b', re.DOTALL)
+
+
+class Scoring(BaseModel):
+    """Exactly one of these."""
+
+    dataframe_split: JsonTable | None = None
+    dataframe_records: list[dict[str, Any]] | None = None
+    instances: list[Any] | dict[str, Any] | None = Field(
+        None, description="Rows, records, or columns by name."
+    )
+    inputs: list[Any] | dict[str, Any] | None = Field(None, description="Rows, records, or columns by name.")
+
+
+class Scores(BaseModel):
+    predictions: list[float] | list[list[float]] = Field(
+        description="A number for each row, or with several targets a list for each row."
+    )
+
+
+@open_to_predict_keys
+async def invocations(request: Request) -> Response:
+    """Takes MLflow's JSON bodies, CSV or Parquet, and answers as MLflow does for a regressor."""
+    loaded, model, reader = await table_version(request)
+    media_type = media_type_of(request)
+    reading.check_media_type(media_type)
+    query = read_query(request) if request.scope["query_string"] else None
+    body = await read_body(request)
+
+    def read() -> Question:
+        data = _nan_as_null(body) if reading.is_json(media_type) and not reading.is_compressed(body) else body
+        rows, warnings = reader.read_body(data, media_type, query, _table_in)
+        return Question(rows, partial(_reply, loaded), warnings=warnings)
+
+    return await answer(request, model, read, is_small(body) and reading.is_json(media_type))
+
+
+def _nan_as_null(body: bytes) -> bytes:
+    """MLflow takes the NaN that Python's `json` writes for an empty cell, though it is not JSON."""
+    if b"N" not in body or b"NaN" not in body:  # one byte is far quicker to look for
+        return body
+    return _TEXT_OR_NAN.sub(lambda found: found[1] or b"null", body)
+
+
+def _table_in(document: Any) -> Any:
+    forms = [form for form in _FORMS if document.get(form) is not None] if type(document) is dict else []
+    if len(forms) != 1:
+        raise InputError(f"The body must be an object with exactly one of {listing(_FORMS)}.", ("body",))
+    if unknown := document.keys() - {*_FORMS, "params"}:
+        raise InputError(f"Unknown member {listing(sorted(unknown))} beside {forms[0]!r}.", (min(unknown),))
+    if document.get("params"):
+        raise InputError("This model takes no `params`. For quantiles, call `predict`.", ("params",))
+    value = document[forms[0]]
+    if forms[0] == "dataframe_split":
+        return value
+    return _from_columns(value, forms[0]) if type(value) is dict else {"data": value}
+
+
+def _from_columns(columns: dict[str, Any], form: str) -> dict[str, Any]:
+    """A list for each column, or one value each for a single row."""
+    lists = [cells if type(cells) is list else [cells] for cells in columns.values()]
+    if len(set(map(len, lists))) > 1:
+        lengths = listing(f"{name}: {len(cells)}" for name, cells in zip(columns, lists, strict=True))
+        raise InputError(f"The columns of {form!r} differ in length: {lengths}.", (form,))
+    return {"columns": list(columns), "data": list(map(list, zip(*lists, strict=True)))}
+
+
+def _reply(loaded: Loaded, prediction: Prediction) -> Response:
+    values = prediction.values
+    headers = {
+        "Leadtime-Version": str(loaded.number),
+        "Leadtime-Warnings": warnings_header(prediction.warnings),
+    }
+    return json_reply({"predictions": json_array(values[:, 0] if values.shape[1] == 1 else values)}, headers)
+
+
+_CONTENT = {
+    "application/json": {"schema": inline_schema(Scoring), "example": {"dataframe_split": ROWS}},
+    "text/csv": {"schema": {"type": "string", "format": "binary"}},
+}
+add_version_routes(
+    router,
+    "/v1/models",
+    "/invocations",
+    invocations,
+    summary="Predict, as MLflow's scoring server does",
+    response_model=Scores,
+    responses=problems(404, 409, 415, 422),
+    openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+)

@@ -1,0 +1,55 @@
+"""From a request's body to a reply, for every protocol that asks a table model to predict."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import pyarrow as pa
+from fastapi import Request, Response
+
+from leadtime.serving.calls import count_rows, limits_of, run
+from leadtime.tables import reading
+from leadtime_models import RawRows, TableModel
+from leadtime_models.notices import Notice
+from leadtime_models.table_model import Prediction
+
+# Work within these takes about a millisecond at most, so it stays on the event loop.
+_SMALL_BODY_BYTES = 32 * 1024
+_SMALL_ROWS = 32
+_SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
+
+
+@dataclass(slots=True)
+class Question:
+    """What a request asks, and how to word the answer."""
+
+    rows: RawRows | pa.Table
+    reply: Callable[[Prediction], Response]
+    levels: Sequence[float] = ()
+    warnings: list[Notice] = field(default_factory=list)  # from reading
+
+    def __len__(self) -> int:
+        return len(self.rows.numbers) if isinstance(self.rows, RawRows) else len(self.rows)
+
+
+def is_small(body: bytes) -> bool:
+    return len(body) <= _SMALL_BODY_BYTES and not reading.is_compressed(body)
+
+
+async def answer(request: Request, model: TableModel, read: Callable[[], Question], small: bool) -> Response:
+    """`small` says whether `read` is quick."""
+    if not small:
+        return await run(request, False, lambda: _predict(request, model, read()))
+    question = read()
+    few = len(question) <= _SMALL_ROWS and len(question) * model.nbytes <= _SMALL_WEIGHT_BYTES
+    return await run(request, few, partial(_predict, request, model, question))
+
+
+def _predict(request: Request, model: TableModel, question: Question) -> Response:
+    if question.levels:
+        cells = len(question) * len(model.targets) * (1 + len(question.levels))
+        limits_of(request).check_size("max_cells", cells, "The number of cells in the reply")
+    prediction = model.predict(question.rows, question.levels)
+    prediction.warnings[:0] = question.warnings
+    count_rows(request, len(question))
+    return question.reply(prediction)

@@ -1,0 +1,111 @@
+"""Predict, evaluate, and the schema of a version's predict body."""
+
+from dataclasses import replace
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from leadtime.auth.access import open_to_predict_keys
+from leadtime.http.examples import ACTUALS, ROWS
+from leadtime.http.problems import problems
+from leadtime.serving._shim import read_body
+from leadtime.serving.calls import count_rows, limits_of, loaded_version, run, table_version
+from leadtime.serving.paths import add_version_routes
+from leadtime.serving.predicting import Question, answer, is_small
+from leadtime.serving.quantiles import parse_levels
+from leadtime.serving.replies import Predictions, json_reply, predictions_reply
+from leadtime.tables import reading
+from leadtime.tables.expected import expected_by_model
+from leadtime.tables.openapi import TABLE_FILES, table_body
+from leadtime.tables.replies import reply_format
+from leadtime.tables.requests import MULTIPART, media_type_of, read_query, table_from_request
+from leadtime_models.report import Evaluation
+
+router = APIRouter(tags=["predicting"])
+
+_QUANTILES = {
+    "name": "quantiles",
+    "in": "query",
+    "description": "Levels between 0 and 1, with commas between them.",
+    "schema": {"type": "string", "examples": ["0.1,0.9"]},
+}
+
+
+class VersionEvaluation(Evaluation):
+    model: str
+    version: int
+
+
+@open_to_predict_keys
+async def predict(request: Request) -> Response:
+    """Named columns bind by name in any order, and others are ignored. Rows with no `columns` follow the
+    version's `features`. `Accept` may ask for CSV, Parquet or Arrow."""
+    loaded, model, reader = await table_version(request)
+    limits, media_type = limits_of(request), media_type_of(request)
+    reply = partial(predictions_reply, loaded, reply_format(request))
+    has_query = bool(request.scope["query_string"])
+    levels = parse_levels(request.query_params.getlist("quantiles"), limits) if has_query else ()
+    if media_type == MULTIPART:
+        file = await table_from_request(request, reader.options.expected)
+        return await answer(request, model, lambda: Question(file.table, reply, levels, file.warnings), True)
+    reading.check_media_type(media_type)
+    query = read_query(request) if has_query else None
+    body = await read_body(request)
+
+    def read() -> Question:
+        rows, warnings = reader.read_body(body, media_type, query)
+        return Question(rows, reply, levels, warnings)
+
+    return await answer(request, model, read, is_small(body) and reading.is_json(media_type))
+
+
+@open_to_predict_keys
+async def evaluate(request: Request) -> Response:
+    """Takes rows with their actual values. Gives the version's errors on them beside the baselines', and
+    each feature's drift from training. For table and series versions alike."""
+    loaded = await loaded_version(request)
+    read = await table_from_request(request, replace(expected_by_model(loaded.model), positional=None))
+    evaluation = await run(request, False, partial(loaded.model.evaluate, read.table))
+    evaluation.warnings[:0] = read.warnings
+    count_rows(request, read.table.num_rows)
+    return json_reply({"model": loaded.name, "version": loaded.number, **evaluation.model_dump(mode="json")})
+
+
+@open_to_predict_keys
+async def schema(request: Request) -> Response:
+    """Made from the pydantic model that checks this version's predict body: its width, names and types."""
+    _, _, reader = await table_version(request)
+    return json_reply(await run(request, False, reader.schema.json_schema))
+
+
+_PREDICT_BODY = table_body(ROWS)
+add_version_routes(
+    router,
+    "/v1/models",
+    "/predict",
+    predict,
+    summary="Predict from a table model",
+    response_model=Predictions,
+    responses={200: {"content": TABLE_FILES}, **problems(404, 406, 409, 415, 422)},
+    openapi_extra=_PREDICT_BODY | {"parameters": [_QUANTILES, *_PREDICT_BODY["parameters"]]},
+)
+add_version_routes(
+    router,
+    "/v1/models",
+    "/evaluate",
+    evaluate,
+    summary="Score a version on rows with actual values",
+    response_model=VersionEvaluation,
+    responses=problems(404, 409, 415, 422),
+    openapi_extra=table_body(ACTUALS),
+)
+add_version_routes(
+    router,
+    "/v1/models",
+    "/schema",
+    schema,
+    method="GET",
+    summary="Get the JSON Schema of a version's predict body",
+    response_model=dict[str, object],
+    responses=problems(404, 409, 422),
+)

@@ -1,0 +1,56 @@
+"""Cuts the rows of a large JSON body into pieces, without parsing it.
+
+A parser holds the GIL until it is done, so one call on a large body would stop every other request.
+The cuts are guesses, which parsing then proves: a piece that starts between two rows is valid JSON
+only if it also ends between two rows.
+"""
+
+import random
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+PIECE_BYTES = 256 * 1024
+
+_ROWS_START = re.compile(rb'"(?:data|dataframe_records|instances|inputs)"\s*:\s*\[\s*(?=[\[{])')
+_BETWEEN_ROWS = {b"[": re.compile(rb"\]\s*,\s*(?=\[)"), b"{": re.compile(rb"\}\s*,\s*(?=\{)")}
+_CLOSING = {b"[": b"]", b"{": b"}"}
+_ENDS_TRIED = 8  # after the rows come at most the ends of a few other members
+
+
+class Pieces(NamedTuple):
+    """`envelope` is the body with `marker` in place of all its rows but the last. If the marker comes
+    first in the parsed envelope's rows, then it was the right array that was cut."""
+
+    envelope: bytes
+    marker: int
+    rows: list[memoryview]  # each a run of rows with commas between them
+
+
+def cut(body: bytes, piece_bytes: int = PIECE_BYTES) -> Pieces | None:
+    """None where the body does not seem to hold several rows."""
+    first = _ROWS_START.search(body)
+    if first is None:
+        return None
+    opening = body[first.end() : first.end() + 1]
+    last = _last_cut(body, first.end(), opening)
+    if last is None:
+        return None
+    cuts = [first]
+    while found := _BETWEEN_ROWS[opening].search(body, cuts[-1].end() + piece_bytes, last.start()):
+        cuts.append(found)
+    marker, view = random.getrandbits(62), memoryview(body)
+    envelope = b"%b%d,%b" % (view[: first.end()], marker, view[last.end() :])
+    rows = [view[before.end() : after.start() + 1] for before, after in pairwise([*cuts, last])]
+    return Pieces(envelope, marker, rows)
+
+
+def _last_cut(body: bytes, start: int, opening: bytes) -> re.Match[bytes] | None:
+    end = len(body)
+    for _ in range(_ENDS_TRIED):
+        end = body.rfind(_CLOSING[opening], start, end)
+        if end < 0:
+            break
+        if found := _BETWEEN_ROWS[opening].match(body, end):
+            return found
+    return None

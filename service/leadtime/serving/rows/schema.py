@@ -1,0 +1,164 @@
+"""The pydantic schema of one version's predict body. It alone decides what JSON is accepted."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import Annotated, Any
+
+import orjson
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+)
+
+from leadtime.serving.rows.json_schema import add_forms
+from leadtime_models.columns.names import bind_names
+from leadtime_models.columns.types import ColumnType, Feature
+from leadtime_models.errors import InputError, listing
+
+Row = tuple[Any, ...]
+
+_Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+_Bit = Annotated[float, Field(strict=True, ge=0, le=1, multiple_of=1)]
+_EXPECTED: dict[ColumnType, str] = {
+    "number": "a number",
+    "boolean": "true, false, 0 or 1",
+    "category": "text, a number or a boolean",
+    "time": "a time as text or a number",
+}
+
+
+class _Envelope(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    columns: list[StrictStr | StrictInt] | None = Field(
+        None, fail_fast=True, description="The names of each row's cells, in any order. Others are ignored."
+    )
+    index: Any = Field(None, description="As pandas writes it. Ignored.")
+
+
+class PredictSchema:
+    """Brings each of the three forms of a table into the order of the features, then checks each cell."""
+
+    def __init__(self, features: Sequence[Feature], longest_text: int) -> None:
+        self.features = features
+        self.names = [feature.name for feature in features]
+        self.longest_text = longest_text
+        self._last_bound: tuple[list[Any], list[int]] = (self.names, list(range(len(features))))
+
+    def validate(self, table: Any, first_row: int = 0) -> list[Row]:
+        """The table's rows. `first_row` is how many came before them in the same request."""
+        try:
+            body = self._model.model_validate(table, context=first_row)
+        except ValidationError as error:
+            raise self._explain(error, first_row) from None
+        rows: list[Row] = body.data  # type: ignore[attr-defined]
+        return rows
+
+    def json_schema(self) -> dict[str, Any]:
+        return add_forms(self._model.model_json_schema(), self.names)
+
+    def places(self, columns: list[Any] | None) -> list[int]:
+        """Where each feature is in a row. A caller sends the same names again and again."""
+        columns = self.names if columns is None else columns
+        last_columns, places = self._last_bound
+        if columns != last_columns:
+            places = bind_names(self.names, [str(name) for name in columns], ("columns",))
+            self._last_bound = (columns, places)
+        return places
+
+    @cached_property
+    def _model(self) -> type[BaseModel]:
+        text = Annotated[str, Field(strict=True, max_length=self.longest_text)]
+        cells: dict[ColumnType, Any] = {
+            "number": _Number | None,
+            "boolean": StrictBool | _Bit | None,
+            "category": text | StrictInt | _Number | StrictBool | None,
+            "time": text | StrictInt | _Number | None,
+        }
+        row: Any = tuple.__class_getitem__(tuple(cells[feature.type] for feature in self.features))
+        data = Annotated[list[row], Field(min_length=1, fail_fast=True), BeforeValidator(self._arrange)]
+        return create_model("PredictBody", __base__=_Envelope, data=(data, ...))
+
+    def _arrange(self, rows: Any, info: ValidationInfo) -> Any:
+        if type(rows) is not list or not rows or "columns" not in info.data:
+            return rows  # pydantic refuses these itself
+        columns, first_row = info.data["columns"], info.context or 0
+        if columns is None and type(rows[0]) is dict:
+            return self._from_records(rows, first_row)
+        _require(rows, list, first_row, "a list of cells")
+        places = self.places(columns)
+        width = len(columns or places)
+        if set(map(len, rows)) != {width}:
+            raise self._wrong_width(rows, width, columns is not None, first_row)
+        return rows if columns is None or columns == self.names else list(map(picker(places), rows))
+
+    def _from_records(self, records: list[Any], first_row: int) -> list[Row]:
+        _require(records, dict, first_row, "an object, as the first row is")
+        try:
+            return list(map(picker(self.names), records))
+        except KeyError:
+            keys = list(dict.fromkeys(chain.from_iterable(records)))
+        bound = [keys[place] for place in bind_names(self.names, keys, ("data",))]
+        return [tuple(map(record.get, bound)) for record in records]
+
+    def _wrong_width(self, rows: list[list[Any]], width: int, named: bool, first_row: int) -> InputError:
+        index = next(index for index, row in enumerate(rows) if len(row) != width)
+        wanted = (
+            f"`columns` names {width}. Give one value for each, with null for an empty cell."
+            if named
+            else f"this version takes {width}: {listing(self.names)}. Keep that order, or send `columns`."
+        )
+        row = first_row + index
+        return InputError(f"Row {row + 1} has a width of {len(rows[index])}, but {wanted}", ("data", row))
+
+    def _explain(self, error: ValidationError, first_row: int) -> InputError:
+        fault = error.errors(include_url=False)[0]
+        loc, kind = fault["loc"], fault["type"]
+        if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
+            return cause
+        if len(loc) >= 3 and loc[0] == "data":
+            row, feature = first_row + int(loc[1]), self.features[int(loc[2])]
+            expected = _EXPECTED[feature.type]
+            if kind == "string_too_long":
+                expected = f"at most {self.longest_text:,} characters (LEADTIME_MAX_CELL_LENGTH)"
+            return InputError(
+                f"Column {feature.name!r} must hold {expected}, but row {row + 1} is "
+                f"{_shown(fault['input'])}. An empty cell is null.",
+                ("data", row, feature.name),
+            )
+        if kind == "extra_forbidden":
+            return InputError(
+                f"Unknown member {listing(loc)}. A table has `columns`, `data` and `index`.", loc
+            )
+        if loc[:1] == ("columns",):
+            return InputError("`columns` must be a list of names.", loc[:2])
+        form = '{"columns": [NAME, ...], "data": [[VALUE, ...], ...]} or {"data": [{NAME: VALUE, ...}, ...]}'
+        return InputError(f"Send a table with at least one row, as {form}.", loc[:1])
+
+
+def picker(keys: Sequence[Any]) -> Callable[[Any], Row]:
+    """`itemgetter`, but giving a tuple for any number of keys."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: tuple(row[key] for key in keys)
+
+
+def _require(rows: list[Any], kind: type, first_row: int, expected: str) -> None:
+    if set(map(type, rows)) != {kind}:
+        index = next(index for index, row in enumerate(rows) if type(row) is not kind)
+        row = first_row + index
+        raise InputError(f"Row {row + 1} must be {expected}, but is {_shown(rows[index])}.", ("data", row))
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    return repr(value[:60]) if isinstance(value, str) else orjson.dumps(value, default=str).decode()
