@@ -20,7 +20,11 @@ def resolve(spec: Spec | dict[str, Any], table: Any) -> Spec:
     """The spec with every default filled in for this table. Resolving it again changes nothing."""
     table = as_table(table)
     spec = assign_roles(Spec.model_validate(spec), table)
-    if spec.bounds is None and (target_bounds(spec, table)[0] == 0).all():
+    if (
+        spec.bounds is None
+        and spec.estimator.output_range is None
+        and (target_bounds(spec, table)[0] == 0).all()
+    ):
         spec = spec.model_copy(update={"bounds": (0.0, None)})
     if spec.horizon is None:
         return _resolve_for_table(spec, table)

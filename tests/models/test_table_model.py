@@ -186,7 +186,8 @@ def test_a_checkpoint_predicts_offline_without_torch(model, tmp_path):
     script = (
         "import sys, pyarrow as pa, leadtime_models;"
         "model = leadtime_models.load(sys.argv[1]);"
-        "print(model.predict(pa.table({'a': [1], 'b': [2], 'shop': [7]})).values.item(), 'torch' in sys.modules)"
+        "answer = model.predict(pa.table({'a': [1], 'b': [2], 'shop': [7]}));"
+        "print(answer.values.item(), 'torch' in sys.modules)"
     )
     printed = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)
     assert printed.stdout.split() == [

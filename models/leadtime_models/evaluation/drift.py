@@ -100,10 +100,14 @@ def _profile(columns: Floats) -> tuple[Floats, Floats]:
 
 
 def _scale(numbers: Floats, quantiles: Floats) -> Floats:
-    """A standard deviation that outliers do not inflate, unless the column is constant but for them."""
-    robust = np.where(quantiles[:, 0] < quantiles[:, -1], quantiles.std(1), 0)
+    """A standard deviation that outliers do not inflate.
+
+    For a flag it is at least most of its step, so that one quantile crossing the step is not drift.
+    """
     span = np.fmax.reduce(numbers, 0) - np.fmin.reduce(numbers, 0)
-    return np.where(robust > 0, robust, np.where(span > 0, span / 4, 1e-3 * abs(quantiles[:, 0]) + 1e-9))
+    step = np.diff(quantiles).max(1)
+    scale = np.where(step > 0, np.maximum(quantiles.std(1), 0.6 * step), 0.6 * span)
+    return np.where(scale > 0, scale, 1e-3 * abs(quantiles[:, 0]) + 1e-9)
 
 
 def _commonest(codes: Integers) -> Integers:
