@@ -28,7 +28,7 @@ class JobRequest(Spec):
     def arguments(self) -> Json:
         """What the job's row keeps: the spec, and beside it the kind's own members."""
         own = self.model_dump(mode="json", exclude=set(Spec.model_fields))
-        return own | {"spec": self.spec.model_dump(mode="json")}
+        return own | {"spec": self.spec.model_dump(mode="json", exclude_unset=True)}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import struct
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from leadtime.jobs.channel import Channel, Json, Message
 from leadtime.jobs.fork_server import EXIT_CODE
@@ -58,6 +59,9 @@ class Trainer:
 
     def close(self) -> None:
         self._control.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._fork_server.wait(0.5)
+        self._fork_server.kill()  # it is still importing, so it has no child to end
 
     def _exchange(
         self, request: Json, on_note: Callable[[str, Json], None], check: Callable[[], None]

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
+from pkgutil import walk_packages
 from typing import Any, TypeVar
 
 import pyarrow as pa
 import structlog
 from sqlalchemy.orm import Session
 
+import leadtime_models
 from leadtime.datasets.store import load_table
 from leadtime.db.engine import Database
 from leadtime.errors import NotFound, Unavailable
@@ -25,7 +27,6 @@ from leadtime_models.report import Epoch
 
 Result = TypeVar("Result")
 
-PRELOADED = ("torch", "lightgbm", "leadtime.jobs.kinds", "leadtime_models.training.loop")
 INTERNAL_ERROR = (
     "internal_error",
     "The job hit a fault. The worker's log has the cause, under the job's id.",
@@ -67,8 +68,10 @@ class Workbench:
 
 def preload() -> None:
     """Import what training needs. Nothing is run: threads and CUDA do not survive a fork."""
-    for module in PRELOADED:
-        import_module(module)
+    models = [module.name for module in walk_packages(leadtime_models.__path__, "leadtime_models.")]
+    for module in ("pandas", "leadtime.jobs.kinds", *models):
+        with suppress(ImportError):  # the job that needs it will say so
+            import_module(module)
 
 
 def serve(channel: Channel) -> None:

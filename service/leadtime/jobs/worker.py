@@ -1,14 +1,11 @@
 """A worker process. It does all the waiting and writing; its training process does the computing."""
 
 import os
-import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
-import orjson
 import structlog
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
@@ -17,14 +14,13 @@ from leadtime.datasets.store import sweep_datasets
 from leadtime.db.engine import Database
 from leadtime.errors import DiskFull, Unavailable
 from leadtime.jobs import queue, upkeep
-from leadtime.jobs.attempt import Stopping
-from leadtime.jobs.records import Job, Worker
+from leadtime.jobs.attempt import RETRY_SECONDS
+from leadtime.jobs.records import Worker
 from leadtime.jobs.runner import Runner
 from leadtime.jobs.trainer import Trainer
-from leadtime.observability.logs import configure_logging
 from leadtime.settings import Settings
 
-IDLE_POLL_SECONDS = 0.05
+IDLE_POLL_SECONDS = 0.03
 EAGER_POLL_SECONDS = 0.005
 SWEEP_SECONDS = 60
 HAND_BACK_SECONDS = 6
@@ -33,11 +29,12 @@ log = structlog.get_logger()
 
 
 class WorkerProcess:
-    def __init__(self, settings: Settings, worker_id: str, stopping: threading.Event) -> None:
+    def __init__(
+        self, settings: Settings, worker_id: str, trainer: Trainer, stopping: threading.Event
+    ) -> None:
         self._settings, self._id, self._stopping = settings, worker_id, stopping
-        self._trainer = Trainer(settings)
         self._database = Database(settings)
-        self._runner = Runner(settings, self._database, self._trainer, worker_id, stopping)
+        self._runner = Runner(settings, self._database, trainer, worker_id, stopping)
         self._heartbeat = upkeep.Heartbeat(self._database, worker_id, settings.worker_timeout_seconds)
         self._busy = threading.Lock()
         self._idle_since = 0.0
@@ -50,7 +47,7 @@ class WorkerProcess:
         queue.listen(self._settings, self._id, self._take)
         self._repeat(self._recover, self._settings.heartbeat_seconds)
         self._repeat(self._sweep, SWEEP_SECONDS)
-        threading.Thread(target=self._watch_for_work, daemon=True).start()
+        self._repeat(self._watch_for_work, RETRY_SECONDS)
         log.info("worker ready", worker=self._id, pid=os.getpid(), threads=self._settings.train_threads)
         self._stopping.wait()
         self._busy.acquire(timeout=HAND_BACK_SECONDS)
@@ -66,20 +63,23 @@ class WorkerProcess:
             threading.Event().wait()  # returning would have DBOS draw another ticket
 
     def _watch_for_work(self) -> None:
-        """Wake DBOS when there is work. This look costs a tenth of one of its own polls."""
-        pause = IDLE_POLL_SECONDS
-        while not self._stopping.wait(pause):
-            with self._busy:
-                # A ticket is done with shortly after its job, and the next may be a spare one.
-                has_just_finished = time.monotonic() - self._idle_since < IDLE_POLL_SECONDS
-            if has_just_finished or self._has_queued_job():
-                queue.wake()
-            pause = EAGER_POLL_SECONDS if has_just_finished else IDLE_POLL_SECONDS
-
-    def _has_queued_job(self) -> bool:
-        with suppress(Unavailable, DiskFull, SQLAlchemyError), self._database.read() as session:
-            return session.scalar(select(Job.id).where(Job.status == "queued").limit(1)) is not None
-        return False
+        """Wake DBOS when there is work. On a bare connection, this look costs far less than its own poll."""
+        engine = self._database.engine
+        with (
+            suppress(engine.dialect.loaded_dbapi.Error, SQLAlchemyError),
+            closing(engine.raw_connection()) as connection,
+        ):
+            connection.detach()  # it ends only by failing, so the pool should not get it back
+            cursor = connection.cursor()
+            while not self._stopping.is_set():
+                with self._busy:
+                    # A ticket is done with shortly after its job, and the next may be a spare one.
+                    has_just_finished = time.monotonic() - self._idle_since < IDLE_POLL_SECONDS
+                cursor.execute("SELECT 1 FROM jobs WHERE status = 'queued' LIMIT 1")
+                if cursor.fetchall() or has_just_finished:
+                    queue.wake()
+                connection.rollback()
+                time.sleep(EAGER_POLL_SECONDS if has_just_finished else IDLE_POLL_SECONDS)
 
     def _recover(self) -> None:
         job_queue = self._runner.workplace.queue
@@ -106,31 +106,3 @@ class WorkerProcess:
                 self._stopping.wait(seconds)
 
         threading.Thread(target=loop, daemon=True).start()
-
-
-def main() -> int:
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
-    orders = orjson.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=_stop_with_supervisor, args=[stopping], daemon=True).start()
-    settings = Settings(**orders["settings"])
-    configure_logging(settings)
-    try:
-        WorkerProcess(settings, orders["id"], stopping).run(orders["replaces"])
-    except (Unavailable, DiskFull, Stopping) as problem:
-        log.warning("worker cannot use the database", cause=str(problem))
-        return 1
-    except Exception:
-        log.exception("worker failed")
-        return 1
-    return 0
-
-
-def _stop_with_supervisor(stopping: threading.Event) -> None:
-    sys.stdin.buffer.read()
-    stopping.set()
-
-
-if __name__ == "__main__":
-    os._exit(main())  # DBOS's threads may be waiting for a database that is away

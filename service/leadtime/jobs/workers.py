@@ -53,7 +53,7 @@ class Workers:
     def _start(self, worker_id: str, dead: list[str]) -> subprocess.Popen[bytes]:
         # The settings hold a password, so they stay off the command line. The pipe stays open: its
         # closing is how the worker learns that it should stop, even if this process is killed.
-        command = [sys.executable, "-P", "-m", "leadtime.jobs.worker"]
+        command = [sys.executable, "-P", "-m", "leadtime.jobs.worker_main"]
         process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
         assert process.stdin is not None
         orders = {"id": worker_id, "replaces": dead, "settings": self._settings.model_dump(mode="json")}

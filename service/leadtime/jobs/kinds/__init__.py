@@ -1,5 +1,5 @@
 """Every kind of job."""
 
-from leadtime.jobs.kinds import train
+from leadtime.jobs.kinds import search, train
 
-KINDS = {kind.name: kind for kind in (train.KIND,)}
+KINDS = {kind.name: kind for kind in (train.KIND, search.KIND)}

@@ -1,0 +1,156 @@
+"""Jobs of known lengths, and a deployment of separate processes to break."""
+
+import json
+import os
+import sqlite3
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+from sqlalchemy import make_url
+
+from tests.support.processes import LEADTIME, Process, Service
+from tests.support.waiting import wait_until
+
+WORKER_TIMEOUT = 4
+QUICK_REAPING = {"LEADTIME_HEARTBEAT_SECONDS": "0.3", "LEADTIME_WORKER_TIMEOUT_SECONDS": str(WORKER_TIMEOUT)}
+
+
+def line(rows=200, slope=2.0):
+    x = np.random.default_rng(0).normal(size=rows)
+    return pd.DataFrame({"t": np.arange(rows), "x": x, "y": slope * x})
+
+
+def spec(promote="first", **training):
+    estimator = {"kind": "mlp", "n_latent": 8, "dropout_p": 0}
+    training = {"epochs": 3, "learning_rate": 0.03} | training
+    return {"target": "y", "time": "t", "estimator": estimator, "training": training, "promote": promote}
+
+
+def lasting(seconds=600):
+    """A spec that trains for this long, however fast the machine."""
+    return spec(epochs=10**6, patience=10**6, batch_size=2, max_seconds=seconds)
+
+
+def new_name():
+    return f"model-{os.urandom(5).hex()}"
+
+
+def accepted(response):
+    assert response.status_code == 202, response.text
+    return response.json()
+
+
+def look(service, job):
+    return service.http.get(f"/v1/jobs/{job['id']}").raise_for_status().json()
+
+
+def wait_for(service, job, **expected):
+    def matches():
+        seen = look(service, job)
+        if all(seen[member] == value for member, value in expected.items()):
+            return seen
+        assert seen["finished_at"] is None, seen
+
+    return wait_until(matches)
+
+
+def events(service, job):
+    """Each (name, data) of the job's stream, as it arrives."""
+    with service.http.stream("GET", f"/v1/jobs/{job['id']}/events") as stream:
+        assert stream.headers["content-type"].startswith("text/event-stream")
+        for text in stream.iter_lines():
+            field, _, value = text.partition(": ")
+            if field == "event":
+                name = value
+            elif field == "data":
+                yield name, json.loads(value)
+
+
+def wait_for_an_epoch(service, job):
+    with closing(events(service, job)) as stream:
+        assert next(stream)[0] == "epoch"
+
+
+def version_numbers(service, name):
+    response = service.http.get(f"/v1/models/{name}/versions")
+    return [] if response.status_code == 404 else [item["version"] for item in response.json()["items"]]
+
+
+def logged(process, event):
+    entries = (json.loads(text) for text in process.log().splitlines() if text.endswith("}"))
+    return [entry for entry in entries if entry["event"] == event]
+
+
+def trainer_of(process):
+    """The training process of a command with one worker: its supervisor's great-grandchild."""
+
+    def find():
+        with suppress(psutil.NoSuchProcess):
+            family = process.family()
+            return len(family) == 4 and family[3].status() != psutil.STATUS_ZOMBIE and family[3]
+
+    return wait_until(find)
+
+
+class Deployment(ExitStack):
+    """An API and two workers that share a database and nothing else."""
+
+    def __init__(self, new_folder, database_url, cluster=None):
+        super().__init__()
+        self.new_folder, self.database_url, self.cluster = new_folder, database_url, cluster
+        self.api, self.workers = None, []
+
+    def mend(self):
+        """Start whatever is not running."""
+        if self.api is None or self.api.process.poll() is not None:
+            self.api = Service(self.new_folder(), self.database_url, "--workers", "0", env=QUICK_REAPING)
+            self.callback(self.api.kill)
+        self.workers = [worker for worker in self.workers if worker.process.poll() is None]
+        while len(self.workers) < 2:
+            self.workers.append(
+                Process(self.new_folder(), self.database_url, [*LEADTIME, "worker"], QUICK_REAPING)
+            )
+            self.callback(self.workers[-1].kill)
+        self.api.wait_until_ready()
+        wait_until(
+            lambda: all(logged(worker, "worker ready") and trainer_of(worker) for worker in self.workers)
+        )
+
+    def submit(self, body, frame=None, **options):
+        return accepted(self.api.submit(new_name(), line() if frame is None else frame, body, **options))
+
+    def worker_on(self, job, attempt=1):
+        def has_started(worker):
+            starts = logged(worker, "job started")
+            return any((entry["job"], entry["attempt"]) == (job["id"], attempt) for entry in starts)
+
+        return wait_until(lambda: next(filter(has_started, self.workers), None))
+
+    @contextmanager
+    def frozen(self, processes):
+        with self._no_writer():
+            for process in processes:
+                process.suspend()
+            wait_until(lambda: all(process.status() == psutil.STATUS_STOPPED for process in processes))
+        try:
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    def held_at_the_start(self):
+        """Jobs are claimed, but get no further."""
+        return self.frozen([trainer_of(worker) for worker in self.workers])
+
+    @contextmanager
+    def _no_writer(self):
+        """A process frozen while it holds SQLite's one write lock would stop every other."""
+        if self.cluster:
+            yield
+            return
+        with closing(sqlite3.connect(make_url(self.database_url).database, timeout=60)) as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield
