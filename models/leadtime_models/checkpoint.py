@@ -13,21 +13,22 @@ import orjson
 import safetensors.numpy
 from numpy.typing import NDArray
 
-import leadtime_models
 from leadtime_models.errors import CheckpointError
 from leadtime_models.models import Model
+from leadtime_models.series_model import SeriesModel
 from leadtime_models.table_model import TableModel
 
 FORMAT = 1
 MOST_BYTES = 4 << 30
 
+_FAMILIES: dict[str, type[Model]] = {"table": TableModel, "series": SeriesModel}
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON header
 
 
 def dumps(model: Model) -> bytes:
     arrays, info = model.state()
     arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
-    family = "table" if isinstance(model, TableModel) else "series"
+    family = next(name for name, family in _FAMILIES.items() if isinstance(model, family))
     content = {"family": family, "reading": model.reading, "state": info}
     text = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     metadata = {"leadtime_format": str(FORMAT), "sha256": _checksum(text, arrays), "model": text}
@@ -79,7 +80,6 @@ def _checksum(text: str, arrays: dict[str, NDArray[Any]]) -> str:
 
 
 def _build(content: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
-    family = getattr(leadtime_models, {"table": "TableModel", "series": "SeriesModel"}[content["family"]])
-    model: Model = family.from_state((arrays, content["state"]))
+    model = _FAMILIES[content["family"]].from_state((arrays, content["state"]))
     model.reading = dict(content["reading"])
     return model

@@ -15,11 +15,12 @@ from leadtime_models.defaults import resolve
 from leadtime_models.evaluation.promotion import compare_tables, keep_champion
 from leadtime_models.monitor import Monitor, Silent
 from leadtime_models.report import Comparison
+from leadtime_models.series_model import SeriesModel
 from leadtime_models.spec import Spec
 from leadtime_models.table_model import TableModel
 from leadtime_models.table_training import train_table
 
-Model: TypeAlias = TableModel
+Model: TypeAlias = TableModel | SeriesModel
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def compare(trained: Trained, champion: Model, table: Any) -> Comparison:
     challenger = trained.held_out
     if isinstance(challenger, TableModel) and isinstance(champion, TableModel):
         return compare_tables(challenger, champion, as_table(table))
-    if type(challenger) is not type(champion):
+    if isinstance(challenger, TableModel) or isinstance(champion, TableModel):
         return keep_champion("one is a table model and the other a series model, so they cannot be compared.")
     from leadtime_models.series.comparison import compare_series
 
