@@ -53,9 +53,15 @@ class Ids:
         return np.flatnonzero(found)
 
     def values(self) -> list[list[Any]]:
-        """As JSON holds them."""
-        columns = [labels(c) if pa.types.is_temporal(c.type) else c for c in self.columns]
-        return [list(id_) for id_ in zip(*(column.to_pylist() for column in columns), strict=True)] or [[]]
+        return [list(id_) for id_ in zip(*self.state(), strict=True)] or [[]]
+
+    def state(self) -> list[list[Any]]:
+        """Each column as JSON holds it."""
+        return [column.to_pylist() for column in self.columns]
+
+    @classmethod
+    def from_state(cls, columns: list[list[Any]]) -> Ids:
+        return cls([pa.array(column) for column in columns])
 
     def name(self, place: int | np.integer) -> str:
         """For a message."""
@@ -108,6 +114,12 @@ def _sorted_codes(column: pa.Array, name: str) -> tuple[pa.Array, Indexes]:
     # A dictionary that came with the table may hold unused or repeated values.
     used = np.flatnonzero(np.bincount(indices))
     values = coded.dictionary.take(used)
+    if not (
+        pa.types.is_integer(values.type)
+        or pa.types.is_boolean(values.type)
+        or pa.types.is_float64(values.type)
+    ):
+        values = labels(values)
     ordered = values.unique().sort()
     places = np.zeros(len(coded.dictionary), np.int64)
     places[used] = pc.index_in(values, ordered).to_numpy()

@@ -66,6 +66,23 @@ class Columns(BaseModel):
             cells.codes[:, place] = codes.fill_null(-1).to_numpy()[rows] + 1
         return cells
 
+    def unseen(self, name: str, column: pa.ChunkedArray) -> list[str]:
+        found = labels(one_array(column).unique()).drop_null()
+        unseen: list[str] = found.filter(pc.invert(pc.is_in(found, self._value_sets[name]))).to_pylist()
+        return unseen
+
+    def check(self, cells: Cells, rows: int) -> None:
+        """For cells that come from a checkpoint."""
+        like = self.blank(0)
+        for found, wanted in ((cells.numbers, like.numbers), (cells.codes, like.codes)):
+            if found.shape != (rows, wanted.shape[1]) or found.dtype != wanted.dtype:
+                raise ValueError("the stored rows do not match their columns")
+        if (
+            np.isinf(cells.numbers).any()
+            or ((cells.codes < 0) | (cells.codes >= self.inputs(like).sizes)).any()
+        ):
+            raise ValueError("the stored rows hold impossible values")
+
     def inputs(self, cells: Cells) -> Inputs:
         sizes = tuple(len(levels) + 1 for levels in self.levels.values())
         return Inputs(cells.numbers, cells.codes, tuple(self.numbers), tuple(self.levels), sizes)
@@ -85,7 +102,6 @@ class Layout(BaseModel):
     known: Columns
     past: Columns
     static: Columns
-    weight: str | None
     bounds: list[tuple[float | None, float | None]]
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.errors import InputError
-from leadtime_models.series.arrays import distinct, offsets_of
+from leadtime_models.series.arrays import distinct, offsets_of, runs
 from leadtime_models.series.clock import Clock, find_clock
 from leadtime_models.series.frequency import alias_of, check_anchors, find_grid
 from leadtime_models.series.grid import DAY, Grid
@@ -25,6 +25,12 @@ class Sorted:
     offsets: Indexes  # [series + 1]
     times: Indexes  # [rows]
     order: Indexes | None  # [rows]: where each is in the table; None if that was in order
+
+    def take(self, series: Indexes) -> Sorted:
+        counts = np.diff(self.offsets)[series]
+        rows = runs(self.offsets[series], counts)
+        order = rows if self.order is None else self.order[rows]
+        return Sorted(self.ids.take(series), offsets_of(counts), self.times[rows], order)
 
     def series_of(self, row: int) -> str:
         return self.ids.name(np.searchsorted(self.offsets, row, side="right") - 1)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.columns.rows import to_numbers
+from leadtime_models.defaults import target_bounds
 from leadtime_models.errors import InputError
+from leadtime_models.report import plain
 from leadtime_models.series.calendar import check_country
 from leadtime_models.series.clock import Clock
 from leadtime_models.series.frequency import alias_of, parse_alias, seasons_of
 from leadtime_models.series.grid import Grid
 from leadtime_models.series.layout import Layout, roles_of
-from leadtime_models.series.panel import Floats, Indexes, Panel, Split
+from leadtime_models.series.panel import Panel, Split
 from leadtime_models.series.placing import place_training_rows
 from leadtime_models.series.splitting import default_validation, split_panel
 from leadtime_models.series.tracks import Spans, Tracks
@@ -66,26 +67,15 @@ def training_tracks(table: pa.Table, spec: Spec) -> Tracks:
         horizon=spec.horizon,
         id_columns=spec.series_columns,
         n_series=len(placed.ids),
-        weight=spec.weight,
-        bounds=[spec.bounds or (None, None)] * len(spec.targets),
+        bounds=plain(target_bounds(spec, table).T),
         **roles_of(table, spec),
     )
     codes = np.arange(1, len(placed.ids) + 1)
     spans = Spans(placed.ids, codes, placed.anchors, placed.first_ticks, placed.last_ticks)
     tracks = Tracks.blank(layout, spans, spec.horizon, rows_given=table.num_rows)
-    rows, order = tracks.fill(table, placed)
+    tracks.fill(table, placed)
     tracks.fill_static(table, placed, layout.static.names)
-    if spec.weight is None:
-        return tracks
-    return replace(tracks, weights=read_weights(table, spec.weight, tracks, rows, order))
-
-
-def read_weights(table: pa.Table, name: str, tracks: Tracks, rows: Indexes, order: Indexes | None) -> Floats:
-    """[rows of the tracks]: 0 where the table has no row, and 1 on average where it has."""
-    given = to_numbers(table[name], name)
-    weights = np.zeros(len(tracks.targets), np.float32)
-    weights[rows] = (given if order is None else given[order]) / given.mean()
-    return weights
+    return tracks.weighted(table, placed, spec)
 
 
 def _seasons(clock: Clock, grid: Grid, spec: Spec) -> tuple[int, ...]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from leadtime_models.arrays import spaced
-from leadtime_models.columns.times import time_keys
 from leadtime_models.errors import InputError
 from leadtime_models.evaluation.splits import split_times
 from leadtime_models.series.arrays import offsets_of, runs
@@ -30,11 +29,9 @@ def default_validation(tracks: Tracks, given: Validation) -> Validation:
 
 
 def split_panel(tracks: Tracks, panel: Panel, validation: Validation) -> Split:
-    places = np.flatnonzero(_rows_by_time(tracks))
-    times = tracks.layout.clock.values(tracks.timeline[0][places])
-    keys = time_keys(times)
-    cuts = (places[np.argmax(keys >= key)] for key in split_times(keys, validation, times.type))
-    train_ends, starts = (steps_before(panel, cut) for cut in cuts)
+    time_type = tracks.layout.clock.values(tracks.timeline[0][:1]).type
+    cuts = split_times(tracks.keys()[_rows_by_time(tracks) > 0], validation, time_type)
+    train_ends, starts = (tracks.steps_before(key) for key in cuts)
     series, origins = windows_from(panel, starts, panel.horizon, MOST_VALIDATION_WINDOWS)
     if not len(series):
         raise InputError(
@@ -43,13 +40,6 @@ def split_panel(tracks: Tracks, panel: Panel, validation: Validation) -> Split:
             ("validation",),
         )
     return Split(train_ends, starts, series, origins)
-
-
-def steps_before(panel: Panel, time_place: int | np.integer) -> Indexes:
-    """[series]: how many steps of history lie before a place in the calendar."""
-    earlier = np.add.reduceat(panel.time_index < time_place, panel.offsets[:-1], dtype=np.int64)
-    steps: Indexes = np.minimum(earlier, panel.lengths)
-    return steps
 
 
 def windows_from(panel: Panel, starts: Indexes, horizon: int, most: int) -> tuple[Indexes, Indexes]:

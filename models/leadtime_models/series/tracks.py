@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.columns.names import find_names
+from leadtime_models.columns.ordering import Roles
+from leadtime_models.columns.times import time_keys
 from leadtime_models.errors import InputError
 from leadtime_models.series.arrays import distinct, offsets_of, runs
 from leadtime_models.series.calendar import dated_calendar, step_calendar
@@ -16,6 +19,7 @@ from leadtime_models.series.ids import Ids
 from leadtime_models.series.layout import Columns, Layout
 from leadtime_models.series.panel import Floats, Indexes, Inputs, Panel
 from leadtime_models.series.placing import Placed
+from leadtime_models.spec import Spec
 
 # Gaps and steps ahead take memory that no limit on a table's size counts.
 MOST_ADDED_CELLS = 200_000_000
@@ -85,16 +89,22 @@ class Tracks:
         self.static[series] = source.static[source_series]
         return rows
 
-    def fill(self, table: pa.Table, placed: Placed) -> tuple[Indexes, Indexes | None]:
-        """Lays a table of the same series over them. Gives the rows filled, and the table's rows used."""
-        rows = np.repeat(self.offsets[:-1] - self.spans.firsts, placed.counts) + placed.ticks
-        order = placed.order
-        if (placed.first_ticks < self.spans.firsts).any():
-            kept = np.flatnonzero(rows >= np.repeat(self.offsets[:-1], placed.counts))
-            rows, order = rows[kept], kept if order is None else order[kept]
+    def fill(self, table: pa.Table, placed: Placed) -> Indexes:
+        """Lays a table of the same series over them, and gives the rows filled."""
+        rows, order = self._rows_for(placed)
         for role, columns in self.layout.by_step.items():
             self.steps[role][rows] = columns.read(table, order)
-        return rows, order
+        return rows
+
+    def weighted(self, table: pa.Table, placed: Placed, spec: Spec) -> Tracks:
+        """With the table's weights, if it has them: 1 on average, and 0 where it has no row."""
+        if spec.weight is None or find_names([spec.weight], table.column_names) == [None]:
+            return self
+        given = np.nan_to_num(Roles.read(table, spec).weights)
+        rows, order = self._rows_for(placed)
+        weights = np.zeros(len(self.targets), np.float32)
+        weights[rows] = (given if order is None else given[order]) / (given.mean() or 1)
+        return replace(self, weights=weights)
 
     def fill_static(self, table: pa.Table, placed: Placed, names: list[str]) -> None:
         """A series keeps the value that it has where the table's cells are empty."""
@@ -140,6 +150,26 @@ class Tracks:
         times, places = distinct(self.times_at(series, spans.firsts[series], sizes[series]))
         self.layout.clock.check_range(times)
         return times, np.tile(places.astype(np.int32), len(sizes) // len(series))
+
+    def keys(self) -> Indexes:
+        """The distinct times as `time_keys`, which compare across tables and models."""
+        return time_keys(self.layout.clock.values(self.timeline[0]))
+
+    def steps_before(self, key: int) -> Indexes:
+        """[series]: how many steps of history lie before a time key."""
+        before = (self.keys() < key)[self.timeline[1]]
+        steps: Indexes = np.minimum(
+            np.add.reduceat(before, self.offsets[:-1], dtype=np.int64), self.spans.lengths
+        )
+        return steps
+
+    def _rows_for(self, placed: Placed) -> tuple[Indexes, Indexes | None]:
+        """Where the placed rows that lie inside the spans go, and where they are in their table."""
+        rows = np.repeat(self.offsets[:-1] - self.spans.firsts, placed.counts) + placed.ticks
+        if (placed.first_ticks >= self.spans.firsts).all():
+            return rows, placed.order
+        kept = np.flatnonzero(rows >= np.repeat(self.offsets[:-1], placed.counts))
+        return rows[kept], kept if placed.order is None else placed.order[kept]
 
     def _calendar(self, times: Indexes) -> Inputs:
         layout = self.layout

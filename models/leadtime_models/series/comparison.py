@@ -1,0 +1,66 @@
+"""Whether a new series model should replace the champion: both forecast the same steps from the same origins."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.errors import InputError, listing
+from leadtime_models.evaluation.promotion import decide, keep_champion
+from leadtime_models.evaluation.tally import SUMS
+from leadtime_models.report import Comparison
+from leadtime_models.series.evaluating import lay_over
+from leadtime_models.series.forecasters.protocol import Outlook
+from leadtime_models.series.prepare import prepare
+from leadtime_models.series.scoring import Windows, loss_of
+from leadtime_models.series.splitting import MOST_VALIDATION_WINDOWS, windows_from
+from leadtime_models.series.tracks import Tracks
+from leadtime_models.series_model import SeriesModel
+
+
+def compare_series(challenger: SeriesModel, champion: SeriesModel, table: pa.Table) -> Comparison:
+    """`challenger` has the weights that never trained on the validation rows."""
+    if not set(challenger.targets) <= set(champion.targets):
+        return keep_champion(f"it forecasts {listing(champion.targets)}, so the two cannot be compared.")
+    own = prepare(table, challenger.spec)
+    try:
+        theirs, _ = lay_over(champion, table)
+    except InputError as error:
+        return keep_champion(f"it cannot be scored on this table. {error.message}")
+    if not _same_steps(own.tracks, theirs):
+        return keep_champion(
+            "it has other series columns or another frequency, so the two cannot be compared."
+        )
+
+    horizon, held_out = min(challenger.layout.horizon, champion.layout.horizon), own.split.validation_starts
+    choices = {
+        "later than all of the champion's data": np.maximum(
+            held_out, own.tracks.steps_before(champion.data_end + 1)
+        )
+    }
+    if (own.tracks.steps_before(champion.trained_until + 1) <= held_out).all():
+        choices["that the champion never trained on"] = held_out
+    for where, starts in choices.items():
+        series, origins = windows_from(own.panel, starts, horizon, MOST_VALIDATION_WINDOWS)
+        if len(series):
+            windows = Windows.of(own.panel, series, origins, horizon)
+            shift = (own.tracks.spans.firsts - theirs.spans.firsts)[series]
+            other = replace(windows, panel=theirs.panel(), origins=origins + shift).predict(
+                champion.forecaster
+            )
+            targets = [champion.targets.index(name) for name in challenger.targets]
+            sums = windows.sums(windows.predict(challenger.forecaster))
+            their_sums = windows.sums(Outlook(other.mean[:, :, targets], other.quantiles[:, :, targets]))
+            rows = round(sums[..., SUMS.index("rows")].sum())
+            return decide(loss_of(sums), loss_of(their_sums), f"the {rows:,} validation values {where}")
+    return keep_champion(
+        "it trained on these validation rows and none is later than its data, so no fair comparison exists. "
+        "Add newer rows, or promote by hand."
+    )
+
+
+def _same_steps(own: Tracks, theirs: Tracks) -> bool:
+    alike = own.layout.grid == theirs.layout.grid and own.spans.ids.keys == theirs.spans.ids.keys
+    return alike and np.array_equal(own.spans.lasts, theirs.spans.lasts)

@@ -1,0 +1,118 @@
+"""Scoring forecasts from many origins beside the baselines. Reports, evaluation and backtests all use it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from leadtime_models.arrays import Floats
+from leadtime_models.errors import InputError
+from leadtime_models.evaluation.scoring import Judgement, certainty
+from leadtime_models.evaluation.tally import (
+    LEVELS,
+    MODEL,
+    SUMS,
+    Tally,
+    metrics_by_target,
+    point_sums,
+    quantile_sums,
+    sum_by,
+)
+from leadtime_models.evaluation.verdict import error_verdict
+from leadtime_models.series.baselines import baseline_context, baseline_outlooks, error_scales
+from leadtime_models.series.forecasters.protocol import Forecaster, Outlook
+from leadtime_models.series.panel import Indexes, Panel
+from leadtime_models.training.losses.base import BaseLoss
+
+_CELLS_A_CHUNK = 1_000_000
+_BLOCKS_A_WINDOW = 4  # errors at neighbouring steps are alike, so a window counts as only a few trials
+MOST_TRIALS = 1000
+
+
+class ScaledPinball(BaseLoss):
+    title: ClassVar[str] = "scaled pinball loss"
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Forecasts to score, with what happened."""
+
+    panel: Panel
+    series: Indexes
+    origins: Indexes
+    horizon: int
+    scales: Floats  # [series, targets]
+
+    @classmethod
+    def of(cls, panel: Panel, series: Indexes, origins: Indexes, horizon: int) -> Windows:
+        """Errors are scaled by what came before each series' first origin."""
+        ends = panel.lengths.copy()
+        np.minimum.at(ends, series, origins)
+        return cls(panel, series, origins, horizon, error_scales(panel, ends))
+
+    def __getitem__(self, chosen: slice | Indexes) -> Windows:
+        return Windows(self.panel, self.series[chosen], self.origins[chosen], self.horizon, self.scales)
+
+    @property
+    def rows(self) -> Indexes:
+        return self.panel.rows_ahead(self.series, self.origins, self.horizon)
+
+    def predict(self, forecaster: Forecaster) -> Outlook:
+        return forecaster.predict(self.panel, self.series, self.origins, LEVELS, self.horizon)
+
+    def sums(self, outlook: Outlook) -> Floats:
+        """[windows, horizon, targets, SUMS]."""
+        actual = self.panel.targets[self.rows]
+        weights = 1.0 * ~np.isnan(actual)
+        if self.panel.weights is not None:
+            weights *= self.panel.weights[self.rows][..., None]
+        scaled = quantile_sums(outlook.quantiles, actual, weights, self.scales[self.series, None])
+        return np.concatenate([point_sums(outlook.mean, actual, weights), scaled], -1)
+
+
+def tally_windows(forecaster: Forecaster, windows: Windows) -> dict[str, Tally]:
+    """The model's tally and each baseline's."""
+    panel, count = windows.panel, len(windows.series)
+    if not count:
+        raise InputError("No row has an actual value, and one before it in its series to forecast from.")
+    width = (len(SUMS) * windows.horizon + baseline_context(panel.season)) * panel.targets.shape[1]
+    size, blocks = max(_CELLS_A_CHUNK // width, 1), min(_BLOCKS_A_WINDOW, windows.horizon)
+    loss = SUMS.index("scaled_pinball" if np.isfinite(windows.scales[windows.series]).any() else "pinball")
+    trials = min(count * blocks, MOST_TRIALS)
+    tallies: dict[str, Tally] = {}
+    for start in range(0, count, size):
+        chunk = windows[start : start + size]
+        outlooks = baseline_outlooks(panel, chunk.series, chunk.origins, chunk.horizon)
+        block = np.arange(start, start + len(chunk.series))[:, None] * blocks
+        trial = (block + np.arange(chunk.horizon) * blocks // chunk.horizon) * trials // (count * blocks)
+        for name, outlook in ({MODEL: chunk.predict(forecaster)} | outlooks).items():
+            sums = chunk.sums(outlook)
+            by_cell = sums.sum(2)
+            tally = Tally(
+                by_target=sums.sum((0, 1)),
+                by_step=by_cell.sum(0),
+                by_series=sum_by(chunk.series, panel.n_series, by_cell.sum(1)),
+                losses=np.bincount(trial.ravel(), by_cell[..., loss].ravel(), trials),
+            )
+            tallies[name] = tallies[name] + tally if name in tallies else tally
+    return tallies
+
+
+def loss_of(sums: Floats) -> float:
+    """From [..., SUMS]: the scaled pinball loss, or the plain one where every series is flat."""
+    total = dict(zip(SUMS, sums.reshape(-1, len(SUMS)).sum(0).tolist(), strict=True))
+    if total["scaled_weight"]:
+        return float(total["scaled_pinball"] / total["scaled_weight"])
+    return float(total["pinball"] / total["weight"]) if total["weight"] else np.nan
+
+
+def judge(tallies: Mapping[str, Tally], targets: Sequence[str]) -> Judgement:
+    metrics = {name: metrics_by_target(tally.by_target, targets) for name, tally in tallies.items()}
+    losses = {name: loss_of(tally.by_target) for name, tally in tallies.items()}
+    own = losses.pop(MODEL)
+    best = min(losses, key=lambda name: losses[name])
+    sure = [certainty(tallies[name].losses - tallies[MODEL].losses) for name in (best, "mean")]
+    return Judgement(metrics.pop(MODEL), metrics, error_verdict(ScaledPinball(), own, losses, best, *sure))

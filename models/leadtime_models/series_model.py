@@ -1,0 +1,168 @@
+"""A trained series model: it forecasts from stored or new history, and scores itself on fresh rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.arrays import State, nest, unnest
+from leadtime_models.columns.rows import as_table
+from leadtime_models.columns.types import ColumnType, Feature
+from leadtime_models.errors import InputError, listing
+from leadtime_models.report import Evaluation, Report
+from leadtime_models.series import evaluating
+from leadtime_models.series.drift import Watch
+from leadtime_models.series.forecasters.model import load_forecaster
+from leadtime_models.series.forecasters.protocol import Forecaster
+from leadtime_models.series.forecasting import (
+    Forecast,
+    add_future,
+    find_series,
+    forecast_tracks,
+    starting_point,
+)
+from leadtime_models.series.history import History
+from leadtime_models.series.ids import Ids
+from leadtime_models.series.layout import Layout
+from leadtime_models.spec import Spec
+
+DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
+
+
+@dataclass(repr=False, eq=False)
+class SeriesModel:
+    spec: Spec
+    report: Report
+    features: list[Feature]
+    column_types: dict[str, ColumnType]  # every column that it may be sent
+    forecaster: Forecaster
+    stored: History
+    watch: Watch
+    trained_until: int  # time keys
+    data_end: int
+    reading: dict[str, Any] = field(default_factory=dict)  # how the training file was spelt; the service's
+
+    @property
+    def targets(self) -> list[str]:
+        return self.spec.targets
+
+    @property
+    def layout(self) -> Layout:
+        return self.stored.tracks.layout
+
+    @property
+    def ids(self) -> Ids:
+        """Of the series that it trained on."""
+        return self.stored.tracks.spans.ids
+
+    @cached_property
+    def nbytes(self) -> int:
+        """Roughly the memory that it holds."""
+        return self.forecaster.nbytes + self.stored.nbytes
+
+    def forecast(
+        self,
+        history: Any = None,
+        future: Any = None,
+        horizon: int | None = None,
+        series: Sequence[Any] | None = None,
+        quantiles: Sequence[float] = DEFAULT_QUANTILES,
+        totals: bool = False,
+        private: bool = False,
+        check_cells: Callable[[int], None] | None = None,
+    ) -> Forecast:
+        """Tables are Arrow tables or DataFrames. Safe to call from several threads.
+
+        `private` is for a caller who may not read the stored rows: an earlier origin then uses none.
+        `check_cells` hears the size of the forecast before it is made, and may refuse it.
+        """
+        horizon, levels = self._horizon(horizon), _levels(quantiles)
+        history, future = (None if table is None else as_table(table) for table in (history, future))
+        with np.errstate(all="ignore"):
+            tracks, warnings = starting_point(self.stored, history, series, self.forecaster.context, private)
+            if check_cells is not None:
+                check_cells(len(tracks.spans.ids) * horizon * len(self.targets) * (1 + len(levels)))
+            warnings += add_future(tracks, future, horizon)
+            made = forecast_tracks(self.forecaster, tracks, horizon, levels, totals)
+        return Forecast(made.table, made.totals, warnings + made.warnings)
+
+    def evaluate(self, table: Any, private: bool = False) -> Evaluation:
+        """Scores of back-to-back forecasts over rows with actual values, and each covariate's drift.
+
+        With `private` it uses no stored rows, since the baselines' errors would give them away.
+        """
+        with np.errstate(all="ignore"):
+            return evaluating.evaluate(self, as_table(table), private)
+
+    def history(self, id_: Sequence[Any] | None = None) -> pa.Table:
+        """One series' stored rows: its id, the time and the targets. With no id, the first series'."""
+        layout = self.layout
+        chosen = np.arange(1) if not id_ else find_series(self.ids, [list(id_)], layout, "the training data")
+        tracks = self.stored.recent(chosen, len(self.stored.tracks.targets), ahead=0)
+        ids = tracks.spans.ids.take(np.zeros(len(tracks.targets), np.int64)).columns
+        targets = [pa.array(values, mask=np.isnan(values)) for values in tracks.targets.T.copy()]
+        names = [*layout.id_columns, *layout.clock.columns, *self.targets]
+        return pa.Table.from_arrays([*ids, *layout.clock.write(tracks.timeline[0]), *targets], names)
+
+    def state(self) -> State:
+        info = {
+            "spec": self.spec.model_dump(mode="json"),
+            "report": self.report.model_dump(mode="json"),
+            "features": [list(feature) for feature in self.features],
+            "column_types": self.column_types,
+            "trained_until": self.trained_until,
+            "data_end": self.data_end,
+        }
+        parts = {
+            "forecaster": self.forecaster.state(),
+            "stored": self.stored.state(),
+            "watch": self.watch.state(),
+        }
+        return nest(own=({}, info), **parts)
+
+    @classmethod
+    def from_state(cls, state: State) -> SeriesModel:
+        _, info = unnest(state, "own")
+        model = cls(
+            spec=Spec.model_validate(info["spec"]),
+            report=Report.model_validate(info["report"]),
+            features=[Feature(*feature) for feature in info["features"]],
+            column_types=dict(info["column_types"]),
+            forecaster=load_forecaster(*unnest(state, "forecaster")),
+            stored=History.from_state(unnest(state, "stored")),
+            watch=Watch.from_state(unnest(state, "watch")),
+            trained_until=int(info["trained_until"]),
+            data_end=int(info["data_end"]),
+        )
+        model._try_out()
+        return model
+
+    def _horizon(self, asked: int | None) -> int:
+        trained = self.layout.horizon
+        if asked is not None and not 1 <= asked <= trained:
+            message = f"`horizon` is {asked}, and this version forecasts 1 to {trained} steps. Ask for those"
+            raise InputError(f"{message}, or train with a longer one.", ("horizon",))
+        return asked or trained
+
+    def _try_out(self) -> None:
+        """Raises unless the parts fit together: the last stored series goes through all of them."""
+        layout = self.layout
+        if layout.horizon != self.spec.horizon or layout.targets.names != self.targets:
+            raise ValueError("its stored rows do not match its spec")
+        last = np.array([len(self.ids) - 1])
+        with np.errstate(all="ignore"):
+            tracks = self.stored.recent(last, self.forecaster.context, layout.horizon)
+            forecast_tracks(self.forecaster, tracks, layout.horizon, DEFAULT_QUANTILES, totals=False)
+
+
+def _levels(quantiles: Sequence[float]) -> list[float]:
+    if wrong := [level for level in quantiles if not 0 < level < 1]:
+        raise InputError(
+            f"Quantiles must lie strictly between 0 and 1, unlike {listing(wrong)}.", ("quantiles",)
+        )
+    return sorted({float(level) for level in quantiles})

@@ -1,0 +1,161 @@
+"""Forecast, and browse the series that a version stores."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from leadtime.auth.access import is_admin, open_to_predict_keys
+from leadtime.datasets.store import load_source
+from leadtime.db.paging import Page
+from leadtime.errors import Forbidden, Invalid, NotAcceptable
+from leadtime.forecasting.newer import newer_version
+from leadtime.forecasting.replies import forecast_reply
+from leadtime.forecasting.schemas import ForecastReply, ForecastRequest, SeriesItem, StoredHistory
+from leadtime.http.dependencies import PagingDep, Ref, SeriesModelName
+from leadtime.http.problems import problems
+from leadtime.serving.cache import Loaded
+from leadtime.serving.calls import count_rows, limits_of, loaded_version, run
+from leadtime.serving.paths import add_version_routes
+from leadtime.serving.replies import json_reply
+from leadtime.tables.expected import expected_by_model
+from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
+from leadtime.tables.raw import DatasetRef, ReadTable
+from leadtime.tables.replies import file_reply, named_table, reply_format
+from leadtime.tables.requests import body_with_tables
+from leadtime_models.series_model import DEFAULT_QUANTILES, SeriesModel
+
+router = APIRouter(tags=["forecasting"])
+
+_TABLES = ("history", "future")
+# Work within these takes a few milliseconds, so it stays on the event loop.
+_SMALL_STEPS = 100
+_SMALL_ROWS = 256
+_SMALL_KINDS = ("ensemble", "mlp", "linear")
+
+
+@open_to_predict_keys
+async def forecast(request: Request) -> Response:
+    """Without `history` it starts after each series' last row in the training data. With it, it covers the
+    series in it, and its rows are laid over the stored ones. `future` holds the `known_future` columns for
+    the steps ahead. `Accept` may ask for CSV, Parquet or Arrow."""
+    loaded, model = await _series_version(request)
+    limits, file_format, private = limits_of(request), reply_format(request), not is_admin(request.scope)
+    body, sources = await body_with_tables(
+        request, ForecastRequest, _TABLES, lambda _: expected_by_model(model)
+    )
+    levels = DEFAULT_QUANTILES if body.quantiles is None else body.quantiles
+    limits.check_option("max_quantiles", len(levels), "body", "quantiles")
+    if file_format and body.totals:
+        raise NotAcceptable(
+            "With `totals` the reply has two tables, so it is JSON only. Accept application/json."
+        )
+    if private and any(isinstance(source, DatasetRef) for source in sources.values()):
+        raise Forbidden("A `predict` key may not use datasets. Send the table itself.")
+    warnings = [] if "history" in sources else await newer_version(request, loaded)
+
+    def work() -> Response:
+        reads = {name: load_source(request.app.state.database, source) for name, source in sources.items()}
+        tables = {name: read.table for name, read in reads.items()}
+        made = model.forecast(
+            tables.get("history"),
+            tables.get("future"),
+            body.horizon,
+            body.series,
+            levels,
+            bool(body.totals),
+            private=private,
+            check_cells=partial(limits.check_size, "max_cells", subject="The number of cells in the reply"),
+        )
+        made.warnings[:0] = warnings + [notice for read in reads.values() for notice in read.warnings]
+        count_rows(request, made.table.num_rows)
+        return forecast_reply(loaded, file_format, made)
+
+    return await run(request, _is_small(model, body, sources), work)
+
+
+@router.get(
+    "/v1/models/{name}/versions/{ref}/series",
+    summary="List the series that a version was trained on",
+    responses=problems(404, 409, 422),
+)
+@open_to_predict_keys
+async def list_series(
+    request: Request,
+    name: SeriesModelName,
+    ref: Ref,
+    paging: PagingDep,
+    search: Annotated[str, Query(max_length=1000, description="Text that an id contains, in any case.")] = "",
+) -> Page[SeriesItem]:
+    """In the order of their ids."""
+    _, model = await _series_version(request)
+    cursor = paging.cursor or "0"
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+        message = "The cursor is not one of this list's. Send the `next` of the page before, or none."
+        raise Invalid(message, ("query", "cursor"))
+    found, stop = await run(request, False, partial(model.ids.search, search)), int(cursor) + paging.limit
+    places = found[int(cursor) : stop]
+    items = [SeriesItem(id=id_) for id_ in model.ids.take(places).values()] if len(places) else []
+    return Page(items=items, next=str(stop) if stop < len(found) else None)
+
+
+@router.get(
+    "/v1/models/{name}/versions/{ref}/history",
+    summary="Get the last rows of one series, as the version stores them",
+    response_model=StoredHistory,
+    responses={200: {"content": TABLE_FILES}, **problems(404, 406, 409, 422)},
+)
+async def stored_history(
+    request: Request,
+    name: SeriesModelName,
+    ref: Ref,
+    series: Annotated[
+        list[str] | None, Query(description="The id: once for each id column. By default, the first series.")
+    ] = None,
+) -> Response:
+    """The id, the time and the targets. A gap is a row with no target."""
+    loaded, model = await _series_version(request)
+    file_format, table = reply_format(request), await run(request, False, partial(model.history, series))
+    return (
+        file_reply(table, file_format, loaded.number)
+        if file_format
+        else json_reply({"table": named_table(table)})
+    )
+
+
+async def _series_version(request: Request) -> tuple[Loaded, SeriesModel]:
+    loaded = await loaded_version(request)
+    if not isinstance(loaded.model, SeriesModel):
+        raise Invalid(
+            f"Version {loaded.number} of {loaded.name!r} is a table model. Call POST /v1/models/{loaded.name}"
+            f"/versions/{loaded.number}/predict, or train with a `horizon` to forecast.",
+            ("path", "name"),
+        )
+    return loaded, loaded.model
+
+
+def _is_small(model: SeriesModel, body: ForecastRequest, sources: dict[str, ReadTable | DatasetRef]) -> bool:
+    if not all(
+        isinstance(read, ReadTable) and read.table.num_rows <= _SMALL_ROWS for read in sources.values()
+    ):
+        return False
+    if (
+        body.totals
+        or model.spec.estimator.kind not in _SMALL_KINDS
+        or ("history" in sources and not body.series)
+    ):
+        return False
+    return len(body.series or model.ids) * model.layout.horizon * len(model.targets) <= _SMALL_STEPS
+
+
+add_version_routes(
+    router,
+    "/v1/models",
+    "/forecast",
+    forecast,
+    summary="Forecast from a series model",
+    example_model="demand",
+    response_model=ForecastReply,
+    responses={200: {"content": TABLE_FILES}, **problems(404, 406, 409, 413, 415, 422)},
+    openapi_extra=body_with_tables_schema(ForecastRequest, _TABLES, {"horizon": 4, "quantiles": [0.1, 0.9]}),
+)

@@ -1,0 +1,43 @@
+"""The forecast routes' bodies and replies."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from leadtime.tables.openapi import NamedTable
+from leadtime_models.notices import Notice
+from leadtime_models.series_model import DEFAULT_QUANTILES
+
+IdPart = str | bool | int | float
+Level = Annotated[float, Field(gt=0, lt=1)]
+
+
+class ForecastRequest(BaseModel):
+    """The members beside the tables `history` and `future`. Null is the same as leaving one out."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    horizon: int | None = Field(None, ge=1, description="Steps ahead, up to the trained horizon.")
+    series: list[IdPart | list[IdPart]] | None = Field(
+        None, min_length=1, description="The ids to forecast; each a list, if there are several id columns."
+    )
+    quantiles: list[Level] | None = Field(None, description=f"By default {list(DEFAULT_QUANTILES)}.")
+    totals: bool | None = Field(None, description="Also forecast each series' sum over the horizon.")
+
+
+class ForecastReply(BaseModel):
+    model: str
+    version: int
+    warnings: list[Notice]
+    forecast: NamedTable = Field(description="Ids, time, then each target's mean and quantiles.")
+    totals: NamedTable | None = Field(
+        None, description="The same for the sum over the horizon, if asked for."
+    )
+
+
+class SeriesItem(BaseModel):
+    id: list[IdPart] = Field(description="One value for each id column.")
+
+
+class StoredHistory(BaseModel):
+    table: NamedTable
