@@ -1,5 +1,5 @@
 """Every kind of job."""
 
-from leadtime.jobs.kinds import search, train
+from leadtime.jobs.kinds import backtest, search, train
 
-KINDS = {kind.name: kind for kind in (train.KIND, search.KIND)}
+KINDS = {kind.name: kind for kind in (train.KIND, backtest.KIND, search.KIND)}
