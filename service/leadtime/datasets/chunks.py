@@ -23,9 +23,20 @@ def encode(rows: pa.Table) -> bytes:
         if pa.types.is_dictionary(column.type) and len(column.chunk(0).dictionary) > len(column) // 4:
             rows = rows.set_column(place, rows.field(place).name, column.cast(pa.string()))
     sink = pa.BufferOutputStream()
-    pq.write_table(rows, sink, use_dictionary=_categories(rows.schema), write_statistics=False)
+    repetitive = [
+        name for name, column in zip(rows.column_names, rows.columns, strict=True) if _repeats(column)
+    ]
+    pq.write_table(rows, sink, use_dictionary=repetitive, write_statistics=False)
     parquet: bytes = sink.getvalue().to_pybytes()
     return parquet
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    """Whether a dictionary pays. For measurements that never repeat, it takes most of a write's time."""
+    if not pa.types.is_floating(column.type):
+        return True
+    sample = column.slice(0, 1000)
+    return len(sample.unique()) < 0.9 * len(sample)
 
 
 def decode(chunks: Iterable[bytes]) -> pa.Table:

@@ -27,7 +27,7 @@ class BodyLimit:
         if length is None:
             receive = self._counting(receive, limit)
         elif reason := self.limits.excess(limit, length, "The body's size in bytes"):
-            return await problem_response(TooLarge(reason))(scope, receive, send)
+            return await problem_response(TooLarge(reason), scope["path"])(scope, receive, send)
         return await self.app(scope, receive, send)
 
     def _counting(self, receive: Receive, limit: str) -> Receive:

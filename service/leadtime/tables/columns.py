@@ -59,6 +59,8 @@ class _ColumnReader:
     def __init__(self, raw: RawTable, options: ReadOptions, limits: Limits) -> None:
         self.raw, self.options, self.limits = raw, options, limits
         self.missing = options.missing
+        self.for_table_model = bool(options.expected.positional) and not self.missing
+        self.number_types = (pa.float64(), pa.float32())
         self.marks = Marks(options, raw.delimiter, {"point"} if raw.shows_decimal_point else set())
 
     def read(self, place: int) -> _Typed | None:
@@ -66,6 +68,8 @@ class _ColumnReader:
         name, column = self.raw.names[place], self.raw.columns[place]
         if self.options.expected.ignore_others and self.options.role(name) is None:
             return None
+        if self.for_table_model and column.type in self.number_types and self.options.role(name) == "number":
+            return _Typed(column)  # the model checks for NaN and infinity as it encodes
         simple = native.simplified(column)
         if simple is None:
             raise InputError(

@@ -16,6 +16,7 @@ from leadtime_models.columns.types import label
 from leadtime_models.errors import InputError, listing
 
 _FORMS = '{"columns": [...], "data": [[...]]} or {"data": [{"column": value}]}'
+_SHORT_BYTES = 4096
 _MEMBERS = ("columns", "data", "index")
 _EPOCH_MILLISECONDS = (10**11, 10**13)  # 1973 to 2286, as pandas writes an index of dates
 
@@ -31,7 +32,8 @@ def parse_json(data: bytes, limits: Limits) -> Any:
             else ""
         )
         raise InputError(f"The JSON is not valid: {error}.{mend}", ("body",)) from None
-    _check_depth(parsed, limits)
+    if len(data) > _SHORT_BYTES or data.count(b"[") + data.count(b"{") > limits.max_json_depth:
+        _check_depth(parsed, limits)
     return parsed
 
 

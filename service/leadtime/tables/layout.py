@@ -36,7 +36,7 @@ def find_layout(head: list[Row], options: ReadOptions) -> Layout:
         raise InputError(
             f"Row {given} is empty, so it is not the header. Rows count from 1.", ("query", "header_row")
         )
-    header = given - 1 if given else _find_header(head)
+    header = given - 1 if given else 0 if _names_known_columns(head[0], options) else _find_header(head)
     data_start = _skip_notes(head, header + 1, options)
     skipped = [*([] if given else range(header)), *range(header + 1, data_start)]
     warnings = skipped_rows([(place + 1, head[place]) for place in skipped if _filled(head[place])])
@@ -67,11 +67,18 @@ def _filled(row: Row) -> Row:
 
 
 def _reach(row: Row) -> int:
-    return next((place + 1 for place in reversed(range(len(row))) if row[place].strip(PADDING)), 0)
+    reach = len(row)
+    while reach and not row[reach - 1].strip(PADDING):
+        reach -= 1
+    return reach
 
 
 def _is_words(row: Row) -> bool:
-    return not any(map(is_value, row))
+    return not any(map(is_value, reversed(row)))  # ids come first, and take longer to rule out
+
+
+def _names_known_columns(row: Row, options: ReadOptions) -> bool:
+    return sum(options.expected.role(name) is not None for name in row) > max(1, len(row) // 2)
 
 
 def _find_header(head: list[Row]) -> int:

@@ -20,15 +20,14 @@ UNKNOWN = "application/octet-stream"
 # These say nothing of what is inside. Windows labels a CSV file as Excel's.
 _UNTELLING = ("", UNKNOWN, "application/gzip", "application/x-gzip", "application/vnd.ms-excel")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])')
 _BLOCK = 2**20
 
 
 def read_table(data: bytes, media_type: str, options: ReadOptions, limits: Limits) -> ReadTable:
     check_media_type(media_type)
     data = decompressed(data, limits)
-    if is_json(media_type) or (
-        media_type in _UNTELLING and re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])', data)
-    ):
+    if holds_json(data, media_type):
         return read_json_table(parse_json(data, limits), options, limits)
     found = _format_of(data, media_type)
     options.refuse_layout_options(found.name, found.options)
@@ -37,6 +36,10 @@ def read_table(data: bytes, media_type: str, options: ReadOptions, limits: Limit
 
 def is_json(media_type: str) -> bool:
     return media_type == JSON or media_type.endswith("+json")
+
+
+def holds_json(data: bytes, media_type: str) -> bool:
+    return is_json(media_type) or (media_type in _UNTELLING and bool(_JSON_START.match(data)))
 
 
 def check_media_type(media_type: str) -> None:

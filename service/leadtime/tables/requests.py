@@ -38,7 +38,7 @@ async def table_from_request(request: Request, expected: Expected | None = None)
             data, media_type = await _field_bytes(fields["file"]), reading.UNKNOWN
     else:
         reading.check_media_type(media_type)
-        data = await _body(request)
+        data = await read_body(request)
     if reading.is_json(media_type) and _is_quick(data):
         return reading.read_table(data, media_type, options, limits)
     return await run_in_threadpool(reading.read_table, data, media_type, options, limits)
@@ -59,7 +59,7 @@ async def body_with_tables(
             files = {name: await _field_bytes(field) for name, field in fields.items()}
         data = files.pop("spec", b"")
     else:
-        data = await _body(request)
+        data = await read_body(request)
         if data and media_type and not reading.is_json(media_type):
             raise Unsupported(
                 f"Content-Type {shown(media_type)} cannot hold this request. Send application/json, or "
@@ -133,7 +133,7 @@ def _is_quick(data: bytes) -> bool:
     return len(data) <= _QUICK_JSON_BYTES and not reading.is_compressed(data)
 
 
-async def _body(request: Request) -> bytes:
+async def read_body(request: Request) -> bytes:
     """Unlike `request.body()`, this never holds the bytes twice, nor keeps them once the table is read."""
     if (coding := request.headers.get("content-encoding", "identity").lower()) not in (
         "identity",

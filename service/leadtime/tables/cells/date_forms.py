@@ -26,7 +26,8 @@ _DAY = r"(?P<day>\d\d?)"
 _NAME = rf"(?P<name>{'|'.join(MONTH_NUMBERS)})\.?"
 # With no day and a short year, SET-01 and OUT-10 are more likely codes than months.
 _UNMISTAKABLE_NAME = re.sub(r"\|(set|out|gen|mag|ago)(?=\|)", "", _NAME)
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+_WEEKDAY = rf"(?:(?:{_WEEKDAYS})[a-z]*\.?,? )?"
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 _OFFSET = r"(?: ?(?P<offset>z|utc|gmt|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?))?"
 _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
@@ -40,6 +41,9 @@ TIME_OF_DAY = (
     rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{{1,9}}))?)?{_HALF}"
 )
 TIMES_OF_DAY = [TIME_OF_DAY, r"(?P<hour>\d\d?)\.(?P<minute>\d\d)\.(?P<second>\d\d)"]
+# How every form starts, which rules out most names and ids at once.
+_MONTH_STARTS = "|".join(sorted({name[:3] for name in MONTH_NUMBERS}))
+START = rf"(?:\d|q|w|kw|{_MONTH_STARTS}|{_WEEKDAYS}).*\d\d"
 
 # The first of those that fit most cells is the column's form.
 FORMS = [

@@ -29,7 +29,8 @@ def iso_times(values: pa.Array) -> pa.Array | None:
 
 def best_form(cells: Iterable[str], candidates: list[str]) -> str | None:
     """The form that most of a sample of cells have, if any has one."""
-    sample = [cell.lower() for cell in cells if len(cell) <= _LONGEST and re.search("[0-9]", cell)]
+    starts = re.compile(forms.START).match
+    sample = [lower for cell in cells if len(cell) <= _LONGEST and starts(lower := cell.lower())]
     best, most = None, 0
     for form in candidates:
         if most == len(sample):

@@ -72,7 +72,7 @@ def _head(data: bytes, delimiter: str, rows: int, limits: Limits) -> list[Row]:
 
 def _check_rows(data: bytes, width: int, limits: Limits) -> None:
     """Counts lines before any are parsed, unless the file is too short to hold too many."""
-    if len(data) > min(limits.max_rows, limits.max_cells // width):
+    if len(data) > min(limits.max_rows * width, limits.max_cells):  # a cell takes a byte at least
         lines = data.count(b"\n") or data.count(b"\r")
         limits.check_shape(max(lines - HEAD_ROWS, 0) if b'"' not in data else lines // 2, width)
 
@@ -87,7 +87,11 @@ def _split(
         names = names + [""] * (common[0][0] - len(names))
     rows = [row for row in sample if len(row) == len(names)]
     cells = list(zip(*rows, strict=True)) or [()] * len(names)
-    types = [_likely_type(name, column, options) for name, column in zip(names, cells, strict=True)]
+    # With no quotes, no cell of a file split by commas holds a comma.
+    only_points = delimiter == "," and b'"' not in data and options.expected.habits.get("decimal") != "comma"
+    types = [
+        _likely_type(name, column, only_points, options) for name, column in zip(names, cells, strict=True)
+    ]
     columns = None
     if not (b'"' in data and f'{delimiter} "'.encode() in data):  # Arrow takes a quote after a space for text
         columns = _parse(data, delimiter, layout.data_start, types)
@@ -107,8 +111,10 @@ def _split(
     return raw
 
 
-def _likely_type(name: str, cells: tuple[str, ...], options: ReadOptions) -> pa.DataType:
+def _likely_type(name: str, cells: tuple[str, ...], only_points: bool, options: ReadOptions) -> pa.DataType:
     role = options.role(name)
+    if role == "number" and only_points and not options.query.decimal and options.expected.positional:
+        return pa.float64()
     filled = [cell for cell in cells if cell not in _EMPTY]
     if role in ("id", "category", "boolean") or not filled:
         return _ENCODED
@@ -156,7 +162,7 @@ def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> 
 def _refuse_open_quote(data: bytes, raw: RawTable) -> None:
     """A quote that is never closed makes the rest of the file one cell, which is the last."""
     last = raw.columns[-1].slice(max(raw.rows - 1, 0))
-    if pa.types.is_primitive(last.type) or data.rstrip()[-1:] == b'"':
+    if pa.types.is_primitive(last.type) or data[-1000:].rstrip().endswith(b'"'):
         return
     if some(pc.match_substring_regex(last.cast(pa.string()), r"[\r\n].")):
         raise InputError(f"A quote in {raw.locate(raw.rows - 1)} is never closed. Close it, or take it out.")
