@@ -163,7 +163,7 @@ class SeriesTask:
 
 
 def series_task(source: Source) -> SeriesTask:
-    """Left out: series too short or flat to scale, and those whose test rows would precede others' training."""
+    """Left out: series too short or flat to scale, and those tested on dates that others train on."""
     rows = source.grid()
     if not source.ragged:
         rows = rows[rows.groupby("series")["time"].transform("max") == rows["time"].max()]

@@ -11,7 +11,7 @@ from leadtime_models.estimators.protocol import Kind
 from leadtime_models.estimators.trees.kinds import Boosting, Forest
 from leadtime_models.series.forecasters.kinds import Cnn, Lstm
 
-DEFAULT_KIND = Mlp
+DEFAULT_KIND = Ensemble
 _Kinds = Ensemble | Mlp | Linear | Boosting | Forest | Lstm | Cnn
 
 Estimator = Annotated[_Kinds, Field(discriminator="kind")]

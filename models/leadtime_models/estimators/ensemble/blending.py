@@ -1,0 +1,56 @@
+"""Scoring the parts on validation rows, and choosing their weights."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+
+from leadtime_models.arrays import Floats, spaced
+from leadtime_models.estimators.ensemble.frame import Frame
+from leadtime_models.estimators.ensemble.schedule import by_time
+from leadtime_models.estimators.protocol import Problem
+from leadtime_models.training.objective import Objective
+
+_MOST_ROWS = 20_000
+_PRIOR_WEIGHTS = {"networks": 0.5, "trees": 0.45, "linear": 0.05}
+_STEPS = 10  # weights are tenths: a part that earns less than half of one is dropped
+# Leaving the prior weights must pay for itself, the more so with few rows to judge by.
+_CAUTION, _CAUTION_ROWS = 0.1, 30
+
+
+class Judge:
+    """Up to 20,000 validation rows in the parts' frame, and the spec's objective on them."""
+
+    def __init__(self, problem: Problem, frame: Frame) -> None:
+        rows, spec = problem.validation, problem.spec
+        in_runs = by_time(spec) or any(penalty.pairs_times for penalty in spec.training.penalties or [])
+        self.rows = rows[-_MOST_ROWS:] if in_runs else rows[spaced(len(rows), _MOST_ROWS)]
+        self._objective = Objective(spec, problem.layout, self.rows, problem.units)
+        self.relative = frame(self._objective.inputs)
+        self.neutral = float(frame.multiplies)  # the output that leaves the level as it is
+
+    def predictions(self, outputs: Floats | float) -> Floats:
+        return self.relative.level + self.relative.spread * outputs
+
+    def score(self, outputs: Floats | float) -> float:
+        return self._objective.score(self.predictions(outputs))
+
+    def rmse(self, outputs: Floats | float) -> float:
+        errors = np.nan_to_num(self.predictions(outputs)[: len(self.rows)] - self.rows.targets)
+        return float(np.sqrt(np.average(errors**2, weights=self.rows.cell_weights())))
+
+
+def choose_weights(judge: Judge, outputs: dict[str, Floats]) -> dict[str, float]:
+    """Weights that sum to 1, for the parts that earn one."""
+    if len(outputs) == 1:
+        return dict.fromkeys(outputs, 1.0)
+    stacked, prior = np.stack(list(outputs.values())), np.array([_PRIOR_WEIGHTS[name] for name in outputs])
+    tenths = [each for each in product(range(_STEPS + 1), repeat=len(outputs)) if sum(each) == _STEPS]
+    candidates = np.array(tenths) / _STEPS
+    scores = np.array([judge.score(np.tensordot(weights, stacked, 1)) for weights in candidates])
+    distances = ((candidates - prior / prior.sum()) ** 2).sum(1)
+    caution = _CAUTION + _CAUTION_ROWS / len(judge.rows)
+    costs = np.log(np.nan_to_num(scores, nan=np.inf) + 1e-30) + caution * distances
+    chosen = zip(outputs, candidates[costs.argmin()].tolist(), strict=True)
+    return {name: weight for name, weight in chosen if weight}

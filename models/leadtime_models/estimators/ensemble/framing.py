@@ -1,0 +1,172 @@
+"""Fitting the frame to training rows, and again to all rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leadtime_models.arrays import Floats, Integers, spaced
+from leadtime_models.columns.examples import Examples
+from leadtime_models.columns.rows import Inputs
+from leadtime_models.estimators.ensemble.anchors import anchor_strengths, fit_level, grows_with, medians
+from leadtime_models.estimators.ensemble.frame import LARGEST_NUMBER, Frame, Relative
+from leadtime_models.estimators.linear.group_means import GroupMeans, most_frequent
+from leadtime_models.estimators.protocol import Problem
+
+_MOST_VALUES = 1000  # of a category that the parts tell apart; beyond it, they also get its means
+_FEW_ROWS = 20  # a mean over fewer rows than this gives too much of each row's own target away
+_SEARCH_ROWS = 3000
+_FIT_CELLS = 2_000_000
+_CHUNK_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Framed:
+    """A frame, and the rows that it was fitted to."""
+
+    frame: Frame
+    rows: Examples
+    means: Floats  # [rows, category means], as training must see them
+    mean_targets: Integers  # [category means]: the target that each is of
+    sizes: list[int]  # of each category, in the parts' codes
+
+    def relative(self, inputs: Inputs) -> Relative:
+        """For the rows' own inputs, perhaps followed by whole altered copies of them."""
+        count, targets = len(inputs), self.rows.targets.shape[1]
+        numbers = np.empty((count, len(self.frame.centre)), np.float32)
+        codes, (level, spread) = np.empty_like(inputs.codes), np.empty((2, count, targets))
+        step = max(_CHUNK_CELLS // numbers.shape[1], 64)
+        for start in range(0, count, step):
+            rows = slice(start, start + step)
+            means = self.means.take(np.arange(start, min(start + step, count)), 0, mode="wrap")
+            piece, level[rows], spread[rows] = self.frame(inputs[rows], means)
+            numbers[rows], codes[rows] = piece.numbers, piece.codes
+        return Relative(Inputs(numbers, codes), level, spread)
+
+
+def fit_frame(problem: Problem, with_level: bool) -> Framed:
+    """Without a level, every target is measured from its mean."""
+    rows, sizes = problem.train, problem.layout.refit_sizes
+    search = rows[spaced(len(rows), _SEARCH_ROWS)]
+    numbers = search.inputs.numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    strengths = np.zeros((numbers.shape[1], rows.targets.shape[1]))
+    if with_level:
+        strengths = np.column_stack([anchor_strengths(numbers, target) for target in search.targets.T])
+    pairs, mean_strengths = _wanted_means(rows, sizes, with_level & ~strengths.any(0))
+    strengths = np.vstack([strengths, mean_strengths])
+    tables, means = _category_means(rows, sizes, pairs)
+    columns, targets, weights = _sample(rows, means)
+    level = fit_level(columns, targets, weights, strengths > 0, None)
+    subtract, divide = _references(columns, strengths, level(level.filled(columns))[2])
+    places = _places(problem)
+    frame = Frame(
+        level=level,
+        starts=_starts(sizes),
+        places=np.concatenate([np.zeros(0, np.int32), *places]),
+        mean_categories=pairs[:, 0].copy(),
+        mean_starts=_starts([sizes[category] for category in pairs[:, 0]]),
+        means=tables,
+        subtract=subtract,
+        divide=divide,
+        centre=np.zeros(0),
+        factor=np.zeros(0),
+        multiplies=problem.units.logarithmic,
+    )
+    centre, factor = _robust_scale(frame.unscaled(columns)[0])
+    part_sizes = [int(table.max()) + 1 for table in places]
+    return Framed(replace(frame, centre=centre, factor=factor), rows, means, pairs[:, 1], part_sizes)
+
+
+def refit_frame(early: Framed, problem: Problem) -> Framed:
+    """New means and a new line, but the same columns and scales, so that networks can carry on in it."""
+    rows, frame = problem.everything, early.frame
+    pairs = np.column_stack([frame.mean_categories, early.mean_targets])
+    tables, means = _category_means(rows, problem.layout.refit_sizes, pairs)
+    level = fit_level(*_sample(rows, means), frame.level.shares > 0, frame.level)
+    return replace(early, frame=replace(frame, level=level, means=tables), rows=rows, means=means)
+
+
+def _starts(sizes: list[int]) -> Integers:
+    return np.cumsum([0, *sizes])[:-1]
+
+
+def _sample(rows: Examples, means: Floats) -> tuple[Floats, Floats, Floats]:
+    """Columns, targets and cell weights of enough rows to fit a line, with some for every target."""
+    weights = rows.cell_weights()
+    most = max(_FIT_CELLS // (rows.inputs.numbers.shape[1] + means.shape[1] + 20), _SEARCH_ROWS)
+    picked = spaced(len(rows), most)
+    for seen in (np.flatnonzero(column) for column in weights.T if not column.all()):
+        picked = np.union1d(picked, seen[spaced(len(seen), 500)])
+    columns = np.hstack([rows.inputs.numbers[picked], means[picked]]).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    return columns, rows.targets[picked], weights[picked]
+
+
+def _group_means(rows: Examples, category: int, target: int, size: int) -> tuple[Floats, Floats]:
+    """A target's mean by code, and by row from other rows only."""
+    values, weights = np.nan_to_num(rows.targets[:, target]), rows.cell_weights()[:, target]
+    mean = np.average(values, weights=weights)
+    groups = GroupMeans(rows.inputs.codes[:, category], values - mean, weights, size)
+    return mean + groups.table(), mean + groups.out_of_fold()
+
+
+def _wanted_means(rows: Examples, sizes: list[int], needs_anchor: Integers) -> tuple[Integers, Floats]:
+    """[means, 2] of category and target, and [means, targets] of 1 where the mean is the target's anchor."""
+    pairs, anchors = [], []
+    for target, values in enumerate(rows.targets.T):
+        errors = [np.nanvar(values) * (1 - 10 / len(rows)), *[np.inf] * len(sizes)]
+        if needs_anchor[target]:
+            guesses = (_group_means(rows, category, target, size)[1] for category, size in enumerate(sizes))
+            errors[1:] = [np.nanmean((values - guess) ** 2) for guess in guesses]
+        most_telling = int(np.argmin(errors)) - 1
+        for category, codes in enumerate(rows.inputs.codes.T):
+            if category == most_telling or codes.max() > _MOST_VALUES:
+                pairs.append((category, target))
+                anchors.append((np.arange(len(needs_anchor)) == target) * float(category == most_telling))
+    return np.array(pairs, int).reshape(-1, 2), np.array(anchors).reshape(-1, len(needs_anchor))
+
+
+def _category_means(rows: Examples, sizes: list[int], pairs: Integers) -> tuple[Floats, Floats]:
+    """Every mean's table, end to end, and [rows, means] as training must see them."""
+    tables, means = [np.zeros(0)], np.empty((len(rows), len(pairs)))
+    for place, (category, target) in enumerate(pairs):
+        codes = rows.inputs.codes[:, category]
+        table, from_others = _group_means(rows, category, target, sizes[category])
+        means[:, place] = np.where(np.bincount(codes)[codes] < _FEW_ROWS, from_others, table[codes])
+        tables.append(table)
+    return np.concatenate(tables), means
+
+
+def _references(columns: Floats, strengths: Floats, sizes: Floats) -> tuple[Integers, Integers]:
+    """What to subtract from each column and to divide it by, as `Frame` counts them."""
+    count = strengths.shape[1]
+    subtract, divide = np.zeros(len(strengths), int), np.ones(len(strengths), int)
+    search, anchored = spaced(len(columns), _SEARCH_ROWS), np.flatnonzero(strengths.any(0))
+    for place, strength in enumerate(strengths):
+        if strength.any():
+            subtract[place], divide[place] = 2 + strength.argmax(), 2 + count + strength.argmax()
+        elif len(anchored) == 1 and grows_with(columns[search, place], sizes[search, anchored[0]]):
+            divide[place] = 2 + 2 * count + anchored[0]
+    return subtract, divide
+
+
+def _places(problem: Problem) -> list[Integers]:
+    """Each category's codes as the parts count them. Values that training rows lack come after the others."""
+    layout, tables = problem.layout, []
+    for place, (size, full_size) in enumerate(zip(layout.sizes, layout.refit_sizes, strict=True)):
+        early = most_frequent(problem.train.inputs.codes[:, place], size, _MOST_VALUES)
+        codes = problem.everything.inputs.codes[:, place]
+        late = most_frequent(codes[codes >= size], full_size, _MOST_VALUES // 4)[size:]
+        tables.append(np.concatenate([early, np.where(late > 0, late + early.max(), 0)], dtype=np.int32))
+    return tables
+
+
+def _robust_scale(numbers: Floats) -> tuple[Floats, Floats]:
+    """Each column's median, and one over its interquartile range or, failing that, half its range."""
+    numbers = numbers[spaced(len(numbers), 20_000)]
+    centre = medians(numbers)
+    numbers = np.where(np.isnan(numbers), centre, numbers)
+    low, first, third, high = np.quantile(numbers, [0, 0.25, 0.75, 1], axis=0)
+    scale = np.where(third > first, np.maximum(third - first, 0.3 * numbers.std(0)), (high - low) / 2)
+    constant = scale <= 1e-12 * abs(centre) + 1e-100
+    return centre, 1 / np.where(constant, np.maximum(abs(centre), 1), scale)

@@ -1,0 +1,115 @@
+"""Several small networks that run as one: on NumPy to predict, and on torch to train."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from leadtime_models.arrays import Floats, Integers, Numeric, State, library_of, nest, spaced, unnest
+from leadtime_models.columns.rows import Inputs
+
+_BINS = 8
+_FEW_VALUES = 25  # a column with no more, such as the hour, gets a ramp between each pair
+_MOST_RAMPS = 400
+_FEWEST_ROWS_FOR_RAMPS = 500
+_SOFT_LIMIT = 3.0
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """Scaled numbers as the networks take them: softly clipped, as ramps, and with flags for gaps."""
+
+    ramp_columns: Integers  # the first ramp is constant, and stands in for the first layer's bias
+    ramp_slopes: Floats
+    ramp_shifts: Floats
+    gappy: Integers  # the columns that had gaps in training
+
+    @classmethod
+    def fit(cls, numbers: Floats, plain: Integers) -> Expansion:
+        """Only the `plain` columns, which are not relative to the level, get ramps."""
+        sample = np.nan_to_num(numbers[spaced(len(numbers), 10_000)])
+        ramps = [(0, 0.0, 0.5)]
+        allowed = _MOST_RAMPS // max(len(plain), 1) if len(numbers) > _FEWEST_ROWS_FOR_RAMPS else 0
+        for column in plain if allowed > 1 else []:
+            edges = np.unique(sample[:, column])
+            if len(edges) > min(_FEW_VALUES, allowed + 1):
+                edges = np.unique(np.quantile(sample[:, column], np.linspace(0, 1, min(_BINS, allowed) + 1)))
+            if len(edges) > 2:
+                slopes = 1 / np.diff(edges).clip(min=1e-6)
+                ramps += [
+                    (column, slope, -slope * low - 0.5) for slope, low in zip(slopes, edges, strict=False)
+                ]
+        columns, slopes, shifts = (np.array(each) for each in zip(*ramps, strict=True))
+        gappy = np.flatnonzero(np.isnan(numbers).any(0))
+        return cls(columns, slopes.astype(np.float32), shifts.astype(np.float32), gappy)
+
+    def __call__(self, numbers: Floats) -> Floats:
+        gaps = np.isnan(numbers)
+        numbers = np.where(gaps, np.float32(0), numbers)
+        ramps = numbers.take(self.ramp_columns, 1)
+        ramps *= self.ramp_slopes
+        ramps += self.ramp_shifts
+        np.minimum(np.maximum(ramps, -0.5, out=ramps), 0.5, out=ramps)
+        soft = numbers / np.sqrt(1 + numbers * numbers * _SOFT_LIMIT**-2)
+        return np.concatenate([ramps, soft, gaps.take(self.gappy, 1)], 1)
+
+
+class Weights(NamedTuple):
+    embeddings: Numeric  # [all categories' codes, embedding width], shared by the members
+    first: Numeric  # [inputs, members × width]
+    second: Numeric  # [members, width, width]
+    second_bias: Numeric  # [members, 1, width]
+    head: Numeric  # [members, width, targets]
+    skip: Numeric  # [inputs, targets]
+
+    def outputs(self, numbers: Numeric, codes: Numeric) -> Numeric:
+        """[members, rows, targets], from expanded numbers and rows of `embeddings`."""
+        x, members = numbers, len(self.second)
+        if codes.shape[1]:
+            x = library_of(x).concatenate([x, _rows(self.embeddings, codes.ravel()).reshape(len(x), -1)], 1)
+        hidden = _relu(x @ self.first).reshape(len(x), members, -1).swapaxes(0, 1)
+        return _relu(hidden @ self.second + self.second_bias) @ self.head + x @ self.skip
+
+
+def _rows(table: Numeric, rows: Numeric) -> Numeric:
+    return table.take(rows, 0) if isinstance(table, np.ndarray) else table.index_select(0, rows)
+
+
+def _relu(values: Numeric) -> Numeric:
+    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
+
+
+@dataclass(frozen=True)
+class Networks:
+    expansion: Expansion
+    starts: Integers  # [categories]: where each category's codes start in the embeddings
+    weights: Weights
+    logarithmic: bool
+
+    def predict(self, inputs: Inputs) -> Floats:
+        outputs = self.weights.outputs(self.expansion(inputs.numbers), inputs.codes + self.starts)
+        return self.mean(outputs)
+
+    def mean(self, outputs: Floats) -> Floats:
+        mean: Floats = np.add.reduce(outputs) / len(outputs)
+        return np.exp(mean.clip(max=20)) if self.logarithmic else mean
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(array.size for array in self.weights)
+
+    def state(self) -> State:
+        return nest(
+            expansion=(vars(self.expansion), {}),
+            weights=(self.weights._asdict(), {}),
+            rest=({"starts": self.starts}, {"logarithmic": self.logarithmic}),
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Networks:
+        expansion, weights, (rest, info) = (unnest(state, name) for name in ("expansion", "weights", "rest"))
+        return cls(
+            Expansion(**expansion[0]), rest["starts"], Weights(**weights[0]), bool(info["logarithmic"])
+        )

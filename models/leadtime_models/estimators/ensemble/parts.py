@@ -1,0 +1,84 @@
+"""The ensemble's trees and its linear part: the other kinds' solvers, on errors relative to the frame."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from leadtime_models.columns.examples import Examples
+from leadtime_models.estimators.ensemble.blending import Judge
+from leadtime_models.estimators.ensemble.frame import Relative
+from leadtime_models.estimators.linear.fitting import LinearProblem
+from leadtime_models.estimators.linear.predictor import LinearPredictor
+from leadtime_models.estimators.protocol import Problem
+from leadtime_models.estimators.trees.growing import Grove, Matrix, objective_for
+from leadtime_models.estimators.trees.predictor import TreePredictor, as_matrix
+
+_MOST_ROUNDS, _PATIENCE, _MIN_GAIN = 500, 25, 0.0005
+_REFIT_FACTOR = 1.1  # more rows bear more rounds
+_MANY_ROWS = 200_000
+
+
+class TreeTrainer:
+    def __init__(self, problem: Problem, relative: Relative) -> None:
+        rows, spec = len(problem.train), problem.spec
+        self._monitor, self._rounds = problem.monitor, 0
+        self._parameters = objective_for(spec.loss) | {
+            "learning_rate": 0.08 if rows < _MANY_ROWS else 0.15,
+            "num_leaves": 24 if rows < _MANY_ROWS else 63,
+            "min_data_in_leaf": max(1, min(5, rows // 20)),
+            "path_smooth": min(60, rows / 10),
+            "feature_fraction": 0.7,
+            "max_bin": 63,
+            "cat_l2": 30,
+            "seed": spec.training.seed,
+            "num_threads": problem.threads,
+        }
+        if spec.loss.kind == "huber":  # its delta is in the target's standard deviations, not in spreads
+            self._parameters["alpha"] *= float((problem.units.scale / relative.spread.mean(0)).mean())
+
+    def fit(self, rows: Examples, relative: Relative, judge: Judge, seconds: float | None) -> TreePredictor:
+        deadline = time.monotonic() + (seconds or math.inf)
+        grove = Grove(_matrix(rows, relative), self._parameters, as_matrix(judge.relative.inputs))
+
+        def score(number: int, outputs: np.ndarray) -> float:
+            self._monitor.stage("growing trees", number)
+            return judge.score(outputs)
+
+        self._rounds = grove.grow_to_best(score, _MOST_ROUNDS, _PATIENCE, deadline, _MIN_GAIN)
+        return TreePredictor(grove.texts(self._rounds))
+
+    def refit(self, rows: Examples, relative: Relative, seconds: float | None) -> TreePredictor:
+        deadline, rounds = time.monotonic() + (seconds or math.inf), round(self._rounds * _REFIT_FACTOR)
+        grove = Grove(_matrix(rows, relative), self._parameters)
+        grove.grow(rounds, deadline, lambda done: self._monitor.stage("regrowing trees", done, rounds))
+        return TreePredictor(grove.texts())
+
+
+def _matrix(rows: Examples, relative: Relative) -> Matrix:
+    errors = (rows.targets - relative.level) / relative.spread
+    return Matrix.of(relative.inputs, errors, rows.cell_weights() * relative.spread)
+
+
+class LinearTrainer:
+    def __init__(self, sizes: list[int]) -> None:
+        self._sizes = sizes
+
+    def fit(self, rows: Examples, relative: Relative, judge: Judge) -> LinearPredictor:
+        problem = LinearProblem(_examples(rows, relative), self._sizes, l1_ratio=1.0)
+        self._penalties = problem.choose_penalties(_examples(judge.rows, judge.relative))
+        return problem.fit(self._penalties)
+
+    def refit(self, rows: Examples, relative: Relative) -> LinearPredictor:
+        return LinearProblem(_examples(rows, relative), self._sizes, l1_ratio=1.0).fit(self._penalties)
+
+
+def _examples(rows: Examples, relative: Relative) -> Examples:
+    weights = (relative.spread / relative.spread.mean(0)).mean(1) * (
+        1 if rows.weights is None else rows.weights
+    )
+    errors = (rows.targets - relative.level) / relative.spread
+    return replace(rows, inputs=relative.inputs, targets=errors, weights=weights)

@@ -1,0 +1,108 @@
+"""The elastic net, solved from sums of products, so that its cost barely grows with the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
+from operator import add
+
+import numpy as np
+
+from leadtime_models.arrays import Floats
+
+_PATH_LENGTH = 25
+_MOST_ITERATIONS = 400
+_TOLERANCE = 1e-4
+_RELAXATION = 1.6  # over-relaxed ADMM needs about half the iterations
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Weighted sums of products of the columns [1, inputs..., targets...] over some rows."""
+
+    products: Floats
+    n_targets: int
+
+    @classmethod
+    def of(cls, x: Floats, targets: Floats, weights: Floats | None = None) -> Moments:
+        """From finite `x` [rows, inputs] and `targets` [rows, targets], both scaled to about 1."""
+        columns = np.column_stack([np.ones(len(x)), x, targets])
+        if weights is not None:
+            columns *= np.sqrt(weights)[:, None]
+        return cls(columns.T @ columns, targets.shape[1])
+
+    def __add__(self, other: Moments) -> Moments:
+        return Moments(self.products + other.products, self.n_targets)
+
+    @property
+    def weight(self) -> float:
+        return float(self.products[0, 0])
+
+    def centred(self) -> tuple[Floats, Floats]:
+        """The means and covariances of [inputs..., targets...]."""
+        means = self.products[0, 1:] / self.weight
+        return means, self.products[1:, 1:] / self.weight - np.outer(means, means)
+
+    def squared_errors(self, coefficients: Floats) -> Floats:
+        """[penalties, targets]: the weighted sum on these rows, for coefficients as `solve` gives them."""
+        last = -self.n_targets
+        gram, cross = self.products[:last, :last], self.products[:last, last:]
+        fitted = np.tensordot(gram, coefficients, 1)
+        errors: Floats = (coefficients * (fitted - 2 * cross[:, None])).sum(0) + self.products.diagonal()[
+            last:
+        ]
+        return errors
+
+
+def solve(moments: Moments, penalties: Floats, l1_ratio: float) -> Floats:
+    """Coefficients [1 + inputs, penalties, targets], intercept first, for `penalties` [penalties, targets].
+
+    Each minimises mean(error²) / 2 + penalty × (l1_ratio × |b|₁ + (1 - l1_ratio) × |b|² / 2).
+    """
+    means, covariances = moments.centred()
+    last = -moments.n_targets
+    cross = np.tile(covariances[:last, last:], len(penalties))
+    flat = penalties.ravel()
+    slopes = _slopes(covariances[:last, :last], cross, flat * l1_ratio, flat * (1 - l1_ratio))
+    intercepts = np.tile(means[last:], len(penalties)) - means[:last] @ slopes
+    return np.vstack([intercepts, slopes]).reshape(-1, *penalties.shape)
+
+
+def _slopes(gram: Floats, cross: Floats, l1: Floats, l2: Floats) -> Floats:
+    """ADMM on every column at once: in the Gram matrix's eigenbasis, each may have its own step size."""
+    values, vectors = np.linalg.eigh(gram)
+    values = values.clip(min=0)[:, None] + l2 + 1e-10
+    rotated = vectors.T @ cross
+    if not l1.any():
+        ridge: Floats = vectors @ (rotated / values)
+        return ridge
+    step = 5 * l1 + 1e-12
+    threshold, sparse, dual = l1 / step, np.zeros_like(cross), np.zeros_like(cross)
+    start, pull = rotated / (values + step), step / (values + step)
+    for _ in range(_MOST_ITERATIONS):
+        dense = vectors @ (start + pull * (vectors.T @ (sparse - dual)))
+        moved = _RELAXATION * dense + (1 - _RELAXATION) * sparse + dual
+        dual = moved.clip(-threshold, threshold)
+        gap, sparse = dense - sparse, moved - dual
+        if abs(gap).max(initial=0) < _TOLERANCE:
+            break
+    return sparse
+
+
+def choose_penalties(blocks: Sequence[Moments], l1_ratio: float) -> Floats:
+    """[1, targets]: the penalties that best predict each block of time from all the blocks before it."""
+    blocks = [block for block in blocks if block.weight > 0]
+    path = _path(reduce(add, blocks[:-1] or blocks), l1_ratio)
+    errors = np.zeros_like(path)
+    for earlier, block in zip(accumulate(blocks), blocks[1:], strict=False):
+        errors += block.squared_errors(solve(earlier, path, l1_ratio))
+    return np.take_along_axis(path, errors.argmin(0)[None], 0)
+
+
+def _path(moments: Moments, l1_ratio: float) -> Floats:
+    """[penalties, targets], from one that leaves next to nothing of any coefficient downwards."""
+    last = -moments.n_targets
+    strongest = abs(moments.centred()[1][:last, last:]).max(0, initial=1e-12)
+    return np.geomspace(1 / max(l1_ratio, 1e-3), 1e-4, _PATH_LENGTH)[:, None] * strongest

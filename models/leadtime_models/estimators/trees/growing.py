@@ -1,0 +1,142 @@
+"""Growing LightGBM trees on plain matrices, a round at a time, for any number of targets."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+
+from leadtime_models.arrays import Floats
+from leadtime_models.columns.rows import Inputs
+from leadtime_models.errors import TrainingError
+from leadtime_models.estimators.trees.predictor import as_matrix
+from leadtime_models.training.losses.base import BaseLoss
+from leadtime_models.training.losses.counts import Poisson, Tweedie
+from leadtime_models.training.losses.distance import Huber
+
+Parameters = dict[str, Any]
+
+_ALWAYS = {
+    "verbose": -1,
+    "metric": "None",
+    # Left to itself LightGBM times both layouts and takes the faster, so two runs could differ.
+    "force_col_wise": True,
+    "deterministic": True,
+    "bin_construct_sample_cnt": 50_000,
+    "feature_pre_filter": False,
+}
+
+
+def objective_for(loss: BaseLoss) -> Parameters:
+    """LightGBM's name for any loss but the trading ones."""
+    if loss.level is not None:
+        return {"objective": "quantile", "alpha": loss.level}
+    if isinstance(loss, Huber):
+        return {"objective": "huber", "alpha": loss.delta}
+    if isinstance(loss, Tweedie):
+        return {"objective": "tweedie", "tweedie_variance_power": loss.power}
+    return {"objective": "poisson" if isinstance(loss, Poisson) else "regression"}
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Training rows. Targets should be scaled to about 1."""
+
+    x: Floats  # [rows, inputs], NaN for empty
+    targets: Floats  # [rows, targets]
+    weights: Floats  # [rows, targets]; a cell of weight 0 is left out, and may be NaN
+    categorical: Sequence[int] = ()  # the inputs that hold codes
+
+    @classmethod
+    def of(cls, inputs: Inputs, targets: Floats, weights: Floats) -> Matrix:
+        x = as_matrix(inputs)
+        return cls(x, targets, weights, range(inputs.numbers.shape[1], x.shape[1]))
+
+    def dataset(self, target: int, parameters: Parameters) -> lgb.Dataset:
+        kept = self.weights[:, target] > 0
+        rows = slice(None) if kept.all() else kept
+        weights = self.weights[rows, target] / self.weights[rows, target].mean()
+        return lgb.Dataset(
+            self.x[rows],
+            np.ascontiguousarray(self.targets[rows, target], np.float32),
+            weight=None if (weights == 1).all() else weights,
+            categorical_feature=list(self.categorical),
+            params=parameters,
+        )
+
+
+class Grove:
+    """One booster for each target. Their outputs on the `watched` rows are kept up to date as they grow."""
+
+    def __init__(self, rows: Matrix, parameters: Parameters, watched: Floats | None = None) -> None:
+        parameters = _ALWAYS | parameters
+        self._boosters: list[lgb.Booster] = []
+        for target in range(rows.targets.shape[1]):
+            dataset = rows.dataset(target, parameters)
+            booster = lgb.Booster(parameters, dataset)
+            if watched is not None:
+                booster.add_valid(dataset.create_valid(watched, params=parameters), "watched")
+            self._boosters.append(booster)
+        # LightGBM takes back a round in which no leaf could split, so a booster may fall behind.
+        self._lengths: list[list[int]] = []
+
+    def grow(
+        self, rounds: int, deadline: float = math.inf, tick: Callable[[int], None] | None = None
+    ) -> None:
+        """At least one round, and no more once `time.monotonic()` is past the deadline."""
+        for number in range(1, rounds + 1):
+            for booster in self._boosters:
+                booster.update()
+            self._lengths.append([booster.current_iteration() for booster in self._boosters])
+            if tick is not None:
+                tick(number)
+            if time.monotonic() >= deadline:
+                break
+
+    def grow_to_best(
+        self,
+        score: Callable[[int, Floats], float | None],
+        rounds: int,
+        patience: int,
+        deadline: float = math.inf,
+        min_gain: float = 0.0,
+    ) -> int:
+        """The round with the lowest `score(round, outputs on the watched rows)`.
+
+        A relative gain below `min_gain` is kept, but does not renew the patience.
+        """
+        best, best_round, gain_below, last_gain = math.inf, 0, math.inf, 0
+        for number in range(1, rounds + 1):
+            self.grow(1)
+            loss = score(number, self._outputs())
+            if loss is not None and loss < best:
+                best, best_round = loss, number
+                if loss < gain_below:
+                    gain_below, last_gain = loss * (1 - min_gain), number
+            if number - last_gain >= patience or time.monotonic() >= deadline:
+                break
+        if not best_round:
+            raise TrainingError("diverged", "No round had a finite loss. Lower training.learning_rate.")
+        return best_round
+
+    def _outputs(self) -> Floats:
+        columns: list[Floats] = []
+
+        def collect(outputs: Floats, _: lgb.Dataset) -> list[tuple[str, float, bool]]:
+            columns.append(outputs)
+            return []
+
+        for booster in self._boosters:
+            booster.eval_valid(collect)
+        return np.column_stack(columns)
+
+    def texts(self, rounds: int | None = None) -> list[str]:
+        """Each booster after `rounds`, or as it is, in LightGBM's text format."""
+        lengths = self._lengths[-1 if rounds is None else rounds - 1]
+        pairs = zip(self._boosters, lengths, strict=True)
+        return [booster.model_to_string(num_iteration=length) for booster, length in pairs]
