@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import orjson
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
@@ -107,7 +108,7 @@ class Attempt:
         """Whatever `store_result` writes commits with the job's success, or not at all."""
 
         def finish(session: Session, job: Job) -> None:
-            job.result = store_result(session, job)
+            job.result = orjson.loads(orjson.dumps(store_result(session, job)))  # NaN becomes null
             if job.parent_id is None:
                 self._store_progress(session, job)
             job.progress = None

@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 import orjson
@@ -15,7 +15,7 @@ from leadtime.jobs.records import new_id
 from leadtime.settings import Settings
 
 STOP_SECONDS = 8
-SHORTEST_LIFE_SECONDS = 2  # a worker that cannot start is retried no faster than this
+RETRY_SECONDS = 5  # after a worker that gave up by itself, as its successor may well do too
 
 log = structlog.get_logger()
 
@@ -42,13 +42,14 @@ class Workers:
     def _keep_one(self) -> None:
         dead: list[str] = []
         while not self._stopping.is_set():
-            worker_id, started = new_id(), time.monotonic()
+            worker_id = new_id()
             try:
-                self._watch(self._start(worker_id, dead))
+                gave_up = self._watch(self._start(worker_id, dead)) > 0
             except OSError as error:
                 log.error("worker could not start", cause=str(error))
+                gave_up = True
             dead = [*dead[-9:], worker_id]
-            self._stopping.wait(started + SHORTEST_LIFE_SECONDS - time.monotonic())
+            self._stopping.wait(RETRY_SECONDS if gave_up else 0.2)
 
     def _start(self, worker_id: str, dead: list[str]) -> subprocess.Popen[bytes]:
         # The settings hold a password, so they stay off the command line. The pipe stays open: its
@@ -61,7 +62,8 @@ class Workers:
             process.stdin.write(orjson.dumps(orders) + b"\n")
         return process
 
-    def _watch(self, process: subprocess.Popen[bytes]) -> None:
+    def _watch(self, process: subprocess.Popen[bytes]) -> int:
+        """Its exit code, once it has died or been stopped."""
         while process.poll() is None and not self._stopping.wait(0.2):
             pass
         assert process.stdin is not None
@@ -71,8 +73,13 @@ class Workers:
                 log.warning("worker died", pid=process.pid, exit_code=exit_code)
         except subprocess.TimeoutExpired:
             process.kill()
-            process.wait()
+        return process.wait()
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # A container sees all its host's cores, whatever its quota. With no quota, the first word is "max".
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(cores, max(1, quota // period))
+    return cores
