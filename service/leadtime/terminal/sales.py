@@ -29,7 +29,7 @@ def _store(name: str, weeks: pd.DatetimeIndex, random: np.random.Generator) -> p
     level = random.uniform(5, 6.3) + random.normal(0.05, 0.04) * years
     wander = random.normal(0, 0.008, len(weeks)).cumsum()
     summer = -random.uniform(0.1, 0.25) * np.cos(2 * np.pi * years)
-    christmas = 0.3 * np.exp(-(((weeks.dayofyear.to_numpy() - 352) / 10) ** 2))
+    christmas = 0.3 * np.exp(-(((weeks.day_of_year.to_numpy() - 352) / 10) ** 2))
     response = 0.1 * promo - 1.5 * np.log(1 - discount)
     noise = random.normal(0, 0.03, len(weeks))
     units = random.poisson(np.exp(level + wander + summer + christmas + response + noise))

@@ -74,7 +74,8 @@ def metrics(label: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
 def scores(verdict: Verdict, own: Mapping[str, Any], baselines: Mapping[str, Mapping[str, Any]]) -> None:
     line(verdict["summary"], "bold green" if verdict["beats_baselines"] else "bold yellow")
     click.echo()
-    metrics("", {"model": own, **baselines})
+    named = {name.replace("_", " ").capitalize(): row for name, row in baselines.items()}
+    metrics("", {"This model": own, **named})
 
 
 def version(version: Version) -> None:

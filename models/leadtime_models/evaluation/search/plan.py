@@ -58,7 +58,7 @@ def plan_search(table: pa.Table, spec: Spec, kinds: list[str] | None) -> list[St
 
 
 def _start(table: pa.Table, spec: Spec, kind: str) -> Start:
-    """Every kind must honour the loss and penalties. Another training option goes to the kinds that have it."""
+    """Each kind must honour the loss and penalties. Other training options go to kinds that have them."""
     given = spec.model_dump(mode="json", exclude_unset=True)
     given["estimator"] = (given.get("estimator", {}) if kind == spec.estimator.kind else {}) | {"kind": kind}
     training = spec.training.model_dump(mode="json", exclude_none=True)

@@ -79,7 +79,7 @@ class Search:
         return affordable <= max(self._ranked()[0][1].result.seconds, _SHORTEST_SECONDS)
 
     def final_spec(self) -> Json:
-        """The winner's. It gets a time limit, which makes it unrepeatable, only if it would not end in time."""
+        """The winner's. A time limit makes it unrepeatable, so it gets one only if it would run late."""
         winner, left = self._ranked()[0][1], self._share(1)
         if left is None or left >= (_FINAL_OVER_TRIAL - 1) * winner.result.seconds:
             return winner.spec
