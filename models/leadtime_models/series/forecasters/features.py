@@ -59,7 +59,8 @@ class Features:
         level, seen = self.level(reach.stretch), self.history.seen
         distances = {"last value": adjusted[:, :1] - base, "recent level": level - base}
         distances["slower level"] = self.level(3 * reach.stretch) - level
-        distances["long-run level"] = self.level(reach.near) - level
+        if reach.many:
+            distances["long-run level"] = self.level(reach.near) - level
         distances["step change"] = base - np.concatenate([adjusted[:, :1], base[:, :-1]], 1)
         for period in reach.periods or [1]:
             cycles = range(1, min(reach.near // period, 3) + 1) if period > 1 else (2, 3, 4)
@@ -121,7 +122,8 @@ class Features:
             0.5 * (adjusted[:, : 2 * stretch].min(1, keepdims=True) - self.level(stretch)) / self.noise
         )
         named["recent gaps"] = 1 - history.seen[:, :stretch].mean(1, keepdims=True)
-        named["shortness"] = np.minimum(2 * stretch / history.lengths[:, None], 2)
+        if self.reach.many:
+            named["shortness"] = np.minimum(2 * stretch / history.lengths[:, None], 2)
         return named
 
     def recent(self, steps: int) -> Floats:

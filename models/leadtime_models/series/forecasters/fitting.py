@@ -33,6 +33,7 @@ from leadtime_models.series.forecasters.windows import Reader
 from leadtime_models.series.panel import Panel, Split
 from leadtime_models.spec import Spec
 
+FEWEST_STEPS = 8
 HALF_TRUST = 100  # separate training windows, at which the learners are trusted half as much as they can be
 
 
@@ -43,7 +44,7 @@ def fit(panel: Panel, split: Split, spec: Spec, monitor: Monitor, threads: int |
     early = Source(panel, reader, Stretch(np.ones_like(panel.lengths), split.train_ends))
     late = Source(panel, reader, Stretch(np.maximum(split.validation_starts, 1), panel.lengths))
     train, validation = early.draw(TRAINING_CELLS, random), late.draw(VALIDATION_CELLS, random)
-    if train is None or validation is None:
+    if train is None or validation is None or np.count_nonzero(train.weights) < FEWEST_STEPS:
         return _baseline_alone(reader, monitor)
     lesson = Lesson(spec, early, train, validation, monitor, threads or 1, random, started)
     learned = learn(lesson)

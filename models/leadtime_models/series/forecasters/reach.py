@@ -9,6 +9,7 @@ import numpy as np
 from leadtime_models.series.panel import Panel
 
 LONGEST_NEAR = 704
+ENOUGH_SERIES = 20
 MANY_SERIES = 1000
 
 
@@ -19,6 +20,7 @@ class Reach:
     periods: list[int]  # the seasons that repeat within those steps, shortest first
     far_period: int  # a longer season, of which only the matching stretches are read; 0 if none
     far_cycles: int
+    many: bool  # whether there are enough series to learn how one sort differs from another
 
     @classmethod
     def of(cls, panel: Panel) -> Reach:
@@ -26,13 +28,11 @@ class Reach:
         periods = [s for s in seasons if 2 * s <= LONGEST_NEAR and s <= 7 * seasons[0]]
         far_period = next((s for s in seasons if s not in periods and s < longest), 0)
         slowest = max(periods, default=1)
-        wanted = max(
-            3 * slowest, min(8 * slowest, 96), 4 * panel.horizon, 40, 24 * slowest * (slowest in (5, 7))
-        )
+        wanted = max(3 * slowest, min(5 * slowest, 260), min(24 * slowest, 168), 4 * panel.horizon, 48)
         # There is no use in more steps than the data could soon hold.
-        near = min(wanted, LONGEST_NEAR, max(2 * longest, 2 * slowest, 16))
+        near = min(wanted, LONGEST_NEAR, max(longest + longest // 2, 2 * slowest, 16))
         cycles = min(longest // far_period, 3 if panel.n_series < MANY_SERIES else 1) if far_period else 0
-        return cls(panel.horizon, near, periods, far_period, cycles)
+        return cls(panel.horizon, near, periods, far_period, cycles, panel.n_series >= ENOUGH_SERIES)
 
     @property
     def season(self) -> int:

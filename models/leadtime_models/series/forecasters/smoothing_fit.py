@@ -53,7 +53,7 @@ def fit_smoother(sample: Sample, periods: list[int]) -> tuple[Habits, Smoother]:
     history = sample.history(choices[0], regressors)
     for rounds in (5, 8):
         smoother = _improve(smoother, history, parts, sample.share, rounds)
-    smoother = replace(smoother, variances=_candidates(smoother, history, parts))
+    smoother = replace(smoother, variances=_candidates(smoother, history, parts, habits.sparse))
     fits = [(choice, _suit(smoother, choice, sample)) for choice in choices]
     losses = [_forecast_loss(choice, suited, sample) for choice, suited in fits]
     losses[0] *= 1 - SHAPE_MARGIN
@@ -146,7 +146,7 @@ def _fit_regression(smoother: Smoother, history: History, share: float) -> Regre
     return regression
 
 
-def _candidates(smoother: Smoother, history: History, parts: Kernels) -> Floats:
+def _candidates(smoother: Smoother, history: History, parts: Kernels, sparse: bool) -> Floats:
     """Departures from the best variances and from the usual ones."""
     best, steps = smoother.variances[0], smoother.steps
     count = min(CANDIDATE_CELLS // steps**2, MOST_CANDIDATES) - 1
@@ -156,6 +156,8 @@ def _candidates(smoother: Smoother, history: History, parts: Kernels) -> Floats:
         0, DIVERSITY * min(1, 60 / steps) ** 0.5, (count, len(Group))
     )
     centres = np.where(np.arange(count)[:, None] % 3 == 2, parts.usual, best)
+    if sparse:  # a run of zeros looks perfectly smooth, and would pick the most extreme candidate
+        departures /= 3
     variances = np.vstack([best, centres * np.exp(departures[:, parts.groups])])
     values, _ = smoother.without_covariates(history)
     # The candidate that is never far off goes first.

@@ -138,6 +138,8 @@ class Reader:
             "noise": np.log(features.noise / self.smoothers[target].usual_noise),
             "level over noise": 0.5 * np.arcsinh(warp.undo(level) / noise) - 1,
         }
+        if not self.reach.many:
+            named = {}  # these change slowly, so in a few series they would merely tell the date
         if habits.sparse:
             sold = np.abs(values[:, ::-1]) > 0
             named["size"] = np.log(noise / habits.least_spread)

@@ -1,0 +1,233 @@
+"""Every kind of series model, from a table to numbers."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from threadpoolctl import threadpool_limits
+
+from leadtime_models import Spec, dumps, resolve, train
+from leadtime_models.errors import InputError
+from leadtime_models.monitor import Silent
+from leadtime_models.series.forecasters.fitting import fit
+from leadtime_models.series.forecasters.model import load_forecaster
+from leadtime_models.series.prepare import prepare
+
+KINDS = ["ensemble", "mlp", "linear", "boosting", "forest", "lstm", "cnn"]
+LEVELS = (0.01, 0.1, 0.49, 0.5, 0.51, 0.9, 0.99)
+HORIZON = 6
+SHOPS = {"series": "shop", "known_future": ["promo", "weather"], "static": ["size"]}
+
+
+def table_of(values, freq="MS", **columns):
+    """From [series, steps] arrays."""
+    count, steps = values.shape
+    times = np.tile(pd.date_range("2012-01-01", periods=steps, freq=freq), count)
+    flat = {name: np.broadcast_to(column, values.shape).ravel() for name, column in columns.items()}
+    rows = {"shop": np.repeat(1000 + np.arange(count), steps).astype(str), "time": times, "y": values.ravel()}
+    return pa.Table.from_pandas(pd.DataFrame(rows | flat), preserve_index=False)
+
+
+@cache
+def shops():
+    """A promotion works only in the sun, which no straight regression can tell."""
+    random = np.random.default_rng(0)
+    shape = (24, 72)
+    promo, sunny = random.random((2, *shape)) < 0.4
+    size = random.uniform(50, 500, (24, 1))
+    season = 0.3 * np.sin(np.arange(72) * np.pi / 6)
+    values = size * np.exp(season + 0.6 * promo * sunny + random.normal(0, 0.05, shape))
+    values[random.random(shape) < 0.02] = np.nan
+    weather = np.where(sunny, "sun", "rain")
+    return table_of(values, promo=promo, weather=weather, size=size, visits=random.normal(size=shape))
+
+
+def fitted_to(table, **options):
+    spec = resolve(
+        Spec(
+            **{"target": "y", "horizon": HORIZON, "series": "shop", "estimator": {"kind": "ensemble"}}
+            | options
+        ),
+        table,
+    )
+    prepared = prepare(table, spec)
+    with threadpool_limits(1):
+        return prepared, fit(prepared.panel, prepared.split, spec, Silent())
+
+
+def quickly(kind):
+    options = {"kind": kind, "n_trees": 10} if kind == "forest" else {"kind": kind}
+    epochs = {"linear": None, "forest": None, "boosting": 60}.get(kind, 6)
+    return {"estimator": options, "training": {"epochs": epochs}}
+
+
+@cache
+def fitted_kind(kind):
+    return fitted_to(shops(), **SHOPS, **quickly(kind))
+
+
+def on_validation(prepared, forecaster, horizon=HORIZON, panel=None):
+    split = prepared.split
+    return forecaster.predict(
+        panel or prepared.panel, split.series, split.origins, LEVELS, horizon, totals=True
+    )
+
+
+def validation_values(prepared):
+    panel, split = prepared.panel, prepared.split
+    return panel.targets[panel.rows_ahead(split.series, split.origins, panel.horizon)]
+
+
+def from_the_end(prepared, forecaster):
+    panel = prepared.panel
+    return forecaster.predict(panel, np.arange(panel.n_series), panel.lengths, LEVELS, panel.horizon, True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_gives_accurate_ordered_and_calibrated_forecasts(kind):
+    prepared, fitted = fitted_kind(kind)
+    outlook, actual = on_validation(prepared, fitted.held_out), validation_values(prepared)
+    seen = ~np.isnan(actual)
+    assert np.abs(outlook.mean / actual - 1)[seen].mean() < (0.17 if kind == "linear" else 0.11)
+    assert (np.diff(outlook.quantiles) >= 0).all() and (np.diff(outlook.total_quantiles) >= 0).all()
+    inside = (actual >= outlook.quantiles[..., 1]) & (actual <= outlook.quantiles[..., -2])
+    assert inside[seen].mean() == pytest.approx(0.8, abs=0.13)
+    assert 1 <= fitted.best_epoch <= len(fitted.epochs) and fitted.n_parameters > 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_saved_forecaster_a_lone_window_and_a_shorter_horizon_agree(kind):
+    prepared, fitted = fitted_kind(kind)
+    whole, split = on_validation(prepared, fitted.served), prepared.split
+    arrays, meta = fitted.served.state()
+    loaded = load_forecaster(arrays, json.loads(json.dumps(meta, allow_nan=False)))
+    np.testing.assert_array_equal(on_validation(prepared, loaded).quantiles, whole.quantiles)
+    np.testing.assert_allclose(on_validation(prepared, loaded, 2).quantiles, whole.quantiles[:, :2])
+    lone = loaded.predict(prepared.panel, split.series[3:4], split.origins[3:4], LEVELS, HORIZON)
+    np.testing.assert_allclose(lone.quantiles[0], whole.quantiles[3], rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_held_out_weights_know_nothing_of_the_validation_values(kind):
+    prepared, fitted = fitted_kind(kind)
+    panel, split = prepared.panel, prepared.split
+    steps = np.arange(len(panel.targets)) - np.repeat(panel.offsets[:-1], np.diff(panel.offsets))
+    late = (steps >= np.repeat(split.train_ends, np.diff(panel.offsets)))[:, None]
+    changed = replace(panel, targets=np.where(late, 1000 * panel.targets, panel.targets))
+    options = {"linear": {}, "forest": {}}.get(kind, {"epochs": 1})
+    spec = prepared.spec.with_training(refit=False, **options)
+    if kind == "linear":
+        spec = spec.model_copy(update={"estimator": spec.estimator.model_copy(update={"alpha": 0.01})})
+    with threadpool_limits(1):
+        first, second = (fit(one, split, spec, Silent()).held_out.state()[0] for one in (panel, changed))
+    learned = [
+        name for name in fitted.held_out.state()[0] if ".blends." not in name and ".totals." not in name
+    ]
+    for name in learned:
+        if not (kind == "ensemble" and name.endswith("text")):  # validation chooses how many trees
+            np.testing.assert_array_equal(first[name], second[name], name)
+
+
+def test_the_default_trusts_its_learners_where_they_are_right():
+    _, fitted = fitted_kind("ensemble")
+    shares = {part.name: part.weight for part in fitted.parts}
+    assert shares["smoothing"] < 0.3 and sum(shares.values()) == pytest.approx(1)
+    assert fitted.weights == "blend" and not fitted.warnings
+
+
+def test_one_short_series_leans_on_smoothing_and_says_so():
+    steps = np.arange(46)
+    truth = 100 + steps + 20 * np.sin(steps * np.pi / 6)
+    prepared, fitted = fitted_to(table_of(truth[None, :40] + np.random.default_rng(0).normal(0, 1, 40)))
+    assert [notice.code for notice in fitted.warnings] == ["leans_on_baseline"]
+    np.testing.assert_allclose(from_the_end(prepared, fitted.served).mean[0, :, 0], truth[40:], rtol=0.05)
+
+
+@pytest.mark.parametrize("kind", ["ensemble", "linear", "forest", "cnn"])
+@pytest.mark.parametrize(
+    "values",
+    [[9, 7, 5, 3, 1, 0], [4, 5], [3, 4, 5], [7] * 30, [0] * 30, [1e25, 3e25] * 9, [1e-25, 3e-25] * 9],
+)
+def test_odd_series_get_finite_forecasts_of_their_own_size(values, kind):
+    prepared, fitted = fitted_to(table_of(np.array([values], float)), **quickly(kind))
+    outlook = from_the_end(prepared, fitted.served)
+    assert np.isfinite(outlook.total_quantiles).all() and (outlook.quantiles >= 0).all()
+    assert outlook.quantiles[..., 3].max() <= 3 * max(values) and outlook.mean.max() <= 4 * max(values) + 1e-5
+    if len(set(values)) == 1:
+        np.testing.assert_allclose(outlook.quantiles, values[0], atol=0.01)
+
+
+def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean():
+    random = np.random.default_rng(0)
+    rates = random.uniform(0.05, 0.5, (60, 1))
+    prepared, fitted = fitted_to(table_of(random.poisson(rates, (60, 60)).astype(float)))
+    outlook = from_the_end(prepared, fitted.served)
+    assert (outlook.quantiles == outlook.quantiles.round()).all() and not outlook.clipped
+    assert (outlook.quantiles[..., 1] == 0).all() and (outlook.quantiles[..., 3] == 0).mean() > 0.85
+    assert outlook.mean.mean() == pytest.approx(rates.mean(), rel=0.2)
+    sums, bounds = random.poisson(HORIZON * rates, (60, 200)), outlook.total_quantiles[:, 0]
+    assert 0.8 < np.mean((sums >= bounds[:, [1]]) & (sums <= bounds[:, [-2]])) < 0.97
+
+
+def test_totals_of_a_random_walk_cover_what_happens():
+    walks = np.random.default_rng(0).normal(size=(300, 50)).cumsum(1)
+    prepared, fitted = fitted_to(table_of(walks[:, :-HORIZON]), training={"epochs": 3})
+    bounds, sums = from_the_end(prepared, fitted.served).total_quantiles[:, 0], walks[:, -HORIZON:].sum(1)
+    assert np.mean((sums > bounds[:, 1]) & (sums < bounds[:, -2])) == pytest.approx(0.8, abs=0.08)
+
+
+def test_several_targets_keep_their_own_habits_and_inform_each_other():
+    random = np.random.default_rng(0)
+    orders = random.normal(0, 1, (20, 61))
+    returns = np.where(random.random((20, 60)) < 0.7, np.nan, random.poisson(0.3, (20, 60)))
+    table = table_of(1e6 + 1e4 * orders[:, :-1], orders=orders[:, 1:], returns=returns)
+    prepared, fitted = fitted_to(table, target=["y", "orders", "returns"], horizon=1, training={"epochs": 8})
+    outlook = from_the_end(prepared, fitted.served)
+    assert np.corrcoef(outlook.mean[:, 0, 0], orders[:, -1])[0, 1] > 0.8
+    assert outlook.quantiles[:, 0, 1].min() < 0 and (outlook.quantiles[:, 0, 2, 1] == 0).all()
+
+
+def test_an_unseen_series_is_forecast_about_as_well():
+    prepared, fitted = fitted_kind("ensemble")
+    unseen = replace(prepared.panel, series_codes=0 * prepared.panel.series_codes)
+    mean = on_validation(prepared, fitted.held_out, panel=unseen).mean
+    assert np.nanmean(np.abs(mean / validation_values(prepared) - 1)) < 0.12
+
+
+def test_the_linear_kind_shows_its_coefficients():
+    shown = fitted_kind("linear")[1].details["coefficients"]["y"]
+    assert shown["alpha"] > 0 and all(isinstance(name, str) for name in shown["numbers"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"training": {"loss": "poisson"}}, "cannot honour this 'poisson' loss"),
+        ({"training": {"loss": {"kind": "cost", "under": 3, "over": 1}}}, "quantile 0.75"),
+        ({"training": {"penalties": [{"kind": "smoothness", "strength": 1}]}}, "penalties"),
+        ({"training": {"shuffle": False}}, "shuffle"),
+        ({"estimator": {"kind": "linear"}, "training": {"epochs": 3}}, "epochs"),
+        ({"estimator": {"kind": "mlp", "head_activation": "relu"}}, "bounds"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        resolve(
+            Spec(target="y", horizon=HORIZON, **SHOPS, **({"estimator": {"kind": "ensemble"}} | options)),
+            shops(),
+        )
+
+
+def test_forecasting_needs_no_torch(tmp_path):
+    spec = Spec(target="y", horizon=2, series="shop", estimator={"kind": "lstm"}, training={"epochs": 1})
+    (tmp_path / "model").write_bytes(dumps(train(shops(), spec, threads=1).model))
+    code = (
+        "import sys, leadtime_models as m; m.load(sys.argv[1]).forecast(); assert 'torch' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "model"], check=False).returncode == 0
