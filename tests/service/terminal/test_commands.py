@@ -92,7 +92,7 @@ def test_help_imports_nothing_heavy():
 import sys
 from leadtime.cli import main
 main(["--help"], standalone_mode=False)
-print([name for name in ("pandas", "pyarrow", "httpx", "pydantic", "sqlalchemy", "rich") if name in sys.modules])
+print(sorted({"pandas", "pyarrow", "httpx", "pydantic", "sqlalchemy", "rich"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("\n[]\n")
 

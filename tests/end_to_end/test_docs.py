@@ -1,0 +1,57 @@
+"""Every bash and python block of a page runs, in order, against a new service."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import environment, run_leadtime
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+# curl exits with 0 on an error reply unless told otherwise.
+PRELUDE = 'set -euo pipefail\ncurl() { command curl --noproxy "*" --fail-with-body "$@"; }\n'
+
+
+def blocks(page):
+    return re.findall(r"^```(bash|python)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def script(page):
+    """One shell runs them all, so variables last. Each Python block runs after those just before it."""
+    steps, program = [], ""
+    for language, code in [*blocks(page), ("bash", "")]:
+        if language == "python":
+            program += code
+            continue
+        steps += [f"python - <<'PYTHON'\n{program}PYTHON\n" if program else "", code]
+        program = ""
+    return PRELUDE + "".join(steps)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_examples_run(page, start_service, sqlite_url, tmp_path):
+    service = start_service(sqlite_url)
+    env = environment(sqlite_url, {"LEADTIME_URL": service.url})
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    if "leadtime sample" not in script(page):
+        run_leadtime(sqlite_url, "sample", cwd=tmp_path).check_returncode()
+    text = re.sub(r"(localhost|127\.0\.0\.1):8000", f"127.0.0.1:{service.port}", script(page))
+    done = subprocess.run(["bash", "-c", text], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert service.http.get("/v1/jobs?status=failed").json()["items"] == []
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
