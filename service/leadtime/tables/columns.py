@@ -130,7 +130,13 @@ class _ColumnReader:
         return column
 
     def _check_lengths(self, name: str, cells: Cells) -> None:
-        too_long = pc.greater(pc.utf8_length(cells.values), self.limits.max_cell_length)
+        lengths = pc.utf8_length(cells.values)
+        if 4 * (pc.max(lengths).as_py() or 0) * self.raw.rows > self.limits.max_body_bytes:
+            written_out = pc.sum(cells.spread(pc.binary_length(cells.values))).as_py()
+            self.limits.check_size(
+                "max_body_bytes", written_out, f"The decompressed size of column {shown(name)}"
+            )
+        too_long = pc.greater(lengths, self.limits.max_cell_length)
         if some(too_long):
             row, cell = cells.first(too_long)
             subject = f"The length of the cell in column {shown(name)}, {self.raw.locate(row)},"

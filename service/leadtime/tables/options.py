@@ -1,9 +1,10 @@
 """The query options that settle what a file leaves ambiguous."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, cast
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field
 
 from leadtime.tables.expected import Expected, Role, name_key
 from leadtime_models.errors import InputError
@@ -11,6 +12,18 @@ from leadtime_models.errors import InputError
 DateOrder = Literal["dmy", "mdy"]
 Decimal = Literal["comma", "point"]
 MAX_HEADER_ROW = 1_000
+_DECLARATION = r"^[\s\S]+:(category|number|time)$"
+
+
+def _check_declaration(option: str) -> str:
+    if not re.fullmatch(_DECLARATION, option):
+        raise ValueError("write it as COLUMN:category, COLUMN:number or COLUMN:time")
+    return option
+
+
+_Declaration = Annotated[
+    str, AfterValidator(_check_declaration), Field(json_schema_extra={"pattern": _DECLARATION})
+]
 
 
 class ReadQuery(BaseModel):
@@ -23,9 +36,7 @@ class ReadQuery(BaseModel):
         None, ge=1, le=MAX_HEADER_ROW, description="The row that names the columns, counted from 1."
     )
     missing: list[str] = Field([], max_length=100, description="A cell that means no value, such as -200.")
-    type: list[Annotated[str, StringConstraints(pattern=r"^[\s\S]+:(category|number|time)$")]] = Field(
-        [], description="COLUMN:category, COLUMN:number or COLUMN:time."
-    )
+    type: list[_Declaration] = Field([], description="COLUMN:category, COLUMN:number or COLUMN:time.")
 
     def declared_types(self) -> dict[str, Role]:
         pairs = (option.rpartition(":") for option in self.type)

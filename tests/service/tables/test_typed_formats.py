@@ -55,7 +55,7 @@ def test_pandas_periods():
 @pytest.mark.parametrize("write", ["write_parquet", "write_ipc_stream", "write_ipc"])
 def test_polars(store, write):
     frame = pl.DataFrame(CONTENT).cast({"store": store, "price": pl.Decimal(10, 2), "units": pl.Int16})
-    getattr(frame, write)(sink := io.BytesIO())
+    getattr(frame, write)(sink := io.BytesIO(), compression="zstd")
     assert columns(sink.getvalue()) == CONTENT
 
 

@@ -40,8 +40,6 @@ def simplified(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return column
     if types.is_dictionary(kind):
         return _from_dictionary(column)
-    if types.is_run_end_encoded(kind):
-        return simplified(pc.run_end_decode(column))
     if types.is_integer(kind):
         integers = cast_or_none(column, pa.int64())
         return column.cast(pa.string()) if integers is None else integers

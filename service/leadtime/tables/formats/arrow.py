@@ -1,12 +1,15 @@
 """Arrow streams and files, and what they share with Parquet."""
 
+import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 
 import orjson
 import pyarrow as pa
 
 from leadtime.limits import Limits
+from leadtime.tables.formats.arrow_sizes import file_messages, unpacked_size
 from leadtime.tables.formats.format import TableFormat
 from leadtime.tables.names import holds_dates
 from leadtime.tables.options import ReadOptions
@@ -14,14 +17,13 @@ from leadtime.tables.raw import RawTable
 from leadtime_models.errors import InputError
 
 _FILE_SIGNATURE = b"ARROW1"
-_BYTES_A_CELL = 8
 
 
 @contextmanager
 def refusing_damage(format_name: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError, EOFError, struct.error) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"The file cannot be read as {format_name} ({cause}). Export it again.") from None
 
@@ -29,23 +31,14 @@ def refusing_damage(format_name: str) -> Iterator[None]:
 def collect(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limits: Limits) -> RawTable:
     """Gathers batches until a limit is passed: a small compressed file may hold a huge table."""
     limits.check_shape(0, len(schema))
-    kept, rows, size = [], 0, 0
+    kept, rows = [], 0
     for batch in batches:
         rows += batch.num_rows
         limits.check_shape(rows, len(schema))
         batch.validate(full=True)
-        size += sum(_own_bytes(column) for column in batch.columns)
-        beyond_numbers = size - _BYTES_A_CELL * rows * len(schema)
-        limits.check_size("max_body_bytes", beyond_numbers, "The decompressed size in bytes")
         kept.append(batch)
     table = pa.Table.from_batches(kept, schema)
     return _with_pandas_index(table)
-
-
-def _own_bytes(column: pa.Array) -> int:
-    return int(
-        column.indices.nbytes if pa.types.is_dictionary(column.type) else column.get_total_buffer_size()
-    )
 
 
 def _with_pandas_index(table: pa.Table) -> RawTable:
@@ -67,11 +60,19 @@ def _with_pandas_index(table: pa.Table) -> RawTable:
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     with refusing_damage("Arrow"):
+        _check_unpacked_size(data, limits)
         if data.startswith(_FILE_SIGNATURE):
             file = pa.ipc.open_file(pa.BufferReader(data))
             return collect(file.schema, map(file.get_batch, range(file.num_record_batches)), limits)
         stream = pa.ipc.open_stream(pa.BufferReader(data))
         return collect(stream.schema, stream, limits)
+
+
+def _check_unpacked_size(data: bytes, limits: Limits) -> None:
+    is_file = data.startswith(_FILE_SIGNATURE)
+    messages = file_messages(data) if is_file else pa.ipc.MessageReader.open_stream(pa.BufferReader(data))
+    for size in accumulate(map(unpacked_size, messages)):
+        limits.check_size("max_body_bytes", size, "The decompressed size in bytes")
 
 
 def _write(table: pa.Table) -> bytes:

@@ -72,8 +72,8 @@ def _head(data: bytes, delimiter: str, rows: int, limits: Limits) -> list[Row]:
 
 def _check_rows(data: bytes, width: int, limits: Limits) -> None:
     """Counts lines before any are parsed, unless the file is too short to hold too many."""
-    if len(data) > min(limits.max_rows * width, limits.max_cells):  # a cell takes a byte at least
-        lines = data.count(b"\n") or data.count(b"\r")
+    if len(data) > min(limits.max_rows, limits.max_cells // width):  # one byte makes a row of empty cells
+        lines = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
         limits.check_shape(max(lines - HEAD_ROWS, 0) if b'"' not in data else lines // 2, width)
 
 

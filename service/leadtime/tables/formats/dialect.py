@@ -47,7 +47,7 @@ def _evenness(start: bytes, delimiter: str, rows: int) -> int:
 
 def evened(data: bytes, delimiter: str, data_start: int, width: int, limits: Limits) -> bytes:
     """The rows of data, each `width` cells wide. Only empty cells are dropped, and only notes are padded."""
-    sink = io.StringIO()
+    sink = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")
     writer = csv.writer(sink, delimiter=delimiter)
     note: tuple[int, Row] | None = None
     number = 0
@@ -64,7 +64,7 @@ def evened(data: bytes, delimiter: str, data_start: int, width: int, limits: Lim
             writer.writerow((row + [""] * width)[:width])
     except csv.Error:
         raise overlong_cell(number + 1, limits) from None
-    return sink.getvalue().encode()
+    return sink.detach().getvalue()
 
 
 def overlong_cell(row: int, limits: Limits) -> TooLarge:

@@ -1,0 +1,181 @@
+"""Input past a limit is refused by a server that has little memory and processor time to spare."""
+
+import gzip
+import io
+import json
+import resource
+import socket
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from leadtime.errors import TooLarge
+from leadtime.limits import Limits
+from leadtime.spec_limits import check_spec
+from leadtime_models import InputError, Spec, resolve
+from tests.service.tables.support import read
+from tests.support.processes import Service
+
+MEBIBYTE = 2**20
+BODY_BYTES = 32 * MEBIBYTE
+SPARE_BYTES = 500 * MEBIBYTE
+SPARE_SECONDS = 30
+JSON = "application/json"
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    if sys.platform != "linux":
+        pytest.skip("capping another process takes Linux's prlimit")
+    folder = tmp_path_factory.mktemp("capped")
+    # These allocators reserve only what they use, so that the cap means what it says.
+    env = {
+        "ARROW_DEFAULT_MEMORY_POOL": "system",
+        "MALLOC_ARENA_MAX": "1",
+        "LEADTIME_MAX_BODY_BYTES": str(BODY_BYTES),
+    }
+    service = Service(folder, f"sqlite:///{folder}/leadtime.db", "--workers", "0", env=env)
+    try:
+        for process in service.wait_until_ready().family():
+            memory = process.memory_info().vms + SPARE_BYTES
+            seconds = int(sum(process.cpu_times()[:2])) + SPARE_SECONDS
+            process.rlimit(psutil.RLIMIT_AS, (memory, resource.RLIM_INFINITY))
+            process.rlimit(psutil.RLIMIT_CPU, (seconds, seconds))
+        yield service
+    finally:
+        service.kill()
+
+
+def parquet_of(piece, times):
+    with pq.ParquetWriter(sink := io.BytesIO(), piece.schema) as writer:
+        for _ in range(times):
+            writer.write_table(piece)
+    return sink.getvalue()
+
+
+def arrow_bomb(new=pa.ipc.new_stream):
+    zeros = pa.array(np.zeros(MEBIBYTE))
+    table = pa.table({f"x{n}": zeros for n in range(80)})
+    with new(
+        sink := io.BytesIO(), table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")
+    ) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def long_cell_in_every_row():
+    column = pa.DictionaryArray.from_arrays(np.zeros(200_000, np.int32), ["x" * 30_000])
+    return parquet_of(pa.table({"note": column}), 1)
+
+
+def far_cell():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "y", 1
+    book.save(sink := io.BytesIO())
+    return sink.getvalue()
+
+
+def wide_header(columns):
+    return ",".join(f"c{n}" for n in range(columns)).encode() + b"\n" + b"1," * (columns - 1) + b"1\n"
+
+
+BOMBS = {
+    "gzip": (lambda: gzip.compress(b"1\n" * MEBIBYTE) * 2000, "BODY_BYTES"),
+    "arrow": (arrow_bomb, "BODY_BYTES"),
+    "arrow file": (lambda: arrow_bomb(pa.ipc.new_file), "BODY_BYTES"),
+    "parquet rows": (lambda: parquet_of(pa.table({"y": pa.nulls(10**6)}), 51), "ROWS"),
+    "parquet text": (long_cell_in_every_row, "BODY_BYTES"),
+    "xlsx": (far_cell, "SHEET_CELLS"),
+    "columns": (lambda: wide_header(6000), "COLUMNS"),
+    "only commas": (lambda: b"," * 30_000_000, "COLUMNS"),
+    "empty rows": (lambda: wide_header(4000) + b"\n" * 1_000_000, "CELLS"),
+    "long cell": (lambda: b"a,b\n1," + b"x" * 40_000 + b"\n", "CELL_LENGTH"),
+    "endless cell": (lambda: b'a,b\n1,"' + b"x" * 30_000_000, "CELL_LENGTH"),
+    "sparse records": (
+        lambda: json.dumps({"data": [{f"c{n % 4000}": 1} for n in range(100_000)]}).encode(),
+        "CELLS",
+    ),
+}
+
+
+@pytest.mark.parametrize("bomb", BOMBS)
+def test_a_small_file_that_stands_for_too_much(capped, bomb):
+    make, setting = BOMBS[bomb]
+    response = capped.http.post("/v1/datasets", content=make())
+    assert response.status_code == 413, response.text
+    assert f"LEADTIME_MAX_{setting}" in response.json()["detail"]
+
+
+def test_a_declared_length_is_refused_before_the_body_is_sent(capped):
+    with socket.create_connection(("127.0.0.1", capped.port), timeout=120) as connection:
+        connection.sendall(
+            b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n"
+        )
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "media_type"),
+    [
+        ("POST", "/v1/datasets", "text/csv"),
+        ("POST", "/v1/datasets", "multipart/form-data; boundary=x"),
+        ("PUT", "/v1/models/m/aliases/a", JSON),
+    ],
+)
+def test_a_chunked_body(capped, method, path, media_type):
+    start = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    body = iter([start, *[b"1" * MEBIBYTE] * 40])
+    response = capped.http.request(method, path, content=body, headers={"Content-Type": media_type})
+    assert response.status_code == 413
+    assert "LEADTIME_MAX_BODY_BYTES" in response.json()["detail"]
+
+
+@pytest.mark.parametrize("depth", [40, 1_000_000])
+@pytest.mark.parametrize("path", ["/v1/datasets", "/v1/models/m/train"])
+def test_deep_json(capped, path, depth):
+    body = b'{"index":' + b"[" * depth + b"]" * depth + b"}"
+    response = capped.http.post(path, content=body, headers={"Content-Type": JSON})
+    assert response.status_code == 422
+    assert "depth" in response.json()["detail"].lower()
+
+
+@pytest.mark.parametrize(
+    ("route", "members", "setting"),
+    [
+        ("train", {"horizon": 10**9}, "HORIZON"),
+        ("train", {"estimator": {"kind": "mlp", "n_latent": [8000, 8000]}}, "PARAMETERS"),
+        ("backtest", {"folds": 10**9}, "FOLDS"),
+        ("search", {"trials": 10**9}, "TRIALS"),
+    ],
+)
+def test_a_job_that_asks_for_too_much(capped, route, members, setting):
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60), "x": range(60), "y": range(60)})
+    response = capped.submit("m", frame, {"target": "y", **members}, route)
+    assert response.status_code == 422, response.text
+    assert f"LEADTIME_MAX_{setting}" in response.json()["detail"]
+
+
+def test_the_server_still_works_under_its_cap(capped):
+    assert capped.http.post("/v1/datasets", content=wide_header(100)).status_code == 201
+
+
+def test_a_table_may_reach_a_limit_but_not_pass_it():
+    limits = Limits(max_rows=3, max_columns=2, max_cell_length=4)
+    assert read("a,b\n1,four\n2,b\n3,c\n", limits=limits).table.shape == (3, 2)
+    for text in ("a\n1\n2\n3\n4\n", "a,b,c\n1,2,3\n", "a\nfives\n", "fives\n1\n"):
+        with pytest.raises(TooLarge):
+            read(text, limits=limits)
+
+
+def test_categories_are_counted_only_in_the_columns_that_are_used():
+    table = pa.table({"key": [f"k{n}" for n in range(60)], "x": range(60), "y": range(60)})
+    limits = Limits(max_categories=50)
+    check_spec(resolve(Spec(target="y", features=["x"]), table), table, limits)
+    with pytest.raises(InputError, match=r"'key'.*LEADTIME_MAX_CATEGORIES"):
+        check_spec(resolve(Spec(target="y"), table), table, limits)
