@@ -5,7 +5,7 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -77,12 +77,12 @@ def wrk(call: Call, seconds: int, connections: int) -> Turn:
     return Turn(result["requests"] / result["microseconds"] * 1e6, result["p99"] / 1000)
 
 
-def probe(call: Call, going: Callable[[], bool], per_second: int = 200) -> np.ndarray:
+def probe(call: Call, seconds: int, per_second: int = 200) -> np.ndarray:
     """Latencies in ms, each counted from when its request was due. A stall therefore counts against
     every request that it delays, where a closed loop would count it once."""
     connection, latencies = Connection(call), []
     due = time.perf_counter()
-    while going():
+    for _ in range(seconds * per_second):
         time.sleep(max(0.0, due - time.perf_counter()))
         connection.send()
         latencies.append(time.perf_counter() - due)

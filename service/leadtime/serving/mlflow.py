@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from leadtime.auth.access import open_to_predict_keys
 from leadtime.http.examples import ROWS
 from leadtime.http.problems import problems
-from leadtime.serving._shim import read_body
 from leadtime.serving.cache import Loaded
 from leadtime.serving.calls import table_version
 from leadtime.serving.paths import add_version_routes
@@ -19,7 +18,7 @@ from leadtime.serving.replies import json_array, json_reply
 from leadtime.tables import reading
 from leadtime.tables.openapi import JsonTable, inline_schema
 from leadtime.tables.replies import warnings_header
-from leadtime.tables.requests import media_type_of, read_query
+from leadtime.tables.requests import media_type_of, read_body, read_query
 from leadtime_models.errors import InputError, listing
 from leadtime_models.table_model import Prediction
 

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Request, Response
 from leadtime.auth.access import open_to_predict_keys
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
-from leadtime.serving._shim import read_body
 from leadtime.serving.calls import count_rows, limits_of, loaded_version, run, table_version
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.predicting import Question, answer, is_small
@@ -18,7 +17,8 @@ from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
 from leadtime.tables.openapi import TABLE_FILES, table_body
 from leadtime.tables.replies import reply_format
-from leadtime.tables.requests import MULTIPART, media_type_of, read_query, table_from_request
+from leadtime.tables.requests import MULTIPART, media_type_of, read_body, read_query, table_from_request
+from leadtime_models import TableModel
 from leadtime_models.report import Evaluation
 
 router = APIRouter(tags=["predicting"])
@@ -65,7 +65,11 @@ async def evaluate(request: Request) -> Response:
     each feature's drift from training. For table and series versions alike."""
     loaded = await loaded_version(request)
     read = await table_from_request(request, replace(expected_by_model(loaded.model), positional=None))
-    evaluation = await run(request, False, partial(loaded.model.evaluate, read.table))
+    score = partial(loaded.model.evaluate, read.table)
+    if not isinstance(loaded.model, TableModel):
+        # Otherwise a `predict` key could work the stored history out from the baselines' errors.
+        score = partial(score, private=True)
+    evaluation = await run(request, False, score)
     evaluation.warnings[:0] = read.warnings
     count_rows(request, read.table.num_rows)
     return json_reply({"model": loaded.name, "version": loaded.number, **evaluation.model_dump(mode="json")})

@@ -11,7 +11,6 @@ from leadtime.auth.access import open_to_everyone, open_to_predict_keys
 from leadtime.http import health
 from leadtime.http.problems import describe_error, problems
 from leadtime.limits import Limits
-from leadtime.serving._shim import read_body
 from leadtime.serving.calls import limits_of, table_version
 from leadtime.serving.inference_protocol import schemas
 from leadtime.serving.inference_protocol.inputs import rows_from_tensors
@@ -29,6 +28,7 @@ from leadtime.serving.replies import json_reply
 from leadtime.tables.json_tables import parse_json
 from leadtime.tables.openapi import inline_schema
 from leadtime.tables.reading import decompressed
+from leadtime.tables.requests import read_body
 from leadtime_models.errors import InputError
 
 router = APIRouter(tags=["other protocols"])
