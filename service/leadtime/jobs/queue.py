@@ -7,6 +7,7 @@ spare ticket does no harm, and a lost one is simply issued again.
 import logging
 import time
 from collections.abc import Callable, Collection
+from contextvars import Context
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
@@ -87,7 +88,8 @@ def listen(settings: Settings, worker_id: str, run_job: Callable[[str], None]) -
     # Attempts are counted on the job's row.
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
     def workflow(job_id: str) -> None:
-        run_job(job_id)
+        # Out of DBOS's sight: a job is never replayed, and it issues tickets as any client does.
+        Context().run(run_job, job_id)
 
     DBOS.launch()
 

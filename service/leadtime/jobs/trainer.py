@@ -15,6 +15,9 @@ from leadtime.settings import Settings
 from leadtime_models.errors import TrainingError
 
 CHECK_SECONDS = 0.1
+# By default OpenMP's idle threads spin for milliseconds. On a busy machine they then hold the very core
+# that the thread they wait for needs.
+_BRIEF_SPINS = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
 
 
 class Crashed(Exception):
@@ -84,7 +87,9 @@ class Trainer:
         self._control, far = socket.socketpair()
         with far:
             command = [sys.executable, "-P", "-m", "leadtime.jobs.fork_server"]
-            self._fork_server = subprocess.Popen(command, stdin=far.fileno(), env=os.environ | pools)
+            self._fork_server = subprocess.Popen(
+                command, stdin=far.fileno(), env=_BRIEF_SPINS | os.environ | pools
+            )
 
     def _connect(self) -> Channel:
         if self._channel is None:
