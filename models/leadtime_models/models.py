@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -22,6 +20,8 @@ from leadtime_models.table_training import train_table
 
 Model: TypeAlias = TableModel | SeriesModel
 
+_CELLS_A_THREAD = 500_000  # on less of a table, LightGBM's threads would mostly wait for each other
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -37,14 +37,18 @@ def train(
     prior: Model | None = None,
 ) -> Trained:
     """Train on an Arrow table or a DataFrame. `prior` is the model that `spec.prior_version` names."""
+    from leadtime_models.training.loop import torch_threads
+
     table = as_table(table)
     spec, monitor, threads = resolve(spec, table), monitor or Silent(), threads or os.cpu_count() or 1
-    with _limited_to(threads):
+    useful = min(threads, max(1, table.num_rows * table.num_columns // _CELLS_A_THREAD))
+    # NumPy's idle threads spin, and would take the cores from torch's and LightGBM's.
+    with torch_threads(threads), threadpool_limits(1, user_api="blas"):
         if spec.horizon is None:
-            return Trained(*train_table(table, spec, monitor, threads, prior))
+            return Trained(*train_table(table, spec, monitor, useful, prior))
         from leadtime_models.series.training import train_series
 
-        return Trained(*train_series(table, spec, monitor, threads, prior))
+        return Trained(*train_series(table, spec, monitor, useful, prior))
 
 
 def compare(trained: Trained, champion: Model, table: Any) -> Comparison:
@@ -57,17 +61,3 @@ def compare(trained: Trained, champion: Model, table: Any) -> Comparison:
     from leadtime_models.series.comparison import compare_series
 
     return compare_series(challenger, champion, as_table(table))
-
-
-@contextmanager
-def _limited_to(threads: int) -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        # NumPy's idle threads spin, and would take the cores from torch's and LightGBM's.
-        with threadpool_limits(1, user_api="blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)

@@ -129,7 +129,8 @@ def _held_out_model(
             "diverged", "The model's predictions are not finite. Lower training.learning_rate."
         )
     baselines = Baselines.fit(train, layout.sizes, spec.loss)
-    learnt_from = train if fit.served is fit.held_out else problem.everything  # by the served weights
+    refitted = fit.served is not fit.held_out
+    learnt_from = problem.everything if refitted else train
     levels = [each[: size - 1] for each, size in zip(layout.levels, layout.sizes, strict=True)]
     return TableModel(
         spec=spec,
@@ -139,7 +140,7 @@ def _held_out_model(
         predictor=fit.held_out,
         encoder=Encoder.fit(features, levels, train.inputs),
         units=problem.units,
-        intervals=Intervals.fit(validation, predicted, layout.refit_sizes, problem.units.scale),
+        intervals=Intervals.fit(problem, fit.held_out, predicted, refitted),
         baselines=baselines,
         last_values=LastValues.fit(problem.everything, rows.series_names),
         reference=Reference.fit([*layout.numbers, *layout.categories], learnt_from.inputs),

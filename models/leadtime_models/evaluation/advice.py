@@ -112,13 +112,18 @@ def _about_epochs(problem: Problem, fit: Fit) -> Iterator[Notice]:
                 "The best epoch was the last, so the model was still improving. Allow more epochs or seconds."
             )
             yield Notice(code="best_epoch_is_last", message=message)
-    elif fit.n_parameters > 20 * len(problem.train) and _gap_widens(train[best:], held[best:]):
+    elif _is_oversized(problem, fit) and _gap_widens(train[best:], held[best:]):
         message = (
             f"With {fit.n_parameters:,} parameters for {len(problem.train):,} rows, the model went on to "
             "memorise them: its validation loss rose as its training loss fell. "
             "Try a smaller model, or more rows."
         )
         yield Notice(code="overfitting", message=message)
+
+
+def _is_oversized(problem: Problem, fit: Fit) -> bool:
+    """A blend is left out: it weighs its parts by validation, and the user has no size to mend."""
+    return not fit.parts and fit.n_parameters > 20 * len(problem.train)
 
 
 def _gap_widens(train: Floats, held: Floats) -> bool:

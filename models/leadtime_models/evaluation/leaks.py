@@ -1,6 +1,7 @@
 """Finding features that give the target away."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _MOST_ROWS = 1000
 _MOST_COLUMNS = 100
 _EXACT = 0.002  # of the target's spread: nothing that is really forecast comes this close
 _ROUNDED = 0.02  # close enough for a plain copy or sum, whose terms may have been rounded
-_OF_A_STEP = 0.1  # a smooth series is close to its own lag; a leak is far closer than that
+_OF_A_STEP = 0.02  # a smooth series is close to its own lag; a leak is far closer than that
 
 
 def leak_notices(rows: Examples, layout: Layout) -> Iterator[Notice]:
@@ -22,8 +23,11 @@ def leak_notices(rows: Examples, layout: Layout) -> Iterator[Notice]:
     for place, target in enumerate(layout.targets):
         seen = np.flatnonzero(~np.isnan(rows.targets[:, place]))
         seen = seen[spaced(len(seen), _MOST_ROWS)]
-        culprits = _culprits(rows.inputs.numbers[seen], rows.targets[seen, place], previous[seen, place])
-        if culprits:
+        x, y = rows.inputs.numbers[seen], rows.targets[seen, place]
+        culprits = _culprits(x, y, previous[seen, place])
+        # Any category may name series that the spec does not, and the culprit be a lag within them.
+        regrouped = (previous_values(replace(rows, series=codes), None) for codes in rows.inputs.codes.T[:8])
+        if culprits and all(_culprits(x, y, each[seen, place]) for each in regrouped):
             names = listing([layout.numbers[column] for column in culprits], 12)
             message = (
                 f"Target {target!r} can be worked out almost exactly from {names}. If those values are not "

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Batch = TypeVar("Batch")
 
+_PRODUCTS_A_THREAD = 50_000_000  # in a step's forward pass: about a millisecond
+
 
 class Task(Protocol[Batch]):
     """A network and its data. An epoch is whatever run of steps `batches` yields."""
@@ -46,6 +48,7 @@ class Plan:
 
     epochs: int
     patience: int = 20
+    batch_size: int = 64  # rows a step, from which the loop judges how many threads would help
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     optimizer: OptimizerName = "adam"
@@ -83,7 +86,7 @@ def run(task: Task[Batch], plan: Plan, monitor: Monitor) -> History:
     stepper, history = _Stepper(task, plan), History()
     best_weights, last_gain, gain_below = None, 0, math.inf
     monitor.stage(plan.stage, 0, plan.epochs)
-    with _denormals_flushed():
+    with _denormals_flushed(), torch_threads(_useful_threads(len(stepper.weights), plan.batch_size)):
         for number in range(1, plan.epochs + 1):
             train_loss = stepper.run_epoch()
             score = stepper.validation_loss() if plan.validate else train_loss
@@ -173,6 +176,21 @@ class _Stepper:
         loss = self._task.validation_loss()
         self.weights.copy_(live)
         return loss
+
+
+def _useful_threads(parameters: int, batch_size: int) -> int:
+    """Threads meet after every operation, so on small steps they only wait, and on a busy machine for long."""
+    return min(torch.get_num_threads(), max(1, parameters * batch_size // _PRODUCTS_A_THREAD))
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -44,6 +44,12 @@ def test_a_smooth_series_and_its_lag_are_no_leak():
     assert "leak" not in codes(warnings_of(frame.assign(lag=frame.y.shift())))
 
 
+def test_a_lag_is_no_leak_where_undeclared_series_differ_hugely_in_size():
+    frame, random = inputs(600)
+    frame = frame.assign(shop=["p", "q", "r"] * 200, y=[10, 1000, 9000] * 200 + random.normal(size=600))
+    assert "leak" not in codes(warnings_of(frame.assign(lag=frame.y.shift(3))))
+
+
 @pytest.mark.parametrize(
     "ids", [np.arange(200), np.random.default_rng(0).permutation(200), [f"r{k}" for k in range(200)]]
 )

@@ -89,6 +89,13 @@ def test_any_quantiles_come_in_order_however_few_the_rows(rows):
         model.predict(curved(1), [1.0])
 
 
+def test_an_unseen_category_gets_a_wider_interval():
+    frame = curved().assign(shop=["p", "q", "r"] * 200, y=lambda rows: rows.y + [0, 4, 8] * 200)
+    quantiles = fit(frame).predict(pd.DataFrame({"a": 1, "b": 1, "shop": ["p", "new"]}), [0.1, 0.9]).quantiles
+    known, unseen = quantiles[0.9] - quantiles[0.1]
+    assert unseen > 3 * known
+
+
 def test_importance_ranks_the_users_columns():
     frame, random = inputs(1000, ["weak", "useless", "strong"])
     frame["shop"] = pd.Categorical(random.choice(["p", "q"], 1000))
