@@ -124,8 +124,9 @@ def _warnings(parts: list[Part], timed_out: bool) -> list[Notice]:
     warnings = []
     if parts and parts[0].weight > 0.5:
         message = (
-            f"Seasonal smoothing makes up {parts[0].weight:.0%} of this forecast: on these series, validation "
-            "gave too little reason to trust the network and the trees more. More or longer series would help."
+            f"Seasonal smoothing makes up {parts[0].weight:.0%} of this forecast: on these series, "
+            "validation gave too little reason to trust the network and the trees more. "
+            "More or longer series would help."
         )
         warnings.append(Notice(code="leans_on_baseline", message=message))
     if timed_out:

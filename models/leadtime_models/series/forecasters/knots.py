@@ -18,7 +18,7 @@ def normal_knots() -> Floats:
 
 
 def reading(scores: Floats) -> Floats:
-    """[knots, scores]: knots @ this gives the quantiles at these normal scores, linearly and past the ends."""
+    """[knots, scores]: knots @ this gives the quantiles at these normal scores, also past the ends."""
     known = ndtri(LEVELS)
     below = np.clip(np.searchsorted(known, scores) - 1, 0, len(known) - 2)
     share = (scores - known[below]) / np.diff(known)[below]

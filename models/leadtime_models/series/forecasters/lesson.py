@@ -51,7 +51,7 @@ class Lesson:
 
     @cached_property
     def everything(self) -> Examples:
-        """For a refit: the training windows, and at least as dense a sample of those that reach later steps."""
+        """For a refit: the training windows, and a denser sample of those that reach later steps."""
         later = self.source_from(self.source.stretch.ends - self.panel.horizon + 1)
         cells = min(1.5 * later.cells / self.source.cells, 1) * TRAINING_CELLS
         examples = later.draw(int(cells), self.random)

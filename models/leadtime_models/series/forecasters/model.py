@@ -1,4 +1,4 @@
-"""The fitted forecaster of every kind: the smoothing baseline, corrected by its learners. It runs on NumPy."""
+"""The forecaster of every kind: the smoothing baseline, corrected by its learners. It runs on NumPy."""
 
 from __future__ import annotations
 

@@ -81,7 +81,7 @@ def forward(
     constants: tuple[Any, Any],
     drop: Drop = keep_all,
 ) -> Numeric:
-    """Takes `Layout.flat` with a first axis of members (or of 1); gives [members, windows, horizon, knots]."""
+    """Takes `Layout.flat` with a first axis of members or 1; gives [members, windows, horizon, knots]."""
     steps, summary, recent, rows = flat
     library, members = library_of(steps), len(weights["embeddings"])
     windows, horizon = steps.shape[1:3]
@@ -117,7 +117,10 @@ class Network:
 
     def knots(self, inputs: Inputs) -> Floats:
         """[windows, horizon, knots]: the members' mean."""
-        flat = tuple(array[None] for array in self.layout.flat(inputs))
+        return self.knots_of_flat(self.layout.flat(inputs))
+
+    def knots_of_flat(self, flat: tuple[Floats, ...]) -> Floats:
+        flat = tuple(array[None] for array in flat)
         return np.asarray(forward(self.weights, self.encoder, flat, knot_constants()).mean(0))
 
     def joined(self, other: Network) -> Network:

@@ -40,6 +40,7 @@ class NetworkTask:
         self._members = len(network.weights["embeddings"])
         self._constants = torch.tensor(knot_constants()[0]), torch.tensor(knot_constants()[1])
         self._levels = torch.tensor(LEVELS)
+        self._validation_inputs = () if validation is None else network.layout.flat(validation.inputs)
         self._use(examples)
 
     def _use(self, examples: Examples) -> None:
@@ -88,5 +89,5 @@ class NetworkTask:
     def validation_loss(self) -> float:
         assert self._validation is not None
         with np.errstate(all="ignore"):  # weights that have diverged give a loss that is not finite
-            knots = self.network().knots(self._validation.inputs)
+            knots = self.network().knots_of_flat(self._validation_inputs)
             return pinball(knots, self._validation.errors, self._validation.weights)

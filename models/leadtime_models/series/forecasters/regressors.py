@@ -13,6 +13,7 @@ from leadtime_models.series.forecasters.warping import observe_habits
 
 MOST_REGRESSORS = 16
 REGRESSOR_CELLS = 1_500_000  # bounds regressors x steps x steps, which is their work in one forecast
+SLOW_STEPS = 12
 MOST_TRIED = 48
 LEAST_GAIN = 0.003  # of the squared error
 LEAST_EVIDENCE = 8.0  # chi-squared, on one degree of freedom
@@ -22,16 +23,21 @@ class Form(IntEnum):
     PLAIN = 0
     BENT = 1  # for effects that rise on both sides, as that of temperature on power
     BEFORE = 2  # for effects that linger or rebound, as after a promotion
+    SLOW = 3  # for effects that build up, as in a building that warms
 
 
 def regressors_of(known: Floats, chosen: Indexes) -> Floats:
-    """[regressors, windows, steps] from [windows, steps, columns]. `chosen` has rows of a column and a form."""
+    """[regressors, windows, steps] from [windows, steps, columns]. `chosen` has (column, form) rows."""
     regressors = known.transpose(2, 0, 1)[chosen[:, 0]]
     for values, form in zip(regressors, chosen[:, 1].tolist(), strict=True):
         if form == Form.BENT:
             values[:] = np.sqrt(1 + values**2)
         elif form == Form.BEFORE:
             values[:, 1:] = values[:, :-1].copy()
+        elif form == Form.SLOW:
+            sums = np.cumsum(values - values[:, :1], 1)
+            sums[:, SLOW_STEPS:] -= sums[:, :-SLOW_STEPS].copy()
+            values[:] = values[:, :1] + sums / SLOW_STEPS
     return np.ascontiguousarray(regressors)
 
 
@@ -46,17 +52,17 @@ def choose_regressors(known: Floats, histories: Floats, periods: list[int], shar
     products, count = _products(regressors_of(known, tried), histories, periods)
     chosen: list[int] = []
     sizes = products.diagonal()[:-1].copy()
-    while len(chosen) < most:
+    while len(chosen) < most - (len(columns) > 1):
         left = products.diagonal()[:-1]
         gains = (left > 1e-3 * sizes) * products[-1, :-1] ** 2 / (left * products[-1, -1] + 1e-12)
-        best = int(gains.argmax())
+        best = int(np.argmax(gains * np.where(tried[:, 1] == Form.PLAIN, 1, 0.9)))
         if gains[best] < max(LEAST_GAIN, LEAST_EVIDENCE / max(share * count, 1)):
             break
         chosen.append(best)
         products = products - np.outer(products[best], products[best]) / products[best, best]
     # A column with no common effect may still have one of its own in each series, or later on.
     others = [place for place in range(len(columns)) if place not in chosen]
-    return tried[(chosen + others)[: max(len(chosen), most // 2)]]
+    return tried[(chosen + others)[:most]]
 
 
 def _likeliest(known: Floats, histories: Floats) -> Indexes:

@@ -13,7 +13,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack, toeplitz
-from scipy.ndimage import maximum_filter1d
 
 from leadtime_models.series.forecasters.kernels import UNKNOWN_LEVEL, kernels
 from leadtime_models.series.forecasters.protocol import Floats, Indexes
@@ -227,6 +226,8 @@ def tame_outliers(values: Floats, history: History, whiten: Floats) -> Floats:
         sizes = np.abs(scores)
         limit = OUTLIER * sizes.sum(1, keepdims=True) / degrees
         # An outlier makes its neighbours look odd too, so only the oddest of them is moved.
-        oddest = sizes >= maximum_filter1d(sizes, 3, axis=1)
+        oddest = np.ones(sizes.shape, bool)
+        oddest[:, 1:] = sizes[:, 1:] >= sizes[:, :-1]
+        oddest[:, :-1] &= sizes[:, :-1] >= sizes[:, 1:]
         values = values - oddest * (scores - scores.clip(-limit, limit)) / np.sqrt(precision)
     return values

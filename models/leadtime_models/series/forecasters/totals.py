@@ -21,7 +21,7 @@ class Totals:
 
     @cached_property
     def paths(self) -> Floats:
-        """[horizon x knots, paths]. A step's value on a path is a fixed mix of its knots, and so is the sum."""
+        """[horizon x knots, paths]. On a path, each step and so the sum is a fixed mix of the knots."""
         horizon, random = len(self.correlation), np.random.default_rng(0)
         strengths, directions = np.linalg.eigh(self.correlation.astype(np.float64))
         # Evenly spaced scores along each direction leave far less noise than free draws would.

@@ -58,7 +58,10 @@ class Habits:
         if self.shape == "straight":
             return Warp(level, STRAIGHT * spread, STRAIGHT)
         if self.shape == "spiky":
-            return Warp(level, 1.5 * spread, 1.5)
+            # Medians, or the spikes would set the very scale that is to tame them.
+            centre = np.where(count > 0, _median(history, count), level)
+            deviation = np.nan_to_num(_median(np.abs(history - centre), count))
+            return Warp(centre, 1.8 * deviation + 0.12 * spread, 1.5)
         size = np.abs(level) + spread
         return Warp(-(0.02 if self.shape == "log" else 0.7) * size, 0.02 * size, 1.0)
 
@@ -72,6 +75,11 @@ def level_and_spread(values: Floats, fallback: float = 0.0) -> tuple[Floats, Flo
     level[count == 0] = fallback
     spread = np.where(seen, np.abs(values - level), 0).sum(1, keepdims=True) / divisor
     return level, spread, count
+
+
+def _median(values: Floats, count: Floats) -> Floats:
+    """Sorting puts NaN last, and is many times faster than `nanmedian`."""
+    return np.take_along_axis(np.sort(values, 1), count // 2, 1).astype(np.float64)
 
 
 def observe_habits(histories: Floats) -> Habits:
