@@ -3,7 +3,7 @@
     python -m benchmarks.serving [--seconds 2] [--turns 3] [--only peers,callers,latency,cache,processes]
 
 One process each, wrk on loopback, turns interleaved; each figure is the median of its turns. Leadtime runs
-with keys, validation and metrics on. Needs wrk. The first run installs MLServer into an environment of its own.
+with keys, validation and metrics on. Needs wrk. The first run installs MLServer in a venv of its own.
 """
 
 import argparse

@@ -6,6 +6,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from leadtime.auth.access import open_to_predict_keys
+from leadtime.forecasting.schemas import ForecastRequest
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
 from leadtime.serving.calls import count_rows, limits_of, loaded_version, run, table_version
@@ -15,7 +16,7 @@ from leadtime.serving.quantiles import parse_levels
 from leadtime.serving.replies import Predictions, json_reply, predictions_reply
 from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
-from leadtime.tables.openapi import TABLE_FILES, table_body
+from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema, table_body
 from leadtime.tables.replies import reply_format
 from leadtime.tables.requests import MULTIPART, media_type_of, read_body, read_query, table_from_request
 from leadtime_models import TableModel
@@ -77,8 +78,12 @@ async def evaluate(request: Request) -> Response:
 
 @open_to_predict_keys
 async def schema(request: Request) -> Response:
-    """Made from the pydantic model that checks this version's predict body: its width, names and types."""
-    _, _, reader = await table_version(request)
+    """Made from the pydantic model that checks this version's predict body: its width, names and types.
+    For a series version it is the schema of the forecast body."""
+    reader = (await loaded_version(request)).reader
+    if reader is None:
+        body = body_with_tables_schema(ForecastRequest, ("history", "future"), {})["requestBody"]
+        return json_reply(body["content"][reading.JSON]["schema"])
     return json_reply(await run(request, False, reader.schema.json_schema))
 
 
