@@ -79,7 +79,7 @@ def _least_squares(z: Floats, target: Floats) -> tuple[Floats, float]:
 
 def _by_curve(x: Floats, y: Floats, previous: Floats) -> list[int]:
     moves = (y - previous)[~np.isnan(previous)]
-    if len(np.unique(y)) < 20 or min((moves > 0).mean(), (moves < 0).mean()) < 0.1:
+    if len(np.unique(y)) < 20 or not len(moves) or min((moves > 0).mean(), (moves < 0).mean()) < 0.1:
         return []  # few values, or a target that only ever rises, would agree with many columns by nature
     changes = np.diff(x[np.argsort(y)], axis=0)
     ups, downs = (changes > 0).sum(0), (changes < 0).sum(0)

@@ -179,7 +179,7 @@ class _Stepper:
 
 
 def _useful_threads(parameters: int, batch_size: int) -> int:
-    """Threads meet after every operation, so on small steps they only wait, and on a busy machine for long."""
+    """Threads meet after every operation, so on small steps they only wait; on a busy machine, for long."""
     return min(torch.get_num_threads(), max(1, parameters * batch_size // _PRODUCTS_A_THREAD))
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from leadtime_models.arrays import Floats, Integers, Numeric, library_of, spaced, take_rows
 from leadtime_models.columns.examples import Examples, Layout
 from leadtime_models.columns.rows import Inputs
+from leadtime_models.columns.scaling import Scaler
 from leadtime_models.training.losses.base import Outcome
 from leadtime_models.training.penalties.base import Setting
 from leadtime_models.training.units import Units
@@ -67,12 +68,9 @@ class Objective:
             return np.split(order, range(size, count, size))
         starts, size = self._rows.time_starts(), max(size, _SHORTEST_RUN)
         runs = max(len(starts) // size, 1)
-        shift = (
-            0
-            if random is None
-            else int(random.integers(len(starts) - runs * size + size // 2 + 1)) - size // 4
-        )
-        cuts = np.clip(np.arange(1, runs) * size + shift, 1, len(starts) - 1)
+        # The cuts move from epoch to epoch, so that no run of times is always judged as one.
+        shift = 0 if random is None else int(random.integers(-(size // 4), size // 4 + 1))
+        cuts = np.arange(1, runs) * len(starts) // runs + shift
         batches = np.split(np.arange(count), starts[cuts])
         return batches if random is None else [batches[place] for place in random.permutation(runs)]
 
@@ -143,9 +141,8 @@ def _converter(device: torch.device | None) -> Callable[[Numeric], Numeric]:
 
 
 def _spreads(inputs: Inputs) -> Floats:
-    sample = np.ma.masked_invalid(inputs.numbers[spaced(len(inputs), 20_000)])
-    spreads = np.ma.filled(sample.std(0), 0)
-    return np.where(spreads > 0, spreads, 1.0)
+    factors = Scaler.fit(inputs.numbers[spaced(len(inputs), 20_000)]).factor
+    return 1 / np.where(factors > 0, factors, 1.0)
 
 
 def _gather(inputs: Inputs, views: list[Integers | Inputs]) -> tuple[Inputs, list[Integers]]:

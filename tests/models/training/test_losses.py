@@ -89,6 +89,10 @@ def test_sharpe_builds_one_portfolio_from_the_series_of_a_long_table():
     assert returns.mean() / returns.std() > 0.25
 
 
+def test_sharpe_trains_on_fewer_times_than_a_batch_holds():
+    assert under("sharpe", market(30), target=["calm", "wild"]).report.metrics["validation"]["rows"] == 6
+
+
 def test_a_turnover_cost_prefers_the_slow_signal():
     frame, random = inputs(1600)
     frame["slow"] = np.sin(np.arange(1600) / 20)

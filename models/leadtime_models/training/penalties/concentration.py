@@ -29,7 +29,9 @@ class Concentration(BasePenalty):
             )
 
     def prepare(self, setting: Setting) -> Prepared:
-        centre, scale = setting.constant(setting.units.centre), setting.constant(setting.units.scale)
+        units = setting.units
+        size = max(abs(units.centre) + units.scale)  # the index does not depend on it, but float32 would
+        centre, scale = setting.constant(units.centre / size), setting.constant(units.scale / size)
 
         def term(outcome: Outcome, *_: Numeric) -> Numeric:
             positions = outcome.predicted * scale + centre
