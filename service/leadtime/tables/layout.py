@@ -147,7 +147,7 @@ def _kind(cell: str) -> str:
 def _skip_notes(head: list[Row], start: int, options: ReadOptions) -> int:
     """Passes over rows of units or notes, which hold words in the columns where later rows hold values."""
     body = [row for row in head[start:] if _reach(row)]
-    if len(body) < 3 or not any(_is_words(row) for row in body[:_MOST_NOTES]):
+    if len(body) < 2 or not any(_is_words(row) for row in body[:_MOST_NOTES]):
         return start
     later = body[len(body) // 2 :][-5:]
     columns = [
@@ -160,6 +160,8 @@ def _skip_notes(head: list[Row], start: int, options: ReadOptions) -> int:
         notes = sum(cell not in missing and not is_value(cell) for cell in cells)
         if _reach(row) and notes == 0:
             break
-        if notes >= 2 and _is_words(row):
+        # One word beside an id is a stray word. Alone in its row, it is a unit.
+        alone = len(columns) > 1 and notes == sum(cell.strip(PADDING) not in missing for cell in row)
+        if (notes >= 2 or (notes and alone)) and _is_words(row):
             data_start = place + 1
     return data_start

@@ -5,6 +5,8 @@ import io
 import re
 import zlib
 
+import pyarrow as pa
+
 from leadtime.errors import Unsupported
 from leadtime.limits import Limits
 from leadtime.tables.columns import type_table
@@ -22,6 +24,7 @@ _UNTELLING = ("", UNKNOWN, "application/gzip", "application/x-gzip", "applicatio
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])')
 _BLOCK = 2**20
+_LARGE_BYTES = 128 * 2**20
 
 
 def read_table(data: bytes, media_type: str, options: ReadOptions, limits: Limits) -> ReadTable:
@@ -31,7 +34,10 @@ def read_table(data: bytes, media_type: str, options: ReadOptions, limits: Limit
         return read_json_table(parse_json(data, limits), options, limits)
     found = _format_of(data, media_type)
     options.refuse_layout_options(found.name, found.options)
-    return type_table(found.read(data, options, limits), options, limits)
+    raw = found.read(data, options, limits)
+    if len(data) > _LARGE_BYTES:
+        pa.default_memory_pool().release_unused()  # what the parser's threads freed is of no use to this one
+    return type_table(raw, options, limits)
 
 
 def is_json(media_type: str) -> bool:

@@ -125,6 +125,7 @@ def test_numbers_are_times_only_where_that_is_known_or_plain():
         "month": MONTHS,
         "y": [1, 2],
     }
+    assert columns("week,y\n45322,45322\n45323,45323\n") == {"week": DAYS, "y": [45322, 45323]}
     assert values(["45322", "45323"], type=["x:time"]) == DAYS
     assert values(["1706659200000", "1706745600000"], type=["x:time"]) == DAYS
     assert values(["01.2024", "10.2024"], type=["x:time"]) == MONTHS

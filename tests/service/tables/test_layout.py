@@ -45,6 +45,7 @@ SAME = {
     "comments": "# a, b, c, d, e\n# more\n" + CLEAN,
     "group names": "When,,Figures,\n" + CLEAN,
     "units": f"{HEADER}\ndate,,EUR,pieces\n{BODY}",
+    "one unit": f"{HEADER}\n,,$,-\n{BODY}",
     "empty rows": f"\n\n{HEADER}\n\n{ROWS[0]}\n,,,\n   \n" + "\n".join(ROWS[1:]) + "\n,,,\n\n\n",
     "empty columns": each_line(lambda line: f",{line},,"),
     "rows end in a delimiter": f"{HEADER}\n" + each_line(lambda line: line + ",", BODY),
@@ -81,6 +82,19 @@ def test_rows_that_are_left_out_are_reported(habit):
 def test_an_accent_at_the_end_of_a_long_file():
     text = "name,n\n" + "plain,1\n" * 700_000 + "café,2\n"
     assert read(text.encode("cp1252")).table["name"][-1].as_py() == "café"
+
+
+@pytest.mark.parametrize("footer", ["", "Source: tills\n"])
+def test_an_accent_past_what_tells_the_encoding_is_never_dropped(monkeypatch, footer):
+    monkeypatch.setattr("leadtime.tables.formats.text._TELLING_BYTES", 100)
+    text = "name,n\n" + "plain,1\n" * 200 + "café,2\n" + footer
+    with pytest.raises(Unsupported, match="UTF-8"):
+        read(text.encode("cp1252"))
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        assert columns(("\ufeff" + text.replace("plain", "é€é")).encode(encoding))["name"][-2:] == [
+            "é€é",
+            "café",
+        ]
 
 
 def test_quoted_cells_hold_anything():

@@ -15,6 +15,7 @@ from leadtime.tables.expected import Role
 
 types = pa.types
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time|month|period|week|^d[st]$|^ym|^yyyy")
+_ONLY_DATE_NAME = re.compile(r"(?i)date|datum|fecha|week|month")  # 45000 under these counts nothing
 _FIRST_DAY, _LAST_DAY = -719_161, 2_932_895  # a day inside what Python's dates hold, in any zone
 _EXCEL_EPOCH = 25_569  # 1970-01-01
 _EXCEL_SERIALS = (18_264, 73_051)  # 1950 to 2100
@@ -127,7 +128,7 @@ def clean_times(column: pa.ChunkedArray, keep_clock: bool) -> pa.ChunkedArray:
 
 
 def numbers_as_times(name: str, column: pa.ChunkedArray, role: Role | None) -> pa.ChunkedArray | None:
-    """Dates such as 20240131, and where a time is asked for, bare years and spreadsheet serials too."""
+    """Dates such as 20240131 or a spreadsheet's 45322. Where a time is asked for, years and epochs too."""
     low, high = (bound.as_py() for bound in pc.min_max(column).values())
     if low is None:
         return column.cast(pa.int64()).cast(pa.timestamp("us")) if role == "time" else None
@@ -145,12 +146,12 @@ def numbers_as_times(name: str, column: pa.ChunkedArray, role: Role | None) -> p
                     return cells.spread(WrittenTimes(cells.values, form).parse(None))
                 except BadCells:
                     break
-    if role != "time":
-        return None
-    if _EXCEL_SERIALS[0] <= low <= high <= _EXCEL_SERIALS[1]:
+    if (role == "time" or _ONLY_DATE_NAME.fullmatch(name)) and _EXCEL_SERIALS[
+        0
+    ] <= low <= high <= _EXCEL_SERIALS[1]:
         seconds = pc.round(pc.multiply(pc.subtract(column.cast(pa.float64()), _EXCEL_EPOCH), 86_400))
         return seconds.cast(pa.int64()).cast(pa.timestamp("s")).cast(pa.timestamp("us"))
-    return _epoch_times(column, low, high)
+    return _epoch_times(column, low, high) if role == "time" else None
 
 
 def _epoch_times(column: pa.ChunkedArray, low: float, high: float) -> pa.ChunkedArray:

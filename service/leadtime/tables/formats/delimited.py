@@ -8,7 +8,6 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from bs4.dammit import UnicodeDammit
 
 from leadtime.errors import Unsupported
 from leadtime.limits import Limits
@@ -17,6 +16,7 @@ from leadtime.tables.cells.numbers import proves_decimal_point
 from leadtime.tables.formats import dialect
 from leadtime.tables.formats.csv_writing import write_csv
 from leadtime.tables.formats.format import TableFormat
+from leadtime.tables.formats.text import NOT_TEXT, as_utf8, occurrences
 from leadtime.tables.layout import HEAD_ROWS, Layout, Row, find_layout
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable
@@ -33,19 +33,15 @@ _EMPTY = ["", "NA", "N/A", "NaN", "nan", "NULL", "null"]  # the rest are found w
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
-    encoding = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding
-    if encoding != "utf-8":
-        data = data.decode(encoding or "utf-8", "replace").encode()
+    data = as_utf8(data)
     start = data[:_HEAD_BYTES]
     if 20 * start.count(0, 0, 2000) > len(start[:2000]):
-        raise Unsupported(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8 or as xlsx."
-        )
+        raise Unsupported(NOT_TEXT)
     rows = HEAD_ROWS + (options.query.header_row or 0)
     delimiter = dialect.find_delimiter(start[: _end_of_lines(start, rows)], rows)
     head = _head(data, delimiter, rows, limits)
     layout = find_layout(head, options)
-    _check_rows(data, len(layout.names), limits)
+    _check_rows(data, len(layout.names), b'"' in data, limits)
     raw = _split(data, delimiter, head[layout.data_start :], layout, options, limits)
     raw.shows_decimal_point = any(pa.types.is_floating(column.type) for column in raw.columns)
     return tidy(raw)
@@ -70,11 +66,11 @@ def _head(data: bytes, delimiter: str, rows: int, limits: Limits) -> list[Row]:
     return head
 
 
-def _check_rows(data: bytes, width: int, limits: Limits) -> None:
+def _check_rows(data: bytes, width: int, quoted: bool, limits: Limits) -> None:
     """Counts lines before any are parsed, unless the file is too short to hold too many."""
     if len(data) > min(limits.max_rows, limits.max_cells // width):  # one byte makes a row of empty cells
-        lines = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
-        limits.check_shape(max(lines - HEAD_ROWS, 0) if b'"' not in data else lines // 2, width)
+        lines = max(occurrences(data, b"\n"), occurrences(data, b"\r"))
+        limits.check_shape(max(lines - HEAD_ROWS, 0) if not quoted else lines // 2, width)
 
 
 def _split(
@@ -87,13 +83,15 @@ def _split(
         names = names + [""] * (common[0][0] - len(names))
     rows = [row for row in sample if len(row) == len(names)]
     cells = list(zip(*rows, strict=True)) or [()] * len(names)
+    quoted = b'"' in data
     # With no quotes, no cell of a file split by commas holds a comma.
-    only_points = delimiter == "," and b'"' not in data and options.expected.habits.get("decimal") != "comma"
+    only_points = delimiter == "," and not quoted and options.expected.habits.get("decimal") != "comma"
     types = [
         _likely_type(name, column, only_points, options) for name, column in zip(names, cells, strict=True)
     ]
     columns = None
-    if not (b'"' in data and f'{delimiter} "'.encode() in data):  # Arrow takes a quote after a space for text
+    # Arrow takes a quote after a space for text.
+    if not (quoted and occurrences(data, f'{delimiter} "'.encode())):
         columns = _parse(data, delimiter, layout.data_start, types)
     if columns is None:
         while (
@@ -151,6 +149,8 @@ def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> 
             ).columns
             return columns
         except pa.ArrowInvalid as error:
+            if "invalid UTF8" in str(error):
+                raise Unsupported(NOT_TEXT) from None
             unread = re.match(r"In CSV column #(\d+)", str(error))
             if not unread:
                 return None
