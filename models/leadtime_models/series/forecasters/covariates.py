@@ -106,6 +106,7 @@ class Covariates:
     static: Columns  # its numbers only: static categories are embedded
     holidays: Indexes  # calendar numbers that act as known covariates
     waves: Indexes  # calendar numbers that the learners see
+    slow_waves: Indexes  # those of them that the baseline may regress on
     dates: Indexes  # calendar categories that they see
 
     @classmethod
@@ -117,12 +118,15 @@ class Covariates:
         static = Columns.fit(panel.static, trained, np.zeros_like(trained), 1)
         holidays = [name.startswith("holiday") for name in panel.calendar.number_names]
         waves, dates = _repeated_cycles(panel, ends)
+        names = panel.calendar.number_names
+        slow = [name.startswith(("month", "year")) and "day_sin1" not in names for name in names]
         return cls(
             known=Columns.fit(panel.known, rows, codes, n_codes),
             past=Columns.fit(panel.past, rows, codes, n_codes),
             static=Columns(static.centres, static.scales, static.flag_columns[:0], static.flag_codes[:0]),
             holidays=np.flatnonzero(holidays),
             waves=np.flatnonzero(waves),
+            slow_waves=np.flatnonzero(np.logical_and(waves, slow)),
             dates=np.flatnonzero(dates),
         )
 
@@ -134,6 +138,9 @@ class Covariates:
         if not len(self.holidays):
             return known
         return np.concatenate([known, panel.calendar.numbers[panel.time_index[rows, None], self.holidays]], 2)
+
+    def read_slow_waves(self, panel: Panel, rows: Indexes) -> Floats:
+        return panel.calendar.numbers[:, self.slow_waves].take(panel.time_index[rows], 0)
 
     def read_past(self, panel: Panel, series: Indexes, rows: Indexes) -> Floats:
         return self.past.read(panel.past, rows, panel.series_codes[series].astype(np.int64))

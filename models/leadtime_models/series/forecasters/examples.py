@@ -74,12 +74,16 @@ def fit_reader(panel: Panel, ends: Indexes) -> Reader:
     series, origins = full.places(spaced(full.size, SMOOTHING_CELLS // reach.near).astype(np.int64))
     histories = panel.history(series, origins, reach.near)
     actual = _actual(panel, series, origins, ends)
-    known = covariates.read_known(
-        panel, series, history_rows(panel, series, origins, reach.near, reach.horizon)
+    rows = history_rows(panel, series, origins, reach.near, reach.horizon)
+    known = np.concatenate(
+        [covariates.read_known(panel, series, rows), covariates.read_slow_waves(panel, rows)], 2
     )
     share = min(float(np.ceil(ends / reach.near).sum()) / len(series), 1.0)
     fits = [
-        fit_smoother(Sample(histories[..., target], actual[..., target], known, share), reach.periods)
+        fit_smoother(
+            Sample(histories[..., target], actual[..., target], known, len(covariates.slow_waves), share),
+            reach.periods,
+        )
         for target in range(histories.shape[2])
     ]
     return Reader(reach, covariates, [habits for habits, _ in fits], [one for _, one in fits])

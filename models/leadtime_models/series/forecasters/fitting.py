@@ -34,6 +34,7 @@ from leadtime_models.series.panel import Panel, Split
 from leadtime_models.spec import Spec
 
 FEWEST_STEPS = 8
+CELLS_PER_THREAD = 3_000_000  # on less work than this, LightGBM's threads mostly wait for each other
 HALF_TRUST = 100  # separate training windows, at which the learners are trusted half as much as they can be
 
 
@@ -46,7 +47,8 @@ def fit(panel: Panel, split: Split, spec: Spec, monitor: Monitor, threads: int |
     train, validation = early.draw(TRAINING_CELLS, random), late.draw(VALIDATION_CELLS, random)
     if train is None or validation is None or np.count_nonzero(train.weights) < FEWEST_STEPS:
         return _baseline_alone(reader, monitor)
-    lesson = Lesson(spec, early, train, validation, monitor, threads or 1, random, started)
+    threads = min(threads or 1, 1 + train.inputs.steps.size // CELLS_PER_THREAD)
+    lesson = Lesson(spec, early, train, validation, monitor, threads, random, started)
     learned = learn(lesson)
 
     monitor.stage("calibrating")

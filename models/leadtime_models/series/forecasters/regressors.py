@@ -41,12 +41,16 @@ def regressors_of(known: Floats, chosen: Indexes) -> Floats:
     return np.ascontiguousarray(regressors)
 
 
-def choose_regressors(known: Floats, histories: Floats, periods: list[int], share: float) -> Indexes:
+def choose_regressors(
+    known: Floats, waves: int, histories: Floats, periods: list[int], share: float
+) -> Indexes:
     """Forward selection on windows [windows, steps] of one target, each worth `share` of a separate one."""
     steps = histories.shape[1]
     most = min(max(REGRESSOR_CELLS // steps**2, 4), MOST_REGRESSORS)
-    columns = _likeliest(known, histories)
-    tried = np.array([(column, form) for form in Form for column in columns], np.int64).reshape(-1, 2)
+    columns = _likeliest(known[..., : known.shape[2] - waves], histories)
+    pairs = [(column, form) for form in Form for column in columns]
+    pairs += [(column, Form.PLAIN) for column in range(known.shape[2] - waves, known.shape[2])]
+    tried = np.array(pairs, np.int64).reshape(-1, 2)
     if not len(tried):
         return tried
     products, count = _products(regressors_of(known, tried), histories, periods)

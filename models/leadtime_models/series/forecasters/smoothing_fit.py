@@ -25,7 +25,8 @@ MOST_CANDIDATES = 32
 CANDIDATE_CELLS = 800_000  # bounds candidates x steps x steps, which is the work of one forecast
 PRIOR_COUNT = 0.5
 DIVERSITY = 2.0
-SHAPE_MARGIN = 0.02  # by which another shape must beat the first, which is the safest
+# By how much each shape must beat `root`, which is never far off.
+SHAPE_MARGINS = {"root": 0.0, "straight": 0.015, "log": 0.015, "spiky": 0.05}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Sample:
     histories: Floats  # [windows, steps], with NaN gaps
     actual: Floats  # [windows, horizon], NaN past the training steps
     known: Floats  # [windows, steps + horizon, columns]
+    waves: int  # how many of those columns, the last, are the calendar's
     share: float  # they overlap, so each is worth only this share of a separate window
 
     def history(self, habits: Habits, regressors: Indexes) -> History:
@@ -45,7 +47,9 @@ class Sample:
 
 def fit_smoother(sample: Sample, periods: list[int]) -> tuple[Habits, Smoother]:
     steps, horizon = sample.histories.shape[1], sample.actual.shape[1]
-    regressors = choose_regressors(sample.known[:, :steps], sample.histories, periods, sample.share)
+    regressors = choose_regressors(
+        sample.known[:, :steps], sample.waves, sample.histories, periods, sample.share
+    )
     parts, habits = kernels(steps + horizon, periods), observe_habits(sample.histories)
     choices = [replace(habits, shape=shape) for shape in _shapes(habits, sample.histories)]
     regression = Regression(np.zeros(len(regressors)), np.full(len(regressors), 10.0))
@@ -55,8 +59,9 @@ def fit_smoother(sample: Sample, periods: list[int]) -> tuple[Habits, Smoother]:
         smoother = _improve(smoother, history, parts, sample.share, rounds)
     smoother = replace(smoother, variances=_candidates(smoother, history, parts, habits.sparse))
     fits = [(choice, _suit(smoother, choice, sample)) for choice in choices]
-    losses = [_forecast_loss(choice, suited, sample) for choice, suited in fits]
-    losses[0] *= 1 - SHAPE_MARGIN
+    losses = [
+        _forecast_loss(choice, suited, sample) * (1 + SHAPE_MARGINS[choice.shape]) for choice, suited in fits
+    ]
     return fits[int(np.argmin(losses))]
 
 

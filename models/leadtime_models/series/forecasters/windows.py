@@ -84,9 +84,10 @@ class Reader:
         warped = warp.apply(targets[..., target])
         rows = history_rows(panel, series, origins, reach.near, reach.horizon)
         known = self.covariates.read_known(panel, series, rows)
-        history = History.of(
-            warped[:, -reach.near :], regressors_of(known, self.smoothers[target].regressors)
-        )
+        regressors = self.smoothers[target].regressors
+        waved = (regressors[:, 0] >= known.shape[2]).any()
+        offered = np.concatenate([known, self.covariates.read_slow_waves(panel, rows)], 2) if waved else known
+        history = History.of(warped[:, -reach.near :], regressors_of(offered, regressors))
         smoothed = self.smoothers[target].forecast(history)
         features, times = Features(reach, history, smoothed), panel.time_index[rows[:, reach.near :]]
 

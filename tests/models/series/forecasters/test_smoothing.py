@@ -24,7 +24,7 @@ def history_of(values):
 
 def fitted(values):
     known = np.zeros((*values.shape, 0), np.float32)
-    sample = Sample(*np.split(values.astype(np.float32), [STEPS], axis=1), known, share=1.0)
+    sample = Sample(*np.split(values.astype(np.float32), [STEPS], axis=1), known, waves=0, share=1.0)
     habits, smoother = fit_smoother(sample, [4])
     mean = smoother.forecast(sample.history(habits, smoother.regressors)).mean
     return habits, habits.warp(sample.histories).undo(mean)
@@ -77,5 +77,5 @@ def test_a_bend_and_a_lag_are_found_among_useless_columns():
     random = np.random.default_rng(0)
     known = random.normal(size=(60, STEPS, 30)).astype(np.float32)
     values = known[..., 3] + 2 * np.abs(known[..., 3]) + np.roll(known[..., 7], 1, 1)
-    chosen = choose_regressors(known, values + random.normal(0, 0.3, values.shape), [], 1.0).tolist()
+    chosen = choose_regressors(known, 0, values + random.normal(0, 0.3, values.shape), [], 1.0).tolist()
     assert sorted(chosen[:3]) == [[3, Form.PLAIN], [3, Form.BENT], [7, Form.BEFORE]]
