@@ -5,7 +5,8 @@
 async def predict(...): ...
 """
 
-from typing import Literal, TypeVar
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
 
 Access = Literal["public", "predict", "admin"]
 Endpoint = TypeVar("Endpoint")
@@ -23,6 +24,11 @@ def open_to_everyone(endpoint: Endpoint) -> Endpoint:
     """For health checks and static pages, which hold none of the user's data."""
     setattr(endpoint, _MARK, "public")
     return endpoint
+
+
+def is_admin(scope: Mapping[str, Any]) -> bool:
+    """For a `predict` route's admin-only options. While there are no keys, every caller is an admin."""
+    return bool(scope.get("is_admin", True))
 
 
 def access_of(endpoint: object) -> Access:

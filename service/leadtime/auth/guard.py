@@ -61,7 +61,7 @@ class Guard:
                 "This needs an `admin` key. A `predict` key may call the prediction routes, "
                 "and read a version's description and schema."
             )
-        scope["key_name"] = caller.name
+        scope["key_name"], scope["is_admin"] = caller
 
     def _find_rule(self, method: str, path: str) -> _Rule | None:
         """The first route that matches decides, as in the router."""

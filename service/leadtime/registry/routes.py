@@ -15,6 +15,7 @@ from leadtime.registry import deletion, listing
 from leadtime.registry.dependencies import CatalogDep
 from leadtime.registry.importing import import_checkpoint
 from leadtime.registry.lookup import get_version
+from leadtime.registry.names import CHAMPION
 from leadtime.registry.schemas import Items, ModelSummary, Promotion, Version
 from leadtime.registry.versions import load_checkpoint, load_list
 from leadtime_models.report import Epoch, Importance, SamplePoint
@@ -113,6 +114,11 @@ def list_epochs(name: ModelName, ref: Ref, database: DatabaseDep) -> Items[Epoch
 @router.get(VERSION + "/importance", summary="List the features, most important first", responses=_MISSING)
 def list_importance(name: ModelName, ref: Ref, database: DatabaseDep) -> Items[Importance]:
     return Items[Importance](items=_stored_list(database, name, ref, "importance"))
+
+
+@router.get(MODEL + "/importance", summary="List the champion's features by importance", responses=_MISSING)
+def list_champion_importance(name: ModelName, database: DatabaseDep) -> Items[Importance]:
+    return list_importance(name, CHAMPION, database)
 
 
 @router.get(VERSION + "/validation", summary="Sample the validation rows' predictions", responses=_MISSING)
