@@ -1,0 +1,44 @@
+"""The backup and restore steps of docs/deployment.md, run as they are written there."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from tests.support.sales import QUICK_SPEC, ROWS, sales
+
+PAGE = Path(__file__).parents[2] / "docs" / "deployment.md"
+
+
+def run_steps(heading, folder, **variables):
+    section = PAGE.read_text().split(f"### {heading}\n")[1].split("\n#")[0]
+    backup, restore = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+    subprocess.run(["bash", "-ec", backup + restore], cwd=folder, env=os.environ | variables, check=True)
+
+
+def check_restored(original, restored, model):
+    for method, path, body in (("POST", f"{model}/predict", ROWS), ("GET", f"{model}/versions", None)):
+        before, after = (service.http.request(method, path, json=body) for service in (original, restored))
+        assert (after.status_code, after.json()) == (200, before.json())
+
+    dataset = restored.http.get(f"{model}/versions/1").json()["dataset"]
+    job = restored.http.post(f"{model}/train", json=QUICK_SPEC | {"table": {"dataset": dataset}}).json()
+    assert restored.wait(job)["version"] == 2
+
+
+def test_sqlite(sqlite_service, start_service):
+    model = sqlite_service.train(sales(), QUICK_SPEC)
+    run_steps("SQLite", sqlite_service.folder)
+    check_restored(sqlite_service, start_service(f"sqlite:///{sqlite_service.folder}/restored.db"), model)
+
+
+def test_postgres(postgres_service, postgres_url, postgres_binaries, start_service, tmp_path):
+    model = postgres_service.train(sales(), QUICK_SPEC)
+    run_steps(
+        "Postgres",
+        tmp_path,
+        PATH=f"{postgres_binaries}{os.pathsep}{os.environ['PATH']}",
+        LEADTIME_DATABASE_URL=postgres_service.database_url,
+        EMPTY_DATABASE_URL=postgres_url,
+    )
+    check_restored(postgres_service, start_service(postgres_url), model)

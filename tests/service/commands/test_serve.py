@@ -1,0 +1,87 @@
+import http.client
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+from sqlalchemy import make_url
+
+from tests.support.processes import run_leadtime
+from tests.support.sales import QUICK_SPEC, ROWS, sales
+from tests.support.waiting import free_port, wait_until
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_the_api_process_never_loads_torch(sqlite_service, checkpoint):
+    model = sqlite_service.add_versions(checkpoint)
+    assert sqlite_service.http.post(f"{model}/predict", json=ROWS).status_code == 200
+    maps = Path(f"/proc/{sqlite_service.pid}/maps")
+    if not maps.exists():
+        pytest.skip("needs Linux's /proc")
+    assert "numpy" in maps.read_text()
+    assert "libtorch" not in maps.read_text()
+
+
+def test_sigterm_finishes_requests_and_ends_long_waits(sqlite_url, start_service):
+    service = start_service(sqlite_url, "--workers", "0")
+    job = service.submit("waiting", sales(), QUICK_SPEC).json()
+    waiting, uploading = (http.client.HTTPConnection("127.0.0.1", service.port, timeout=120) for _ in "ab")
+    waiting.request("GET", f"/v1/jobs/{job['id']}?wait=60")
+    uploading.request("POST", "/v1/datasets", b"a,b\n", {"Content-Type": "text/csv", "Content-Length": "8"})
+    service.http.get("/health/ready")  # by now both requests have been taken up
+
+    service.process.terminate()
+    wait_until(lambda: not is_listening(service.port))
+    uploading.send(b"1,2\n")
+
+    assert (uploading.getresponse().status, waiting.getresponse().status) == (201, 200)
+    assert service.process.wait(120) == 0
+
+
+def test_several_processes_serve_and_none_outlives_the_command(sqlite_url, start_service, checkpoint):
+    service = start_service(sqlite_url, "--workers", "0", "--processes", "2")
+    model = service.add_versions(checkpoint)
+    with ThreadPoolExecutor(4) as pool:
+        replies = pool.map(lambda _: service.http.post(f"{model}/predict", json=ROWS).text, range(12))
+        assert len(set(replies)) == 1
+
+    children = service.family()[1:]
+    assert len(children) >= 2
+    service.process.kill()
+    wait_until(lambda: not is_listening(service.port))
+    psutil.wait_procs(children, timeout=1)
+
+
+def test_a_port_in_use_is_said_plainly(sqlite_service, sqlite_url):
+    result = run_leadtime(sqlite_url, "serve", "--port", str(sqlite_service.port))
+    assert result.returncode == 1
+    assert re.fullmatch(r"Error: Cannot listen on 127.0.0.1:\d+: .*--port.\n", result.stderr)
+
+
+def test_a_bad_setting_is_named_and_not_quoted(sqlite_url):
+    env = {"LEADTIME_ADMIN_KEY": "hunter2", "LEADTIME_TRAIN_THREADS": "many"}
+    result = run_leadtime(sqlite_url, "migrate", env=env)
+
+    assert result.returncode == 1
+    assert re.findall(r"LEADTIME_\w+", result.stderr) == ["LEADTIME_ADMIN_KEY", "LEADTIME_TRAIN_THREADS"]
+    assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize("fault", ["password", "port"])
+def test_a_database_that_cannot_be_used_is_named_without_its_password(postgres_url, fault):
+    url = make_url(postgres_url).set(password="hunter2", database="absent")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", free_port()))
+        if fault == "port":
+            url = url.set(host="127.0.0.1", port=closed.getsockname()[1])
+        result = run_leadtime(url.render_as_string(hide_password=False), "worker")
+
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: Cannot use the database postgresql://")
+    assert "hunter2" not in result.stdout + result.stderr

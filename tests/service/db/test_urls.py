@@ -1,0 +1,37 @@
+import pytest
+from pydantic import ValidationError
+
+from leadtime.db.urls import describe_database, parse_database_url
+from leadtime.settings import Settings
+
+
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg2"])
+def test_a_providers_url_is_taken_as_printed(scheme):
+    url = parse_database_url(f"{scheme}://app@eu:p%40ss@db.example:6543/shop?sslmode=require\n")
+    assert (url.drivername, url.username, url.password) == ("postgresql+psycopg", "app@eu", "p@ss")
+    assert url.query == {"sslmode": "require"}
+
+
+@pytest.mark.parametrize(
+    "text", ["postgresql://app:hunter2@db.example/shop", "postgresql://db.example/shop?password=hunter2"]
+)
+def test_a_password_is_never_shown(text):
+    settings = Settings(database_url=text)
+    assert "db.example/shop" in describe_database(settings.url)
+    assert "hunter2" not in describe_database(settings.url) + repr(settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("app:hunter2@db.example/shop", "not a database URL"),
+        ("postgresql://app:hunter2/shop", "not a database URL"),
+        ("postgresql://app:x@hunter2?y@db.example/shop", "%40"),
+        ("mysql://app:hunter2@db.example/shop", "only SQLite and Postgres"),
+        ("sqlite://", "needs a file"),
+    ],
+)
+def test_a_bad_url_is_refused_without_being_quoted(text, cause):
+    with pytest.raises(ValidationError, match=cause) as refusal:
+        Settings(database_url=text)
+    assert "hunter2" not in str(refusal.value)
