@@ -1,4 +1,4 @@
-"""Whether a new series model should replace the champion: both forecast the same steps from the same origins."""
+"""Whether a new series model should replace the champion. Both forecast from the same origins."""
 
 from __future__ import annotations
 

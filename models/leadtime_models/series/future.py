@@ -25,10 +25,8 @@ def fill_future(tracks: Tracks, future: pa.Table | None, horizon: int) -> pa.Tab
         used, slots = _slots(tracks, future, horizon)
         table_rows[slots] = used
         if (table_rows[slots] != used).any():
-            repeated = slots[table_rows[slots] != used]
-            raise InputError(
-                f"There is more than one row for {_describe(tracks, np.unique(repeated), horizon)}. Send each once."
-            )
+            repeated = np.unique(slots[table_rows[slots] != used])
+            raise InputError(f"There are several rows for {_describe(tracks, repeated, horizon)}. Keep one.")
     if future is None or (table_rows < 0).any():
         raise InputError(
             f"Send {listing(layout.known.names)} for every step ahead. There is no row for "

@@ -126,7 +126,7 @@ class MonthGrid(BaseModel):
         return anchors
 
     def holds(self, times: Indexes, ticks: Indexes, anchors: Indexes) -> NDArray[np.bool_]:
-        """A market's first or last working day also moves for its holidays, so those rules allow some days."""
+        """A first or last working day also moves for holidays, so those rules allow some days."""
         expected = self.times(ticks, anchors)
         months, rule = month_of(times), self.unpack(anchors)[1]
         day, month_length = _day_and_length(times, months)

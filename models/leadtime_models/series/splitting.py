@@ -16,7 +16,7 @@ MOST_VALIDATION_WINDOWS = 4096
 
 
 def default_validation(tracks: Tracks, given: Validation) -> Validation:
-    """Whole horizons, about 15% of the rows: enough to stop and calibrate on, and most is left to learn from."""
+    """Whole horizons, about 15% of the rows: enough to stop and calibrate on, with most left to learn."""
     horizon = tracks.layout.horizon
     counts = np.add.reduceat(_has_target(tracks.targets), tracks.offsets[:-1], dtype=np.int64)
     most = 60 if len(counts) < 5 else max(3, 400 // (len(counts) * horizon))

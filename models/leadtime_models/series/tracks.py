@@ -201,8 +201,8 @@ def _check_size(layout: Layout, spans: Spans, rows: int, rows_given: int | None)
         ends = layout.grid.times(np.concatenate([longest.firsts, longest.lasts]), longest.anchors)
         first, last = layout.clock.spell(ends)
         raise InputError(
-            f"The table's {rows_given:,} rows leave {gaps:,.0f} steps of its grid empty: {longest.ids.name(0)} "
-            f"runs from {first} to {last}. Look for a mistyped time, or sum the rows to a coarser frequency.",
+            f"The rows leave {gaps:,.0f} steps of their grid empty: {longest.ids.name(0)} runs from {first} "
+            f"to {last}. Look for a mistyped time, or sum the rows to a coarser frequency.",
             ("time",),
         )
     if (rows - rows_given) * width > MOST_ADDED_CELLS:

@@ -79,7 +79,6 @@ async def forecast(request: Request) -> Response:
     summary="List the series that a version was trained on",
     responses=problems(404, 409, 422),
 )
-@open_to_predict_keys
 async def list_series(
     request: Request,
     name: SeriesModelName,
