@@ -5,7 +5,7 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from leadtime.auth.access import open_to_predict_keys
+from leadtime.auth.access import is_admin, open_to_predict_keys
 from leadtime.forecasting.schemas import ForecastRequest
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
@@ -69,7 +69,7 @@ async def evaluate(request: Request) -> Response:
     score = partial(loaded.model.evaluate, read.table)
     if not isinstance(loaded.model, TableModel):
         # Otherwise a `predict` key could work the stored history out from the baselines' errors.
-        score = partial(score, private=True)
+        score = partial(score, private=not is_admin(request.scope))
     evaluation = await run(request, False, score)
     evaluation.warnings[:0] = read.warnings
     count_rows(request, read.table.num_rows)

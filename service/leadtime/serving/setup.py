@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import FastAPI
 
+from leadtime.forecasting import routes as forecasting
 from leadtime.serving import mlflow, routes
 from leadtime.serving.cache import Predictors
 from leadtime.serving.inference_protocol import routes as inference_protocol
@@ -19,7 +20,7 @@ def add_serving(app: FastAPI) -> None:
         state.database, state.catalog, state.settings, lambda size: state.metrics.record_load(size)
     )
     state.bulk_threads = ThreadPoolExecutor(_BULK_THREADS, thread_name_prefix="bulk")
-    routers = [routes.router, mlflow.router, inference_protocol.router]
+    routers = [routes.router, forecasting.router, mlflow.router, inference_protocol.router]
     for router in routers:
         app.include_router(router)
     app.add_middleware(Shortcut, routes=[route for router in routers for route in router.routes])
