@@ -61,7 +61,7 @@ def test_a_missing_week_is_a_gap_and_a_repeated_one_is_refused():
     days = [datetime.date(2025, 1, day) for day in (6, 13, 13, 27)]
     frame = pd.DataFrame({"t": days, "y": [1.0, 2, 3, 4]})
 
-    with pytest.raises(InputError, match="2025-01-13 is repeated .* rows 2 and 3"):
+    with pytest.raises(InputError, match=r"2025-01-13 is repeated .* rows 2 and 3"):
         prepared(frame)
     np.testing.assert_array_equal(prepared(frame.drop(index=2)).panel.targets[:4, 0], [1, 2, np.nan, 4])
 
@@ -97,7 +97,7 @@ def test_times_without_offsets_need_the_zone_to_repeat_an_hour(newest_first):
     frame = along(pd.date_range("2024-10-25", periods=100, freq="h", tz="Europe/Berlin").tz_localize(None))
     given = frame[::-1] if newest_first else frame
 
-    with pytest.raises(InputError, match="2024-10-27T02:00:00 is repeated.*`timezone`"):
+    with pytest.raises(InputError, match=r"2024-10-27T02:00:00 is repeated.*`timezone`"):
         prepared(given)
     np.testing.assert_allclose(
         prepared(given, timezone="Europe/Berlin").panel.targets[:100, 0], frame.y, rtol=1e-6
@@ -197,7 +197,7 @@ def test_a_stray_time_is_named():
     frame = along(pd.date_range("2024-01-01", periods=40, freq="W-MON"))
     frame.loc[5, "t"] += pd.Timedelta(days=1)
 
-    with pytest.raises(InputError, match="Row 6 .* 2024-02-06T00:00:00, which is off its grid"):
+    with pytest.raises(InputError, match=r"Row 6 .* 2024-02-06T00:00:00, which is off its grid"):
         prepared(frame)
 
 
