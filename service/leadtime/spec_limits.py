@@ -1,6 +1,4 @@
-"""The limits on what a job may be asked to train."""
-
-from itertools import pairwise
+"""The limit on categories, which counts only the columns that a spec uses."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,28 +10,10 @@ from leadtime_models.errors import InputError
 from leadtime_models.spec import Spec
 
 
-def check_spec(spec: Spec, table: pa.Table, limits: Limits) -> None:
+def check_categories(spec: Spec, table: pa.Table, limits: Limits) -> None:
     """`spec` is resolved against `table`."""
-    limits.check_option("max_horizon", spec.horizon or 0, "horizon")
-    _check_network(spec, limits)
-    if table.num_rows > limits.max_categories:
-        _check_categories(spec, table, limits)
-
-
-def _check_network(spec: Spec, limits: Limits) -> None:
-    n_latent = getattr(spec.estimator, "n_latent", None) or []
-    hidden = [n_latent] if isinstance(n_latent, int) else list(n_latent)
-    limits.check_option("max_layers", len(hidden), "estimator", "n_latent")
-    widths = [len(spec.features or ()), *hidden, len(spec.targets) * (spec.horizon or 1)]
-    parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
-    parameters *= getattr(spec.estimator, "members", None) or 1
-    if reason := limits.excess(
-        "max_parameters", parameters, f"The network's size ({parameters:,} parameters)"
-    ):
-        raise InputError(reason, ("estimator",))
-
-
-def _check_categories(spec: Spec, table: pa.Table, limits: Limits) -> None:
+    if table.num_rows <= limits.max_categories:
+        return
     declared = {*spec.series_columns, *spec.categorical}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name in declared or (name in (spec.features or ()) and column_type(column.type) == "category"):

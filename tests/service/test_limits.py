@@ -17,7 +17,7 @@ import pytest
 
 from leadtime.errors import TooLarge
 from leadtime.limits import Limits
-from leadtime.spec_limits import check_spec
+from leadtime.spec_limits import check_categories
 from leadtime_models import InputError, Spec, resolve
 from tests.service.tables.support import read
 from tests.support.processes import Service
@@ -176,6 +176,6 @@ def test_a_table_may_reach_a_limit_but_not_pass_it():
 def test_categories_are_counted_only_in_the_columns_that_are_used():
     table = pa.table({"key": [f"k{n}" for n in range(60)], "x": range(60), "y": range(60)})
     limits = Limits(max_categories=50)
-    check_spec(resolve(Spec(target="y", features=["x"]), table), table, limits)
+    check_categories(resolve(Spec(target="y", features=["x"]), table), table, limits)
     with pytest.raises(InputError, match=r"'key'.*LEADTIME_MAX_CATEGORIES"):
-        check_spec(resolve(Spec(target="y"), table), table, limits)
+        check_categories(resolve(Spec(target="y"), table), table, limits)

@@ -25,6 +25,7 @@ from leadtime_models.errors import InputError
 
 _HEAD_BYTES = 4 * 2**20
 _BLOCK_BYTES = 4 * 2**20
+_THREADED_BYTES = 256 * 2**20  # threads split every block before they convert any, which doubles the memory
 _ENCODED = pa.dictionary(pa.int32(), pa.string())
 _RETRIES = 3  # after this many columns that were not what they seemed, all are read as text
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -136,7 +137,7 @@ def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> 
         column_names=names,
         skip_rows_after_names=skip,
         block_size=_BLOCK_BYTES,
-        use_threads=len(data) > _BLOCK_BYTES,
+        use_threads=_BLOCK_BYTES < len(data) <= _THREADED_BYTES,
     )
     parsing = arrow_csv.ParseOptions(
         delimiter=delimiter, newlines_in_values=b'"' in data, ignore_empty_lines=False
