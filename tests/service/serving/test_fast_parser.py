@@ -7,13 +7,17 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from leadtime.errors import TooLarge
 from leadtime.limits import Limits
 from leadtime.serving.inference_protocol.long_arrays import parse_with_arrays
 from leadtime.serving.rows.matrix import read_matrix
+from leadtime.serving.rows.piecewise import read_in_pieces
 from leadtime.serving.rows.reader import RowReader
+from leadtime.tables.json_tables import parse_json
 from leadtime_models.errors import InputError
 from tests.service.serving.shop import FEATURES
 
+LIMITS = Limits(max_cell_length=20)
 seeded = settings(derandomize=True, max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
 
 numbers = st.integers(-5, 5) | st.floats(-1e6, 1e6) | st.none()
@@ -86,13 +90,21 @@ def bodies(draw):
 
 @pytest.fixture(scope="module")
 def reader(shop_model):
-    return RowReader(shop_model, Limits(max_cell_length=20))
+    return RowReader(shop_model, LIMITS)
+
+
+def parse(body):
+    return parse_json(body, LIMITS)
+
+
+def by_schema(reader, body):
+    return reader.schema.split(reader.schema.validate(parse(body)))
 
 
 def outcome(reader, read):
     try:
         cells = read()
-    except InputError:
+    except (InputError, TooLarge):
         return "refused"
     if cells is None:
         return None
@@ -103,17 +115,17 @@ def outcome(reader, read):
 @settings(seeded, max_examples=600)
 @given(bodies(), st.sampled_from([1, 30, 1000]))
 def test_reading_in_pieces_agrees_with_the_schema(reader, body, piece_bytes):
-    quick = outcome(reader, lambda: reader.read_in_pieces(body, size=piece_bytes))
-    assert quick in (None, outcome(reader, lambda: reader.read_whole(body)))
+    quick = outcome(reader, lambda: read_in_pieces(body, reader.schema, parse, piece_bytes))
+    assert quick in (None, outcome(reader, lambda: by_schema(reader, body)))
 
 
 def test_ordinary_rows_take_the_quick_way(reader):
     rows = [[9.5, None, True, "Köln"], [-1e-7, 0, 0, 7], [3, 1, False, None]]
     body = json.dumps({"data": rows}).encode()
-    expected = outcome(reader, lambda: reader.read_whole(body))
-    matrix = read_matrix(json.dumps(rows).encode(), 4, range(4), reader.features, 20)
+    expected = outcome(reader, lambda: by_schema(reader, body))
+    matrix = read_matrix(json.dumps(rows).encode(), 4, range(4), reader.schema)
     assert outcome(reader, lambda: matrix) == expected
-    assert outcome(reader, lambda: reader.read_in_pieces(body, size=1)) == expected
+    assert outcome(reader, lambda: read_in_pieces(body, reader.schema, parse, 1)) == expected
 
 
 @pytest.mark.parametrize(
@@ -132,7 +144,7 @@ def test_ordinary_rows_take_the_quick_way(reader):
     ],
 )
 def test_the_matrix_reader_declines_what_simdjson_would_let_through(reader, rows):
-    assert read_matrix(rows.encode(), 4, range(4), reader.features, 20) is None
+    assert read_matrix(rows.encode(), 4, range(4), reader.schema) is None
 
 
 @settings(seeded, max_examples=100)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leadtime.serving.rows.matrix import Cells
 from leadtime.serving.rows.reader import RowReader
+from leadtime.serving.rows.schema import Cells
 from leadtime_models import RawRows
 from leadtime_models.columns.names import find_names
 from leadtime_models.columns.types import Feature

@@ -6,14 +6,14 @@ not sure of, and the version's schema then decides.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import orjson
 import simdjson
 from numpy.typing import NDArray
 
-from leadtime_models.columns.types import Feature
+from leadtime.serving.rows.schema import Cells, PredictSchema
 
 LARGEST_EXACT_INTEGER = 2**53
 REFUSALS = (ValueError, TypeError, RuntimeError)  # how simdjson and orjson say no
@@ -23,16 +23,7 @@ _TEXT, _NULL, _TRUE, _FALSE = 1e301, 2e301, 3e301, 4e301
 _WORDS = ((b"null", b" 2e301 "), (b"true", b" 3e301 "), (b"false", b" 4e301 "))  # spaces keep `-null` invalid
 
 
-class Cells(NamedTuple):
-    """Valid rows in the order of the features, split as a model takes them."""
-
-    numbers: NDArray[np.float64]  # [rows, number and boolean features]
-    others: list[Sequence[Any]]  # the JSON values of each category or time feature
-
-
-def read_matrix(
-    rows: bytes, width: int, places: Sequence[int], features: Sequence[Feature], longest_text: int
-) -> Cells | None:
+def read_matrix(rows: bytes, width: int, places: Sequence[int], schema: PredictSchema) -> Cells | None:
     """`rows` is a JSON array of rows of `width` cells, and `places` says where each feature is in a row."""
     try:
         numeric, texts, stand_ins = _only_numbers(rows)
@@ -40,9 +31,12 @@ def read_matrix(
     except REFUSALS:
         return None
     swapped = grid >= _SMALLEST_STAND_IN
-    if np.count_nonzero(swapped) != stand_ins or max(map(len, texts), default=0) > longest_text:
+    if (
+        np.count_nonzero(swapped) != stand_ins
+        or max(map(len, texts), default=0) > schema.limits.max_cell_length
+    ):
         return None
-    kinds = [(place, feature.type) for place, feature in zip(places, features, strict=True)]
+    kinds = [(place, feature.type) for place, feature in zip(places, schema.features, strict=True)]
     numbers = _numbers(grid, [kind for kind in kinds if kind[1] in ("number", "boolean")], stand_ins > 0)
     text_cells = np.flatnonzero(grid == _TEXT) if texts else np.empty(0, np.intp)
     others = [_ids(grid, place, texts, text_cells) for place, kind in kinds if kind in ("category", "time")]
@@ -82,7 +76,9 @@ def read_grid(numeric: bytes, width: int | None = None) -> NDArray[np.float64]:
 def _numbers(
     grid: NDArray[np.float64], kinds: Sequence[tuple[int, str]], has_stand_ins: bool
 ) -> NDArray[np.float64] | None:
-    numbers = grid.take(np.array([place for place, _ in kinds], np.intp), axis=1)
+    places = [place for place, _ in kinds]
+    as_it_is = not has_stand_ins and places == list(range(grid.shape[1]))
+    numbers = grid if as_it_is and grid.flags.writeable else grid.take(np.array(places, np.intp), axis=1)
     for column in (numbers[:, index] for index, (_, kind) in enumerate(kinds) if kind == "boolean"):
         column[column == _TRUE], column[column == _FALSE] = 1, 0
         if not ((column == 0) | (column == 1) | (column == _NULL)).all():

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from leadtime.limits import Limits
-from leadtime.serving.rows.matrix import Cells, read_matrix
-from leadtime.serving.rows.pieces import PIECE_BYTES, Pieces, cut
-from leadtime.serving.rows.schema import PredictSchema, Row, picker
+from leadtime.serving.rows.piecewise import read_in_pieces
+from leadtime.serving.rows.schema import Cells, PredictSchema
 from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
 from leadtime.tables.json_tables import parse_json, read_json_table
@@ -23,7 +21,6 @@ from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime_models import RawRows, TableModel
 from leadtime_models.columns.rows import to_numbers
 from leadtime_models.columns.types import Feature, label
-from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 
 Unwrap = Callable[[Any], Any]  # from a parsed body to the JSON table in it
@@ -40,13 +37,11 @@ class RowReader:
 
     def __init__(self, model: TableModel, limits: Limits) -> None:
         self.features = features = model.features
-        self.schema = PredictSchema(features, limits.max_cell_length)
+        self.schema = PredictSchema(features, limits)
         self.options = ReadOptions(expected=expected_by_model(model))
         self.only_numbers = all(feature.type == "number" for feature in features)
         self._limits = limits
         self._others = [feature for feature in features if feature.type in ("category", "time")]
-        self._other_places = [features.index(feature) for feature in self._others]
-        self._pick_numbers = picker([p for p, f in enumerate(features) if f.type in ("number", "boolean")])
         numeric = [feature for feature in features if feature.type != "category"]
         self._time_places = [place for place, feature in enumerate(numeric) if feature.type == "time"]
         self._takes_index = Feature(INDEX, "time") in features
@@ -66,35 +61,12 @@ class RowReader:
         if not reading.holds_json(body, media_type):
             read = reading.read_table(body, media_type, options, self._limits)
         elif options is not self.options:
-            table = {"columns": self.schema.names, "data": list(map(list, self._validated(body, unwrap)))}
+            rows = self.schema.validate(self._table_in(body, unwrap))
+            table = {"columns": self.schema.names, "data": list(map(list, rows))}
             read = read_json_table(table, options, self._limits)
         else:
-            cells = self.read_in_pieces(body, unwrap) if len(body) > _WORTH_CUTTING_BYTES else None
-            return self.to_rows(cells or self.read_whole(body, unwrap)), []
+            return self.to_rows(self._cells(body, unwrap)), []
         return read.table, read.warnings
-
-    def read_whole(self, body: bytes, unwrap: Unwrap = _as_it_is) -> Cells:
-        return self._split(self._validated(body, unwrap))
-
-    def read_in_pieces(
-        self, body: bytes, unwrap: Unwrap = _as_it_is, size: int = PIECE_BYTES
-    ) -> Cells | None:
-        """None if the body cannot be read this way, which says nothing of whether it is valid."""
-        self._limits.check_size("max_json_bytes", len(body), "The JSON's size in bytes")
-        pieces = None if self._takes_index else cut(body, size)
-        table = self._envelope(pieces, unwrap) if pieces else None
-        if pieces is None or table is None:
-            return None
-        last_row, parts, count = table["data"][1:], [], 0
-        for piece in pieces.rows:
-            part = self._read_piece(b"[%b]" % piece, table, count)
-            if part is None:
-                return None
-            parts.append(part)
-            count += len(part.numbers)
-            self._limits.check_shape(count + len(last_row), len(self.features))
-        last = self._validate_piece(last_row, table, count)
-        return _joined([*parts, last]) if last else None
 
     def to_rows(self, cells: Cells) -> RawRows:
         numbers, categories, times = cells.numbers, [], []
@@ -115,56 +87,16 @@ class RowReader:
         typed = read_json_table(table, self.options, self._limits).table
         return np.asarray(to_numbers(typed.column(0), *feature), np.float64)
 
-    def _validated(self, body: bytes, unwrap: Unwrap) -> list[Row]:
-        table = unwrap(parse_json(body, self._limits))
-        if type(table) is dict and type(rows := table.get("data")) is list:
-            self._limits.check_shape(len(rows), len(self.features))
-            if self._takes_index:
-                table = _with_index_column(table)
-        return self.schema.validate(table)
-
-    def _split(self, rows: list[Row]) -> Cells:
-        numbers = list(map(self._pick_numbers, rows)) if self._others else rows
-        return Cells(np.array(numbers, np.float64), [[row[p] for row in rows] for p in self._other_places])
-
-    def _envelope(self, pieces: Pieces, unwrap: Unwrap) -> dict[str, Any] | None:
-        with suppress(InputError):
-            table = unwrap(parse_json(pieces.envelope, self._limits))
-            rows = table.get("data") if type(table) is dict else None
-            if type(rows) is list and len(rows) > 1 and rows[0] == pieces.marker:
-                return dict(table)
-        return None
-
-    def _read_piece(self, piece: bytes, table: dict[str, Any], first_row: int) -> Cells | None:
-        columns = table.get("columns")
-        if type(table["data"][1]) is list and (columns is None or type(columns) is list):
-            places = self.schema.places(columns)
-            width = len(columns or places)
-            if cells := read_matrix(piece, width, places, self.features, self.schema.longest_text):
+    def _cells(self, body: bytes, unwrap: Unwrap) -> Cells:
+        if len(body) > _WORTH_CUTTING_BYTES and not self._takes_index:
+            parse = partial(self._table_in, unwrap=unwrap)
+            if cells := read_in_pieces(body, self.schema, parse):
                 return cells
-        try:
-            return self._validate_piece(orjson.loads(piece), table, first_row)
-        except orjson.JSONDecodeError:
-            return None
+        return self.schema.split(self.schema.validate(self._table_in(body, unwrap)))
 
-    def _validate_piece(self, rows: list[Any], table: dict[str, Any], first_row: int) -> Cells | None:
-        # A column that these records lack or spell loosely may be in others, so only the whole can tell.
-        if type(rows[0]) is dict and not self._has_every_name(rows):
-            return None
-        return self._split(self.schema.validate(table | {"data": rows}, first_row))
-
-    def _has_every_name(self, records: list[Any]) -> bool:
-        absent = set(self.schema.names)
-        for record in records:
-            absent.difference_update(record if type(record) is dict else ())
-            if not absent:
-                return True
-        return False
-
-
-def _joined(parts: list[Cells]) -> Cells:
-    columns = zip(*(part.others for part in parts), strict=True)
-    return Cells(np.concatenate([part.numbers for part in parts]), [list(chain(*each)) for each in columns])
+    def _table_in(self, body: bytes, unwrap: Unwrap) -> Any:
+        table = unwrap(parse_json(body, self._limits))
+        return _with_index_column(table) if self._takes_index and type(table) is dict else table
 
 
 def _labels(column: Sequence[Any], missing: set[str | None]) -> list[str | None]:
@@ -182,8 +114,10 @@ def _numbers_among(spellings: Sequence[str]) -> list[float]:
 
 def _with_index_column(table: dict[str, Any]) -> dict[str, Any]:
     """For a version that was trained on a pandas index of dates, as a feature."""
-    index, columns, rows = table.get("index"), table.get("columns"), table["data"]
-    if type(index) is not list or len(index) != len(rows) or type(columns) is not list or INDEX in columns:
+    index, columns, rows = table.get("index"), table.get("columns"), table.get("data")
+    if not (isinstance(index, list) and isinstance(columns, list) and isinstance(rows, list)):
+        return table
+    if len(index) != len(rows) or INDEX in columns:
         return table
     dated = [[time, *row] if type(row) is list else row for time, row in zip(index, rows, strict=True)]
     return table | {"columns": [INDEX, *columns], "data": dated}

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -20,6 +22,7 @@ from pydantic import (
     create_model,
 )
 
+from leadtime.limits import Limits
 from leadtime.serving.rows.json_schema import add_forms
 from leadtime_models.columns.names import bind_names
 from leadtime_models.columns.types import ColumnType, Feature
@@ -27,6 +30,7 @@ from leadtime_models.errors import InputError, listing
 
 Row = tuple[Any, ...]
 
+_REMEMBERED_CHARACTERS = 16 * 1024
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 _Bit = Annotated[float, Field(strict=True, ge=0, le=1, multiple_of=1)]
 _EXPECTED: dict[ColumnType, str] = {
@@ -35,6 +39,13 @@ _EXPECTED: dict[ColumnType, str] = {
     "category": "text, a number or a boolean",
     "time": "a time as text or a number",
 }
+
+
+class Cells(NamedTuple):
+    """Valid rows in the order of the features, split as a model takes them."""
+
+    numbers: NDArray[np.float64]  # [rows, number and boolean features]
+    others: list[Sequence[Any]]  # the JSON values of each category or time feature
 
 
 class _Envelope(BaseModel):
@@ -49,10 +60,13 @@ class _Envelope(BaseModel):
 class PredictSchema:
     """Brings each of the three forms of a table into the order of the features, then checks each cell."""
 
-    def __init__(self, features: Sequence[Feature], longest_text: int) -> None:
+    def __init__(self, features: Sequence[Feature], limits: Limits) -> None:
         self.features = features
         self.names = [feature.name for feature in features]
-        self.longest_text = longest_text
+        self.limits = limits
+        is_plain = [feature.type in ("number", "boolean") for feature in features]
+        self._pick_numbers = _picker([place for place, plain in enumerate(is_plain) if plain])
+        self._other_places = [place for place, plain in enumerate(is_plain) if not plain]
         self._last_bound: tuple[list[Any], list[int]] = (self.names, list(range(len(features))))
 
     def validate(self, table: Any, first_row: int = 0) -> list[Row]:
@@ -64,6 +78,11 @@ class PredictSchema:
         rows: list[Row] = body.data  # type: ignore[attr-defined]
         return rows
 
+    def split(self, rows: list[Row]) -> Cells:
+        numbers = list(map(self._pick_numbers, rows)) if self._other_places else rows
+        others = [[row[place] for row in rows] for place in self._other_places]
+        return Cells(np.array(numbers, np.float64), list(others))
+
     def json_schema(self) -> dict[str, Any]:
         return add_forms(self._model.model_json_schema(), self.names)
 
@@ -72,13 +91,16 @@ class PredictSchema:
         columns = self.names if columns is None else columns
         last_columns, places = self._last_bound
         if columns != last_columns:
-            places = bind_names(self.names, [str(name) for name in columns], ("columns",))
-            self._last_bound = (columns, places)
+            self.limits.check_shape(0, len(columns))
+            given = [str(name) for name in columns]
+            places = bind_names(self.names, given, ("columns",))
+            if sum(map(len, given)) + len(given) <= _REMEMBERED_CHARACTERS:
+                self._last_bound = (given, places)
         return places
 
     @cached_property
     def _model(self) -> type[BaseModel]:
-        text = Annotated[str, Field(strict=True, max_length=self.longest_text)]
+        text = Annotated[str, Field(strict=True, max_length=self.limits.max_cell_length)]
         cells: dict[ColumnType, Any] = {
             "number": _Number | None,
             "boolean": StrictBool | _Bit | None,
@@ -93,6 +115,7 @@ class PredictSchema:
         if type(rows) is not list or not rows or "columns" not in info.data:
             return rows  # pydantic refuses these itself
         columns, first_row = info.data["columns"], info.context or 0
+        self.limits.check_shape(first_row + len(rows), len(self.names))
         if columns is None and type(rows[0]) is dict:
             return self._from_records(rows, first_row)
         _require(rows, list, first_row, "a list of cells")
@@ -100,12 +123,12 @@ class PredictSchema:
         width = len(columns or places)
         if set(map(len, rows)) != {width}:
             raise self._wrong_width(rows, width, columns is not None, first_row)
-        return rows if columns is None or columns == self.names else list(map(picker(places), rows))
+        return rows if columns is None or columns == self.names else list(map(_picker(places), rows))
 
     def _from_records(self, records: list[Any], first_row: int) -> list[Row]:
         _require(records, dict, first_row, "an object, as the first row is")
         try:
-            return list(map(picker(self.names), records))
+            return list(map(_picker(self.names), records))
         except KeyError:
             keys = list(dict.fromkeys(chain.from_iterable(records)))
         bound = [keys[place] for place in bind_names(self.names, keys, ("data",))]
@@ -130,7 +153,8 @@ class PredictSchema:
             row, feature = first_row + int(loc[1]), self.features[int(loc[2])]
             expected = _EXPECTED[feature.type]
             if kind == "string_too_long":
-                expected = f"at most {self.longest_text:,} characters (LEADTIME_MAX_CELL_LENGTH)"
+                subject = f"The length of the cell in column {feature.name!r}, row {row + 1},"
+                self.limits.check_size("max_cell_length", len(fault["input"]), subject)
             return InputError(
                 f"Column {feature.name!r} must hold {expected}, but row {row + 1} is "
                 f"{_shown(fault['input'])}. An empty cell is null.",
@@ -146,7 +170,7 @@ class PredictSchema:
         return InputError(f"Send a table with at least one row, as {form}.", loc[:1])
 
 
-def picker(keys: Sequence[Any]) -> Callable[[Any], Row]:
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Row]:
     """`itemgetter`, but giving a tuple for any number of keys."""
     return itemgetter(*keys) if len(keys) > 1 else lambda row: tuple(row[key] for key in keys)
 

@@ -1,0 +1,99 @@
+"""Reads a large JSON table a piece at a time: by the matrix reader where it can, else by the schema."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+import simdjson
+
+from leadtime.errors import TooLarge
+from leadtime.serving.rows.matrix import REFUSALS, read_matrix
+from leadtime.serving.rows.pieces import PIECE_BYTES, Pieces, cut
+from leadtime.serving.rows.schema import Cells, PredictSchema
+from leadtime_models.errors import InputError
+
+JsonTable = dict[str, Any]
+
+
+class _NeedsTheWhole(Exception):
+    """Says nothing of whether the body is valid."""
+
+
+def read_in_pieces(
+    body: bytes, schema: PredictSchema, parse: Callable[[bytes], Any], piece_bytes: int = PIECE_BYTES
+) -> Cells | None:
+    """`parse` gives the JSON table in a body. None means that the body must be read whole."""
+    schema.limits.check_size("max_json_bytes", len(body), "The JSON's size in bytes")
+    pieces = cut(body, piece_bytes)
+    table = _envelope(pieces, parse) if pieces else None
+    if pieces is None or table is None:
+        return None
+    try:
+        parts = list(_parts(pieces, table, schema))
+    except _NeedsTheWhole:
+        return None
+    except (InputError, TooLarge):
+        if all(map(_is_run_of_rows, pieces.rows)):  # or else the fault may lie in how the body was cut
+            raise
+        return None
+    others = [list(chain(*columns)) for columns in zip(*(part.others for part in parts), strict=True)]
+    return Cells(np.concatenate([part.numbers for part in parts]), others)
+
+
+def _envelope(pieces: Pieces, parse: Callable[[bytes], Any]) -> JsonTable | None:
+    """The table with only its last rows, if it was the table's rows that were cut."""
+    with suppress(InputError):
+        table = parse(pieces.envelope)
+        rows = table.get("data") if type(table) is dict else None
+        if type(rows) is list and len(rows) > 1 and rows[0] == pieces.marker:
+            return {**table, "data": rows[1:]}
+    return None
+
+
+def _parts(pieces: Pieces, table: JsonTable, schema: PredictSchema) -> Iterator[Cells]:
+    count = 0
+    for piece in pieces.rows:
+        part = _read_piece(b"[%b]" % piece, table, schema, count)
+        count += len(part.numbers)
+        schema.limits.check_shape(count, len(schema.features))
+        yield part
+    yield _validated(table["data"], table, schema, count)
+
+
+def _read_piece(piece: bytes, table: JsonTable, schema: PredictSchema, first_row: int) -> Cells:
+    columns = table.get("columns")
+    if piece.startswith(b"[[") and (columns is None or type(columns) is list):
+        places = schema.places(columns)
+        if cells := read_matrix(piece, len(columns or places), places, schema):
+            return cells
+    try:
+        rows = orjson.loads(piece)
+    except orjson.JSONDecodeError:
+        raise _NeedsTheWhole from None
+    return _validated(rows, table, schema, first_row)
+
+
+def _validated(rows: list[Any], table: JsonTable, schema: PredictSchema, first_row: int) -> Cells:
+    if type(rows[0]) is dict and not _has_every_name(rows, schema.names):
+        raise _NeedsTheWhole  # a column that these records lack, or spell loosely, may be in others
+    return schema.split(schema.validate(table | {"data": rows}, first_row))
+
+
+def _has_every_name(records: list[Any], names: Sequence[str]) -> bool:
+    absent = set(names)
+    for record in records:
+        absent.difference_update(record if type(record) is dict else ())
+        if not absent:
+            return True
+    return False
+
+
+def _is_run_of_rows(piece: memoryview) -> bool:
+    try:
+        simdjson.Parser().parse(b"[%b]" % piece)
+    except REFUSALS:
+        return False
+    return True
