@@ -48,8 +48,8 @@ def _show_new_version(client: Client, job: Job) -> None:
     show.version(version)
     for notice in version["warnings"]:
         show.warning(notice["message"])
-    if reason := (job["result"] or {}).get("reason"):
-        show.line(reason)
+    if job["result"] and "challenger" in job["result"]:  # `if_better` compared it with the champion
+        show.line(job["result"]["reason"])
     if "champion" not in version["aliases"]:
         show.line(f"It is not the champion. To serve it: leadtime promote {job['model']} {job['version']}")
 

@@ -59,10 +59,10 @@ def test_from_a_file_to_a_downloaded_forecast(page, sqlite_service, tmp_path):
         page.get_by_label(f"Role of {column}").select_option(role)
     page.get_by_role("button", name="Train").click()
 
-    expect(page.get_by_role("img", name="loss by epoch")).to_be_visible()
+    expect(page.get_by_role("img", name="loss by epoch").locator("canvas")).to_be_visible()
     page.get_by_role("link", name="Open version 1").click()
-    expect(page.get_by_role("status").first).to_contain_text("baselines")
-    expect(page.get_by_role("img", name="Predicted against actual")).to_be_visible()
+    expect(page.get_by_role("status").first).to_contain_text("Beats every baseline")
+    expect(page.get_by_role("img", name="Predicted against actual").locator("canvas")).to_be_visible()
     expect(page.get_by_role("cell", name="Seasonal naive")).to_be_visible()
 
     page.get_by_role("link", name="Forecast", exact=True).click()
@@ -109,7 +109,7 @@ def test_a_running_job_draws_its_curves_and_can_be_cancelled(page, sqlite_servic
     try:
         page.goto(f"{sqlite_service.url}/#/jobs")
         page.get_by_role("link", name=name).click()
-        expect(page.get_by_role("img", name="loss by epoch")).to_be_visible()
+        expect(page.get_by_role("img", name="loss by epoch").locator("canvas")).to_be_visible()
         page.get_by_role("button", name="Cancel").click()
         expect(page.get_by_text("It made no version")).to_be_visible()
     finally:

@@ -26,8 +26,11 @@ function chart(description, options, data, height = 270) {
   const box = h("div", { class: "chart", role: "img", "aria-label": description });
   const plot = new uPlot({ width: 300, height, ...options }, data, box);
   const redraw = () => plot.redraw(false, true);
+  let wasShown = false;
   const observer = new ResizeObserver(() => {
-    if (box.isConnected) return box.clientWidth && requestAnimationFrame(() => plot.setSize({ width: box.clientWidth, height }));
+    wasShown ||= box.isConnected;
+    if (box.clientWidth) requestAnimationFrame(() => plot.setSize({ width: box.clientWidth, height }));
+    if (box.isConnected || !wasShown) return;
     observer.disconnect();
     DARK.removeEventListener("change", redraw);
     plot.destroy();
@@ -97,7 +100,7 @@ export function fanChart(description, past, ahead) {
   const xs = positions(times);
   // Each forecast line starts at the last value seen, so that the fan opens from the history.
   const afterPast = (values) => [...past.values.map((value, i) => (i === past.values.length - 1 ? value : null)), ...values];
-  const edge = (label, alpha) => line(label, colour("accent", alpha), { width: 0, fill: undefined, class: "edge" });
+  const edge = (label, alpha) => line(label, colour("accent", alpha), { width: 0 });
   const isDate = typeof times[0] !== "number";
   return chart(description, {
     scales: { x: { time: isDate } },

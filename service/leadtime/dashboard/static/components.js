@@ -106,12 +106,12 @@ export function baselinesCard(metrics, baselines, hint) {
 }
 
 export function verdictBanner({ beats_baselines, summary }) {
-  return banner(beats_baselines ? "good" : "warn", beats_baselines ? "Beats the baselines" : "Does not beat the baselines", h("p", {}, summary));
+  return banner(beats_baselines ? "good" : "warn", "Verdict", h("p", {}, summary));
 }
 
 export function verdictBadge({ beats_baselines, ratio }) {
   if (!beats_baselines) return badge("No better than a baseline", "warn");
-  return badge(ratio > 0 && ratio < 1 ? `${Math.floor(100 * (1 - ratio))}% less error` : "Beats the baselines", "good");
+  return badge(ratio > 0 && ratio < 1 ? `${Math.floor(100 * (1 - ratio))}% better than baselines` : "Beats the baselines", "good");
 }
 
 export function warningsBanner(warnings) {

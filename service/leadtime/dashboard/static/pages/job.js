@@ -63,15 +63,15 @@ async function outcomeOf(job, signal) {
     const title = job.status === "queued" ? "Waiting for a free worker" : stage(job) || "Starting";
     return card(title, "You can leave this page; the job goes on.", h("progress", { "aria-label": "Progress", max: total, value: total ? done : null }));
   }
-  const { verdict, metrics, baselines, folds, leaderboard, reason } = job.result ?? {};
+  const { verdict, metrics, baselines, folds, leaderboard } = job.result ?? {};
   return [
-    job.version != null && await newVersion(job, reason, signal),
+    job.version != null && await newVersion(job, signal),
     folds && [verdictBanner(verdict), baselinesCard(metrics, baselines, "Over all folds."), card("Errors by fold", null, metricsTable("Fold", folds.map((fold) => [fold.fold, fold.metrics])))],
     leaderboard && card("Trials", "Best first.", metricsTable("Kind", leaderboard.map((trial) => [trial.spec.estimator.kind, trial.metrics]))),
   ];
 }
 
-async function newVersion({ model, version: number }, reason, signal) {
+async function newVersion({ model, version: number, result }, signal) {
   const base = path`models/${model}/versions/${number}`;
   const version = await call(base, { signal }).catch((error) => {
     if (error.status !== 404) throw error;
@@ -79,7 +79,7 @@ async function newVersion({ model, version: number }, reason, signal) {
   if (!version) return banner("warn", `Version ${number} has since been deleted`);
   return [
     verdictBanner(version.verdict),
-    reason && h("p", {}, reason),
+    h("p", {}, result.promoted && "This version became the champion. ", (!result.promoted || "challenger" in result) && result.reason),
     h("div", { class: "row" }, link(`Open version ${number}`, `#/${base}`, "button primary"), version.spec.horizon != null && link("See the forecast", `#/${base}/forecast`, "button")),
   ];
 }

@@ -13,7 +13,7 @@ const SERIES_ROLES = [
 ];
 
 /** The columns as they were read, a role for each, and the button that trains. */
-export function specForm(dataset, firstRows, modelName) {
+export function specForm(dataset, firstRows, modelName, onsubmitted) {
   const firstTime = dataset.columns.find(({ type }) => type === "time");
   const columns = dataset.columns.map((column, index) => ({
     ...column,
@@ -55,6 +55,7 @@ export function specForm(dataset, firstRows, modelName) {
     submit.disabled = true;
     await attempt(errors, async () => {
       const job = await call(path`models/${name.value}/train`, { method: "POST", json: spec() });
+      onsubmitted();
       go(path`#/jobs/${job.id}`);
     });
     submit.disabled = false;

@@ -1,4 +1,4 @@
-import { call } from "../api.js";
+import { call, send } from "../api.js";
 import { attempt, card, errorOutlet, field, heading, select, warningsBanner } from "../components.js";
 import { fill, h, path } from "../dom.js";
 import { specForm } from "./spec-form.js";
@@ -55,8 +55,12 @@ export async function trainPage(signal, model) {
     return attempt(errors, async () => {
       try {
         const dataset = await call("datasets", { method: "POST", body, query, signal: current });
+        // An upload that is read again or walked away from is deleted, unless a job has it.
+        const discard = () => send(path`datasets/${dataset.id}`, { method: "DELETE" }).catch(() => {});
+        current.addEventListener("abort", discard);
+        const keep = () => current.removeEventListener("abort", discard);
         const { table } = await call(path`datasets/${dataset.id}/rows`, { query: { limit: PREVIEW_ROWS }, signal: current });
-        fill(rest, warningsBanner(dataset.warnings), specForm(dataset, table.data, model ?? nameFrom(body.name)));
+        fill(rest, warningsBanner(dataset.warnings), specForm(dataset, table.data, model ?? nameFrom(body.name), keep));
       } catch (error) {
         if (!current.aborted) fill(rest);
         if (error.status === 422) details.open = true;
