@@ -61,7 +61,9 @@ def fit_level(columns: Floats, targets: Floats, weights: Floats, anchors: Flags,
     """`anchors` is [columns, targets]. With `like`, only the line is fitted anew, and the spread is kept."""
     count = targets.shape[1]
     shares, zeros, ones = anchors / anchors.sum(0).clip(min=1), np.zeros(count), np.ones(count)
-    level = like or Level(shares, zeros, shares, ones, zeros, ones, medians(columns))
+    level = like or Level(shares, zeros, shares, ones, zeros, ones, np.nanstd(targets, 0), medians(columns))
+    informed = weights * ~level.blind(columns)
+    weights = np.where(informed.any(0), informed, weights)
     columns, fits = level.filled(columns), []
     for target in range(count):
         seen = weights[:, target] > 0

@@ -17,6 +17,7 @@ _PRIOR_WEIGHTS = {"networks": 0.5, "trees": 0.45, "linear": 0.05}
 _STEPS = 10  # weights are tenths: a part that earns less than half of one is dropped
 # Leaving the prior weights must pay for itself, the more so with few rows to judge by.
 _CAUTION, _CAUTION_ROWS = 0.1, 30
+_DOUBT_ROWS, _FULL_EVIDENCE = 30, 6.0
 
 
 class Judge:
@@ -28,6 +29,7 @@ class Judge:
         self.rows = rows[-_MOST_ROWS:] if in_runs else rows[spaced(len(rows), _MOST_ROWS)]
         self._objective = Objective(spec, problem.layout, self.rows, problem.units)
         self.relative = frame(self._objective.inputs)
+        self.level_competes = spec.loss.kind == "mse"
         self.neutral = float(frame.multiplies)  # the output that leaves the level as it is
 
     def predictions(self, outputs: Floats | float) -> Floats:
@@ -42,7 +44,7 @@ class Judge:
 
 
 def choose_weights(judge: Judge, outputs: dict[str, Floats]) -> dict[str, float]:
-    """Weights that sum to 1, for the parts that earn one."""
+    """Weights for the parts that earn one. What they leave of 1 goes to the level alone."""
     if len(outputs) == 1:
         return dict.fromkeys(outputs, 1.0)
     stacked, prior = np.stack(list(outputs.values())), np.array([_PRIOR_WEIGHTS[name] for name in outputs])
@@ -52,5 +54,15 @@ def choose_weights(judge: Judge, outputs: dict[str, Floats]) -> dict[str, float]
     distances = ((candidates - prior / prior.sum()) ** 2).sum(1)
     caution = _CAUTION + _CAUTION_ROWS / len(judge.rows)
     costs = np.log(np.nan_to_num(scores, nan=np.inf) + 1e-30) + caution * distances
-    chosen = zip(outputs, candidates[costs.argmin()].tolist(), strict=True)
-    return {name: weight for name, weight in chosen if weight}
+    best = costs.argmin()
+    chosen = zip(outputs, candidates[best] * _trust(judge, scores[best]), strict=True)
+    return {name: round(float(weight), 3) for name, weight in chosen if weight}
+
+
+def _trust(judge: Judge, score: float) -> float:
+    """The parts' share together, the level alone having the rest. It is 1 unless rows are few and gains slight."""
+    if not judge.level_competes:
+        return 1.0
+    rows = len(judge.rows)
+    evidence = rows * np.log((judge.score(0.0) + 1e-30) / (score + 1e-30))  # twice a log-likelihood ratio
+    return round(min(max(rows / (rows + _DOUBT_ROWS), float(evidence) / _FULL_EVIDENCE), 1.0), 1) or 0.1

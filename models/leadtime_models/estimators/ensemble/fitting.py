@@ -48,26 +48,26 @@ class _Fitting:
             n_parameters=served.n_parameters,
             best_epoch=self._history.best_epoch,
             epochs=self._history.epochs,
-            parts=[
-                Part(name=n, weight=weights.get(n, 0), validation_error=self._error(o))
-                for n, o in outputs.items()
-            ],
-            details={"level": self._level_details()},
+            parts=self._report_parts(outputs, weights),
+            details={"anchors": self._anchors(), "drifts": self._networks.eras_help},
         )
 
     def _fit_parts(self) -> dict[str, FittedPart]:
-        problem, framed, judge = self._problem, self._framed, self._judge
-        relative, parts = self._relative(framed), dict[str, FittedPart]()
+        problem, rows, relative = self._problem, self._framed.rows, self._relative(self._framed)
+        self._networks = NetworkTrainer(problem, self._framed, relative, self._judge)
+        share = (0.5 if problem.spec.training.refit else 0.8) + 0.2 * self._shaped
+        self._history = self._networks.fit(self._framed, relative, self._seconds(share))
+        parts: dict[str, FittedPart] = {"networks": self._networks.networks()}
+        if len(self._framed.frame.now) and not self._networks.eras_help:
+            self._framed = self._framed.without_eras()
+            relative.inputs.numbers[:, -1] = self._judge.relative.inputs.numbers[:, -1] = np.nan
         if not self._shaped and problem.spec.loss.kind == "mse":
-            self._linear = LinearTrainer(framed.sizes)
-            parts["linear"] = self._linear.fit(framed.rows, relative, judge)
+            self._linear = LinearTrainer(self._framed.sizes)
+            parts["linear"] = self._linear.fit(rows, relative, self._judge)
         if not self._shaped and len(problem.layout.targets) <= _MOST_TARGETS_FOR_TREES:
             self._trees = TreeTrainer(problem, relative)
-            parts["trees"] = self._trees.fit(framed.rows, relative, judge, self._seconds(0.2))
-        self._networks = NetworkTrainer(problem, framed, relative, judge)
-        share = 0.5 if problem.spec.training.refit else 1.0
-        self._history = self._networks.fit(framed, relative, self._seconds(share))
-        parts["networks"] = self._networks.networks()
+            share = 0.3 if problem.spec.training.refit else 1.0
+            parts["trees"] = self._trees.fit(rows, relative, self._judge, self._seconds(share))
         return parts
 
     def _refit(self, weights: dict[str, float]) -> EnsemblePredictor:
@@ -77,7 +77,7 @@ class _Fitting:
         if "linear" in weights:
             parts["linear"] = self._linear.refit(framed.rows, relative)
         if "trees" in weights:
-            parts["trees"] = self._trees.refit(framed.rows, relative, self._seconds(0.7))
+            parts["trees"] = self._trees.refit(framed.rows, relative, self._seconds(0.5))
         if "networks" in weights:
             self._networks.refit(framed, relative, self._history.best_epoch, self._seconds(1.0))
             parts["networks"] = self._networks.networks()
@@ -94,17 +94,20 @@ class _Fitting:
         limit = self._problem.spec.training.max_seconds
         return None if limit is None else max(share * (limit - (time.monotonic() - self._started)), 1e-9)
 
-    def _error(self, outputs: Floats) -> float:
-        """The RMSE, or for positions the loss."""
-        return self._judge.score(outputs) if self._problem.spec.loss.trading else self._judge.rmse(outputs)
+    def _report_parts(self, outputs: dict[str, Floats], weights: dict[str, float]) -> list[Part]:
+        """The level alone comes first. Errors are the RMSE, or for positions the loss."""
+        judge = self._judge
+        error = judge.score if self._problem.spec.loss.trading else judge.rmse
+        shares = weights | {"level": round(1 - sum(weights.values()), 3) or 0.0}
+        return [
+            Part(name=name, weight=shares.get(name, 0), validation_error=error(output))
+            for name, output in ({"level": np.array(judge.neutral)} | outputs).items()
+        ]
 
-    def _level_details(self) -> dict[str, object]:
+    def _anchors(self) -> dict[str, list[str]]:
         layout, frame = self._problem.layout, self._framed.frame
-        names = np.array(
-            [*layout.numbers, *(layout.categories[place] for place in frame.mean_categories)], object
-        )
-        anchors = {
-            target: names[shares > 0]
+        names = [*layout.numbers, *(layout.categories[place] for place in frame.mean_categories)]
+        return {
+            target: [names[place] for place in np.flatnonzero(shares)]
             for target, shares in zip(layout.targets, frame.level.shares.T, strict=True)
         }
-        return {"anchors": anchors, "validation_error": self._error(np.array(self._judge.neutral))}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leadtime_models.arrays import Floats, Integers, State
+from leadtime_models.arrays import Flags, Floats, Integers, State
 from leadtime_models.columns.rows import Inputs
 
 LARGEST_NUMBER = 1e100
@@ -37,12 +37,18 @@ class Level:
     floor: Floats  # [targets]: added to the size, so that it is never 0
     power: Floats  # spread = unit × size ** power
     unit: Floats
+    blind_spread: Floats  # [targets]: for a row whose anchors are all empty
     fill: Floats  # [columns]: medians
 
     def __call__(self, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """The level, the spread and the size, from finite columns."""
         size = abs(columns) @ self.shares + self.floor
         return columns @ self.slopes + self.intercept, self.unit * size**self.power, size
+
+    def blind(self, columns: Floats) -> Flags:
+        """[rows, targets]: the target has anchors, and they are all empty."""
+        blind: Flags = (~np.isnan(columns) @ self.shares == 0) & self.shares.any(0)
+        return blind
 
     def filled(self, columns: Floats) -> Floats:
         """An empty anchor takes the mean of its row's other anchors, and any other cell its median."""
@@ -66,6 +72,7 @@ class Frame:
     divide: Integers
     centre: Floats  # [columns + targets]
     factor: Floats
+    now: Floats  # [0 or 1]: the era of every row to come, if the parts take one; NaN if it is no help
     multiplies: bool  # the parts predict a ratio to the level, for losses that need a positive prediction
 
     def __call__(self, inputs: Inputs, means: Floats | None = None) -> Relative:
@@ -73,6 +80,8 @@ class Frame:
         numbers, level, spread = self.unscaled(self.columns(inputs, means))
         numbers -= self.centre
         numbers *= self.factor
+        if len(self.now):
+            numbers = np.concatenate([numbers, self.now[None].repeat(len(numbers), 0)], 1)
         scaled = np.minimum(np.maximum(numbers, -_LARGEST_INPUT), _LARGEST_INPUT).astype(np.float32)
         if self.multiplies:
             level, spread = np.zeros_like(level), np.maximum(level, self.level.floor)
@@ -88,11 +97,13 @@ class Frame:
 
     def unscaled(self, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """The parts' numbers (the columns, then a measure of each level), the level and the spread."""
-        finite, flat = columns, columns.ravel("K")
-        if not flat.dot(flat) < LARGEST_NUMBER**2:  # one pass finds both gaps and extremes
+        flat = columns.ravel("K")
+        if flat.dot(flat) < LARGEST_NUMBER**2:  # one pass finds both gaps and extremes
+            level, spread, size = self.level(columns)
+        else:
             columns = columns.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-            finite = self.level.filled(columns)
-        level, spread, size = self.level(finite)
+            level, spread, size = self.level(self.level.filled(columns))
+            spread = np.where(self.level.blind(columns), self.level.blind_spread, spread)
         constants = np.zeros((len(columns), 2))
         constants[:, 1] = 1
         references = np.concatenate([constants, level, spread, size], 1)

@@ -16,6 +16,8 @@ from leadtime_models.estimators.protocol import Problem
 
 _MOST_VALUES = 1000  # of a category that the parts tell apart; beyond it, they also get its means
 _FEW_ROWS = 20  # a mean over fewer rows than this gives too much of each row's own target away
+_ERAS = 6  # in the training rows
+_FEWEST_ROWS_FOR_ERAS = 300
 _SEARCH_ROWS = 3000
 _FIT_CELLS = 2_000_000
 _CHUNK_CELLS = 100_000
@@ -30,11 +32,15 @@ class Framed:
     means: Floats  # [rows, category means], as training must see them
     mean_targets: Integers  # [category means]: the target that each is of
     sizes: list[int]  # of each category, in the parts' codes
+    eras: Floats  # [rows, 0 or 1]
+
+    def without_eras(self) -> Framed:
+        return replace(self, frame=replace(self.frame, now=self.frame.now * np.nan), eras=self.eras * np.nan)
 
     def relative(self, inputs: Inputs) -> Relative:
         """For the rows' own inputs, perhaps followed by whole altered copies of them."""
         count, targets = len(inputs), self.rows.targets.shape[1]
-        numbers = np.empty((count, len(self.frame.centre)), np.float32)
+        numbers = np.empty((count, len(self.frame.centre) + len(self.frame.now)), np.float32)
         codes, (level, spread) = np.empty_like(inputs.codes), np.empty((2, count, targets))
         step = max(_CHUNK_CELLS // numbers.shape[1], 64)
         for start in range(0, count, step):
@@ -42,6 +48,7 @@ class Framed:
             means = self.means.take(np.arange(start, min(start + step, count)), 0, mode="wrap")
             piece, level[rows], spread[rows] = self.frame(inputs[rows], means)
             numbers[rows], codes[rows] = piece.numbers, piece.codes
+        numbers[: len(self.eras), len(self.frame.centre) :] = self.eras
         return Relative(Inputs(numbers, codes), level, spread)
 
 
@@ -53,6 +60,8 @@ def fit_frame(problem: Problem, with_level: bool) -> Framed:
     strengths = np.zeros((numbers.shape[1], rows.targets.shape[1]))
     if with_level:
         strengths = np.column_stack([anchor_strengths(numbers, target) for target in search.targets.T])
+    drifts = with_level and problem.spec.time and len(rows) >= _FEWEST_ROWS_FOR_ERAS
+    eras = _eras(rows, rows) if drifts else np.zeros((len(rows), 0))
     pairs, mean_strengths = _wanted_means(rows, sizes, with_level & ~strengths.any(0))
     strengths = np.vstack([strengths, mean_strengths])
     tables, means = _category_means(rows, sizes, pairs)
@@ -71,11 +80,12 @@ def fit_frame(problem: Problem, with_level: bool) -> Framed:
         divide=divide,
         centre=np.zeros(0),
         factor=np.zeros(0),
+        now=eras[-1] + 1 / _ERAS,  # the last era's end
         multiplies=problem.units.logarithmic,
     )
     centre, factor = _robust_scale(frame.unscaled(columns)[0])
     part_sizes = [int(table.max()) + 1 for table in places]
-    return Framed(replace(frame, centre=centre, factor=factor), rows, means, pairs[:, 1], part_sizes)
+    return Framed(replace(frame, centre=centre, factor=factor), rows, means, pairs[:, 1], part_sizes, eras)
 
 
 def refit_frame(early: Framed, problem: Problem) -> Framed:
@@ -84,7 +94,17 @@ def refit_frame(early: Framed, problem: Problem) -> Framed:
     pairs = np.column_stack([frame.mean_categories, early.mean_targets])
     tables, means = _category_means(rows, problem.layout.refit_sizes, pairs)
     level = fit_level(*_sample(rows, means), frame.level.shares > 0, frame.level)
-    return replace(early, frame=replace(frame, level=level, means=tables), rows=rows, means=means)
+    eras = _eras(rows, problem.train)[:, : len(frame.now)] + 0 * frame.now  # unknown eras stay so
+    frame = replace(frame, level=level, means=tables, now=eras[-1] + 1 / _ERAS)
+    return replace(early, frame=frame, rows=rows, means=means, eras=eras)
+
+
+def _eras(rows: Examples, train: Examples) -> Floats:
+    """[rows, 1]: time in a few steps, counted back from the last row. Training rows span about -1 to 1."""
+    ranks, span = np.r_[0, np.cumsum(np.diff(rows.times) > 0)], len(train.time_starts())
+    steps_back = (ranks[-1] - ranks) * _ERAS // span
+    eras: Floats = 2 * (ranks[-1] / span - (steps_back[:, None] + 0.5) / _ERAS) - 1
+    return eras
 
 
 def _starts(sizes: list[int]) -> Integers:

@@ -22,7 +22,7 @@ class Ensemble(Kind):
 
     def training_defaults(self, spec: Spec, rows: int) -> dict[str, Any]:
         return {
-            "epochs": 100,
+            "epochs": 150,
             "patience": max(3, round(_PATIENCE_STEPS / steps_per_epoch(rows * 4 // 5))),
             "batch_size": batch_size(spec, rows),
             "learning_rate": 4e-3,

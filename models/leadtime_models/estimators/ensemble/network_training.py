@@ -24,8 +24,10 @@ from leadtime_models.training.objective import Objective
 _MEMBERS, _WIDTH, _EMBEDDING_WIDTH = 4, 96, 8
 _INITIAL_SIZE = 0.4
 _UNKNOWN_SHARE = 0.1  # of category cells in a batch, so that an unseen value gets a sensible answer
-_OUTLIER = 4.0  # in spreads: squared error pulls no harder beyond it
 _REFIT_SHARE = 0.35  # of the epochs to the best one: the refit carries on from there
+# Networks learn with each row's era and without, so validation can tell whether things drift with time.
+_ERA_GAIN = 0.94  # eras are used only if they cut the validation loss to this share
+_ERA_TRIAL = 5  # epochs, after which eras that have not helped yet are given up
 # A weight is its parameter times this gain, which sets how fast it learns.
 _EMBEDDING_GAIN, _SKIP_GAIN, _INPUT_GAIN = 3.0, 0.3, 4.0
 
@@ -42,16 +44,29 @@ class NetworkTrainer:
         self._dtype = torch.bfloat16 if fast_halves else torch.float32
         frame = framed.frame
         self._expansion = Expansion.fit(relative.inputs.numbers, np.flatnonzero(frame.divide == 1))
+        self.eras_help, self._trying_eras, self._epochs_without_help = False, bool(len(frame.now)), 0.0
+        if self._trying_eras:
+            gappy = np.append(self._expansion.gappy, len(frame.centre))
+            self._expansion = replace(self._expansion, gappy=gappy)
+        self._era_columns = slice(len(frame.centre), None)
         self._starts = np.cumsum([0, *framed.sizes])[:-1]
         self._logarithmic = frame.multiplies
         self.parameters = self._initial_parameters(framed, relative)
-        self._watched = self._tensors(judge.relative.inputs, judge.relative.inputs.codes)
+        watched = judge.relative.inputs
+        timeless = Inputs(watched.numbers.copy(), watched.codes)
+        timeless.numbers[:, self._era_columns] = np.nan
+        self._watched, self._timeless = (self._tensors(each, watched.codes) for each in (watched, timeless))
         self._plan = Plan.of(
-            self._training, betas=(0.9, 0.95), averaging=0.01, patience_share=0.3, min_gain=0.002
+            self._training, betas=(0.9, 0.95), averaging=0.01, patience_share=0.25, min_gain=0.004
         )
 
     def fit(self, framed: Framed, relative: Relative, seconds: float | None) -> History:
-        return self._run(framed, relative, replace(self._plan, max_seconds=seconds))
+        history = self._run(framed, relative, replace(self._plan, max_seconds=seconds))
+        if self._trying_eras:
+            with torch.no_grad():
+                self.validation_loss()  # of the best epoch's weights, for `eras_help`
+        self._trying_eras = self.eras_help
+        return history
 
     def refit(self, framed: Framed, relative: Relative, best_epoch: int, seconds: float | None) -> None:
         epochs = math.ceil(max(_REFIT_SHARE * best_epoch, min(best_epoch, 30 / self.steps_per_epoch)))
@@ -69,7 +84,6 @@ class NetworkTrainer:
         # Halfway between squared error, which heeds only the largest series, and weighting all alike.
         plain = problem.spec.loss.kind == "mse" and not self._training.penalties
         self._emphasis = self._floats(spread.mean(0) / spread) if plain else None
-        self._actual = self._floats(np.nan_to_num(units.standard(framed.rows.targets)))
         history = run(self, plan, problem.monitor)
         del self._objective, self._inputs, self._stream  # they hold the rows
         return history
@@ -129,6 +143,8 @@ class NetworkTrainer:
             rows = torch.from_numpy(np.concatenate(batches)).to(self._device).split([len(b) for b in batches])
             to_run = [objective.rows_to_run(batch) for batch in rows]
             inputs = self._inputs[torch.cat(to_run).cpu().numpy()]
+            hidden = self._random.random(len(inputs)) < 0.5 if self._trying_eras else slice(None)
+            inputs.numbers[hidden, self._era_columns] = np.nan
             known = [self._random.random((len(b), len(self._starts))) > _UNKNOWN_SHARE for b in batches]
             codes = inputs.codes * np.concatenate([mask for mask in known for _ in range(objective.views)])
             pieces = (tensor.split([len(each) for each in to_run]) for tensor in self._tensors(inputs, codes))
@@ -140,15 +156,22 @@ class NetworkTrainer:
         outputs = self._weights(self._dtype).outputs(numbers, codes).float()
         offsets, spreads = self._offsets[to_run], self._spreads[to_run]
         outputs = offsets + outputs if self._logarithmic else torch.addcmul(offsets, spreads, outputs)
-        emphasis = None
-        if self._emphasis is not None:
-            errors = (outputs.detach() - self._actual[rows]).abs_()
-            emphasis = (_OUTLIER * spreads / errors).clamp_(max=1) * self._emphasis[rows]
+        emphasis = None if self._emphasis is None else self._emphasis[rows]
         loss: torch.Tensor = self._objective.loss(outputs, rows, emphasis)
         return loss
 
     def validation_loss(self) -> float:
-        weights, chunks = self._weights(self._dtype), (tensor.split(CHUNK_ROWS) for tensor in self._watched)
+        timeless = self._score(self._timeless)
+        if not self._trying_eras:
+            return timeless
+        latest = self._score(self._watched)
+        self.eras_help = latest < _ERA_GAIN * timeless
+        self._epochs_without_help += -math.inf if latest < (1 + _ERA_GAIN) / 2 * timeless else 1
+        self._trying_eras = self._epochs_without_help < _ERA_TRIAL
+        return latest if self.eras_help else timeless
+
+    def _score(self, rows: tuple[torch.Tensor, torch.Tensor]) -> float:
+        weights, chunks = self._weights(self._dtype), (tensor.split(CHUNK_ROWS) for tensor in rows)
         outputs = torch.cat([weights.outputs(*chunk).float().mean(0) for chunk in zip(*chunks, strict=True)])
         return self._judge.score(
             (outputs.clamp(max=20).exp() if self._logarithmic else outputs).cpu().numpy()

@@ -11,7 +11,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from leadtime_models.arrays import Floats
+from leadtime_models.arrays import Floats, Integers
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.errors import TrainingError
 from leadtime_models.estimators.trees.predictor import as_matrix
@@ -21,6 +21,7 @@ from leadtime_models.training.losses.distance import Huber
 
 Parameters = dict[str, Any]
 
+_FEWEST_TO_SAMPLE = 20  # rows: a sample of fewer may be empty, which LightGBM refuses, so they are repeated
 _ALWAYS = {
     "verbose": -1,
     "metric": "None",
@@ -59,11 +60,16 @@ class Matrix:
 
     def dataset(self, target: int, parameters: Parameters) -> lgb.Dataset:
         kept = self.weights[:, target] > 0
-        rows = slice(None) if kept.all() else kept
+        rows: slice | Integers = slice(None) if kept.all() else np.flatnonzero(kept)
+        if "bagging_fraction" in parameters and kept.sum() < _FEWEST_TO_SAMPLE:
+            rows = np.tile(np.flatnonzero(kept), _FEWEST_TO_SAMPLE // kept.sum() + 1)
+        labels = np.ascontiguousarray(self.targets[rows, target], np.float32)
+        if not labels.any():  # LightGBM refuses counts that are all 0
+            labels = labels + np.float32(1e-9)
         weights = self.weights[rows, target] / self.weights[rows, target].mean()
         return lgb.Dataset(
             self.x[rows],
-            np.ascontiguousarray(self.targets[rows, target], np.float32),
+            labels,
             weight=None if (weights == 1).all() else weights,
             categorical_feature=list(self.categorical),
             params=parameters,

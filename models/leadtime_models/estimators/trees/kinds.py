@@ -33,7 +33,7 @@ class Boosting(_Trees):
 
     kind: Literal["boosting"] = "boosting"
     n_leaves: int = Field(31, ge=2, le=4096, description="The most leaves in a tree.")
-    feature_fraction: float = Field(0.7, gt=0, le=1, description="The share of features that a tree sees.")
+    feature_fraction: float = Field(0.8, gt=0, le=1, description="The share of features that a tree sees.")
     l2: float = Field(
         0.0, ge=0, le=1e12, description="Shrinks each leaf as would this many rows of no error."
     )
@@ -46,7 +46,7 @@ class Boosting(_Trees):
             "min_data_in_leaf": self.leaf_rows(rows),
             "feature_fraction": self.feature_fraction,
             "lambda_l2": self.l2,
-            "max_bin": 127,
+            "max_bin": 255,
         }
 
     def training_defaults(self, spec: Spec, rows: int) -> dict[str, Any]:
