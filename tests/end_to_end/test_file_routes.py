@@ -80,7 +80,7 @@ def results(sqlite_service, samples):
         tables = {"history": save(sales.tail(200)), "future": save(future)}
         return {
             "dataset": pd.read_csv(io.StringIO(rows.text)).rename(columns=str.lower).to_dict("list"),
-            "train": answer(http.get(f"{retrained}/versions/1"))["metrics"],
+            "train": answer(http.get(f"{retrained}/versions/1"))["metrics"]["validation"]["rmse"],
             "one row": answer(http.post(f"{retrained}/predict", files={"file": save(future.head(1))}))[
                 "predictions"
             ],

@@ -10,6 +10,16 @@ import sys
 from leadtime.http import examples
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+# Made-up names would only ever find a 404.
+CONFIG = """
+[parameters]
+"path.name" = "sales"
+"path.ref" = "1"
+
+[[operations]]
+include-path-regex = "/(forecast|series|history)$"
+parameters = { "path.name" = "demand", "path.ref" = "1" }
+"""
 
 
 def test_no_server_error_and_every_reply_as_documented(start_service, sqlite_url, tmp_path):
@@ -17,6 +27,7 @@ def test_no_server_error_and_every_reply_as_documented(start_service, sqlite_url
     for name, body in (("sales", examples.TRAIN_TABLE), ("demand", examples.TRAIN_SERIES)):
         job = service.http.post(f"/v1/models/{name}/train", json=body | {"estimator": {"kind": "linear"}})
         assert service.wait(job.json())["status"] == "succeeded"
+    (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json", "--no-color"),
         *("--checks", CHECKS, "--seed", "1", "--generation-database", "none", "--no-shrink"),

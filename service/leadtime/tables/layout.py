@@ -103,9 +103,9 @@ def _find_header(head: list[Row]) -> int:
         if after_notes and not repeated and is_full(row) and _heads_values(head, place):
             header = place
     if _is_data(head, header):
-        above = [place for place in rows if place < header and len(_filled(head[place])) > 1]
-        if above and _is_words(head[above[-1]]):
-            return above[-1]
+        earlier = [place for place in rows if place < header and len(_filled(head[place])) > 1]
+        if earlier and _is_words(head[earlier[-1]]):
+            return earlier[-1]  # the header, and it is the data that is too wide
         raise InputError(
             f"Row {header + 1} holds data ({shown(', '.join(head[header]))}) where the columns' names "
             f"should be. Add a row of names above it, or header_row={header + 1} if these are the names.",

@@ -10,7 +10,8 @@ import pyarrow as pa
 from leadtime.errors import Unsupported
 from leadtime.limits import Limits
 from leadtime.tables.columns import type_table
-from leadtime.tables.formats import CSV, FORMATS
+from leadtime.tables.formats import FORMATS
+from leadtime.tables.formats.delimited import CSV
 from leadtime.tables.formats.format import TableFormat
 from leadtime.tables.json_tables import parse_json, read_json_table
 from leadtime.tables.options import ReadOptions

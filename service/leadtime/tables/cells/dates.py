@@ -99,7 +99,7 @@ class WrittenTimes:
             first = "month" if order == "mdy" else "day"
             self._refuse(wrong, f"is no date with the {first} first. Correct it, or check date_order=dmy|mdy")
         self._refuse(wrong, "is not a day of the calendar. Correct it")
-        return days.astype(np.int64)
+        return np.asarray(days, np.int64)
 
     def _month_and_day(self, order: DateOrder | None) -> tuple[Integers, Integers]:
         month, day = self._number("month", 1), self._number("day", 1)
@@ -122,7 +122,8 @@ class WrittenTimes:
         monday = january_4 - (january_4 + 3) % 7 + (self._number("week", 1) - 1) * 7
         thursday_year = (monday + 3).astype("datetime64[D]").astype("datetime64[Y]")
         self._refuse(thursday_year != years, "is not an ISO week of that year. Write the week's first day")
-        return monday + self._number("weekday", 1) - 1
+        days: Integers = monday + self._number("weekday", 1) - 1
+        return days
 
     def _clock(self) -> Integers:
         hour, minute, second = map(self._number, ("hour", "minute", "second"))
