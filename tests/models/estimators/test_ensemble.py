@@ -118,7 +118,7 @@ def test_it_learns_from_a_category_with_tens_of_thousands_of_values():
         day=frame.index, item=items.astype(str), y=truth + 0.5 * random.normal(size=len(frame))
     )
     model = fit(frame, {"epochs": 2}, time="day")
-    assert model.report.metrics["validation"]["rmse"] < 0.9  # 1.12 without the items
+    assert model.report.metrics["validation"]["rmse"] < 0.8  # 1.12 without the items
     assert rmse(model, frame, truth) < 0.4
     assert len(dumps(model)) < 3_000_000
 
@@ -192,7 +192,7 @@ def test_a_penalty_shapes_the_networks_and_leaves_out_the_rest(curve):
         (predict(each, frame) - predict(each, frame.assign(a=frame.a + 0.3))).clip(0)
         for each in (model, curve)
     ]
-    assert [part.name for part in model.report.parts] == ["networks"]
+    assert [part.name for part in model.report.parts] == ["level", "networks"]
     assert falls[0].mean() < 0.1 * falls[1].mean()
 
 

@@ -60,9 +60,10 @@ def choose_weights(judge: Judge, outputs: dict[str, Floats]) -> dict[str, float]
 
 
 def _trust(judge: Judge, score: float) -> float:
-    """The parts' share together, the level alone having the rest. It is 1 unless rows are few and gains slight."""
+    """The parts' share together, the level alone having the rest. It is 1 unless the gain is slight."""
     if not judge.level_competes:
         return 1.0
     rows = len(judge.rows)
     evidence = rows * np.log((judge.score(0.0) + 1e-30) / (score + 1e-30))  # twice a log-likelihood ratio
-    return round(min(max(rows / (rows + _DOUBT_ROWS), float(evidence) / _FULL_EVIDENCE), 1.0), 1) or 0.1
+    least = min(rows / (rows + _DOUBT_ROWS), 0.5)
+    return round(min(max(least, float(evidence) / _FULL_EVIDENCE), 1.0), 1) or 0.1

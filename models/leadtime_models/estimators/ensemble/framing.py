@@ -10,12 +10,11 @@ from leadtime_models.arrays import Floats, Integers, spaced
 from leadtime_models.columns.examples import Examples
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.estimators.ensemble.anchors import anchor_strengths, fit_level, grows_with, medians
+from leadtime_models.estimators.ensemble.category_means import MOST_VALUES, category_means, wanted_means
 from leadtime_models.estimators.ensemble.frame import LARGEST_NUMBER, Frame, Relative
-from leadtime_models.estimators.linear.group_means import GroupMeans, most_frequent
+from leadtime_models.estimators.linear.group_means import most_frequent
 from leadtime_models.estimators.protocol import Problem
 
-_MOST_VALUES = 1000  # of a category that the parts tell apart; beyond it, they also get its means
-_FEW_ROWS = 20  # a mean over fewer rows than this gives too much of each row's own target away
 _ERAS = 6  # in the training rows
 _FEWEST_ROWS_FOR_ERAS = 300
 _SEARCH_ROWS = 3000
@@ -62,9 +61,9 @@ def fit_frame(problem: Problem, with_level: bool) -> Framed:
         strengths = np.column_stack([anchor_strengths(numbers, target) for target in search.targets.T])
     drifts = with_level and problem.spec.time and len(rows) >= _FEWEST_ROWS_FOR_ERAS
     eras = _eras(rows, rows) if drifts else np.zeros((len(rows), 0))
-    pairs, mean_strengths = _wanted_means(rows, sizes, with_level & ~strengths.any(0))
+    pairs, mean_strengths = wanted_means(rows, sizes, with_level & ~strengths.any(0))
     strengths = np.vstack([strengths, mean_strengths])
-    tables, means = _category_means(rows, sizes, pairs)
+    tables, means = category_means(rows, sizes, pairs)
     columns, targets, weights = _sample(rows, means)
     level = fit_level(columns, targets, weights, strengths > 0, None)
     subtract, divide = _references(columns, strengths, level(level.filled(columns))[2])
@@ -92,7 +91,7 @@ def refit_frame(early: Framed, problem: Problem) -> Framed:
     """New means and a new line, but the same columns and scales, so that networks can carry on in it."""
     rows, frame = problem.everything, early.frame
     pairs = np.column_stack([frame.mean_categories, early.mean_targets])
-    tables, means = _category_means(rows, problem.layout.refit_sizes, pairs)
+    tables, means = category_means(rows, problem.layout.refit_sizes, pairs)
     level = fit_level(*_sample(rows, means), frame.level.shares > 0, frame.level)
     eras = _eras(rows, problem.train)[:, : len(frame.now)] + 0 * frame.now  # unknown eras stay so
     frame = replace(frame, level=level, means=tables, now=eras[-1] + 1 / _ERAS)
@@ -122,41 +121,6 @@ def _sample(rows: Examples, means: Floats) -> tuple[Floats, Floats, Floats]:
     return columns, rows.targets[picked], weights[picked]
 
 
-def _group_means(rows: Examples, category: int, target: int, size: int) -> tuple[Floats, Floats]:
-    """A target's mean by code, and by row from other rows only."""
-    values, weights = np.nan_to_num(rows.targets[:, target]), rows.cell_weights()[:, target]
-    mean = np.average(values, weights=weights)
-    groups = GroupMeans(rows.inputs.codes[:, category], values - mean, weights, size)
-    return mean + groups.table(), mean + groups.out_of_fold()
-
-
-def _wanted_means(rows: Examples, sizes: list[int], needs_anchor: Integers) -> tuple[Integers, Floats]:
-    """[means, 2] of category and target, and [means, targets] of 1 where the mean is the target's anchor."""
-    pairs, anchors = [], []
-    for target, values in enumerate(rows.targets.T):
-        errors = [np.nanvar(values) * (1 - 10 / len(rows)), *[np.inf] * len(sizes)]
-        if needs_anchor[target]:
-            guesses = (_group_means(rows, category, target, size)[1] for category, size in enumerate(sizes))
-            errors[1:] = [np.nanmean((values - guess) ** 2) for guess in guesses]
-        most_telling = int(np.argmin(errors)) - 1
-        for category, codes in enumerate(rows.inputs.codes.T):
-            if category == most_telling or codes.max() > _MOST_VALUES:
-                pairs.append((category, target))
-                anchors.append((np.arange(len(needs_anchor)) == target) * float(category == most_telling))
-    return np.array(pairs, int).reshape(-1, 2), np.array(anchors).reshape(-1, len(needs_anchor))
-
-
-def _category_means(rows: Examples, sizes: list[int], pairs: Integers) -> tuple[Floats, Floats]:
-    """Every mean's table, end to end, and [rows, means] as training must see them."""
-    tables, means = [np.zeros(0)], np.empty((len(rows), len(pairs)))
-    for place, (category, target) in enumerate(pairs):
-        codes = rows.inputs.codes[:, category]
-        table, from_others = _group_means(rows, category, target, sizes[category])
-        means[:, place] = np.where(np.bincount(codes)[codes] < _FEW_ROWS, from_others, table[codes])
-        tables.append(table)
-    return np.concatenate(tables), means
-
-
 def _references(columns: Floats, strengths: Floats, sizes: Floats) -> tuple[Integers, Integers]:
     """What to subtract from each column and to divide it by, as `Frame` counts them."""
     count = strengths.shape[1]
@@ -174,9 +138,9 @@ def _places(problem: Problem) -> list[Integers]:
     """Each category's codes as the parts count them. Values that training rows lack come after the others."""
     layout, tables = problem.layout, []
     for place, (size, full_size) in enumerate(zip(layout.sizes, layout.refit_sizes, strict=True)):
-        early = most_frequent(problem.train.inputs.codes[:, place], size, _MOST_VALUES)
+        early = most_frequent(problem.train.inputs.codes[:, place], size, MOST_VALUES)
         codes = problem.everything.inputs.codes[:, place]
-        late = most_frequent(codes[codes >= size], full_size, _MOST_VALUES // 4)[size:]
+        late = most_frequent(codes[codes >= size], full_size, MOST_VALUES // 4)[size:]
         tables.append(np.concatenate([early, np.where(late > 0, late + early.max(), 0)], dtype=np.int32))
     return tables
 

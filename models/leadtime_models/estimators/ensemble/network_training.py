@@ -25,9 +25,9 @@ _MEMBERS, _WIDTH, _EMBEDDING_WIDTH = 4, 96, 8
 _INITIAL_SIZE = 0.4
 _UNKNOWN_SHARE = 0.1  # of category cells in a batch, so that an unseen value gets a sensible answer
 _REFIT_SHARE = 0.35  # of the epochs to the best one: the refit carries on from there
-# Networks learn with each row's era and without, so validation can tell whether things drift with time.
+# At first half the rows come with their era, so that validation can tell whether things drift with time.
 _ERA_GAIN = 0.94  # eras are used only if they cut the validation loss to this share
-_ERA_TRIAL = 5  # epochs, after which eras that have not helped yet are given up
+_ERA_TRIAL = 5  # epochs, after which every row has its era, or none has
 # A weight is its parameter times this gain, which sets how fast it learns.
 _EMBEDDING_GAIN, _SKIP_GAIN, _INPUT_GAIN = 3.0, 0.3, 4.0
 
@@ -44,8 +44,8 @@ class NetworkTrainer:
         self._dtype = torch.bfloat16 if fast_halves else torch.float32
         frame = framed.frame
         self._expansion = Expansion.fit(relative.inputs.numbers, np.flatnonzero(frame.divide == 1))
-        self.eras_help, self._trying_eras, self._epochs_without_help = False, bool(len(frame.now)), 0.0
-        if self._trying_eras:
+        self.eras_help, self._on_trial, self._verdicts = False, bool(len(frame.now)), list[bool]()
+        if self._on_trial:
             gappy = np.append(self._expansion.gappy, len(frame.centre))
             self._expansion = replace(self._expansion, gappy=gappy)
         self._era_columns = slice(len(frame.centre), None)
@@ -62,10 +62,7 @@ class NetworkTrainer:
 
     def fit(self, framed: Framed, relative: Relative, seconds: float | None) -> History:
         history = self._run(framed, relative, replace(self._plan, max_seconds=seconds))
-        if self._trying_eras:
-            with torch.no_grad():
-                self.validation_loss()  # of the best epoch's weights, for `eras_help`
-        self._trying_eras = self.eras_help
+        self.eras_help, self._on_trial = self._verdicts[history.best_epoch - 1], False
         return history
 
     def refit(self, framed: Framed, relative: Relative, best_epoch: int, seconds: float | None) -> None:
@@ -143,7 +140,7 @@ class NetworkTrainer:
             rows = torch.from_numpy(np.concatenate(batches)).to(self._device).split([len(b) for b in batches])
             to_run = [objective.rows_to_run(batch) for batch in rows]
             inputs = self._inputs[torch.cat(to_run).cpu().numpy()]
-            hidden = self._random.random(len(inputs)) < 0.5 if self._trying_eras else slice(None)
+            hidden = self._random.random(len(inputs)) < (0.5 if self._on_trial else not self.eras_help)
             inputs.numbers[hidden, self._era_columns] = np.nan
             known = [self._random.random((len(b), len(self._starts))) > _UNKNOWN_SHARE for b in batches]
             codes = inputs.codes * np.concatenate([mask for mask in known for _ in range(objective.views)])
@@ -161,13 +158,13 @@ class NetworkTrainer:
         return loss
 
     def validation_loss(self) -> float:
-        timeless = self._score(self._timeless)
-        if not self._trying_eras:
-            return timeless
-        latest = self._score(self._watched)
+        if not self._on_trial:
+            self._verdicts.append(self.eras_help)
+            return self._score(self._watched if self.eras_help else self._timeless)
+        latest, timeless = self._score(self._watched), self._score(self._timeless)
         self.eras_help = latest < _ERA_GAIN * timeless
-        self._epochs_without_help += -math.inf if latest < (1 + _ERA_GAIN) / 2 * timeless else 1
-        self._trying_eras = self._epochs_without_help < _ERA_TRIAL
+        self._verdicts.append(self.eras_help)
+        self._on_trial = len(self._verdicts) < _ERA_TRIAL
         return latest if self.eras_help else timeless
 
     def _score(self, rows: tuple[torch.Tensor, torch.Tensor]) -> float:
