@@ -124,7 +124,8 @@ def _widening(blend: Blend, opinions: Opinions, outcomes: Outcomes, expected: fl
     first, last = (grid.ravel() for grid in np.meshgrid(*[np.arange(len(WIDENING))] * 2))
     along = np.log1p(np.arange(horizon)) / np.log(max(horizon, 2))
     curves = first[:, None] + (last - first)[:, None] * along  # [curves, horizon], as places in the table
-    losses = table[curves.round().astype(int), np.arange(horizon)].sum(1) + 1e-9
+    steps = np.arange(horizon)
+    losses = np.array([table[curve, steps].sum(0) for curve in curves.round().astype(int)]) + 1e-9
     # A knot borrows evidence from those about as far from the median, and most from its own side.
     sides, depths = np.sign(normal_knots()), np.abs(normal_knots())
     kinship = (0.3 + 0.6 * np.equal.outer(sides, sides)) * np.exp(-2 * np.subtract.outer(depths, depths) ** 2)

@@ -15,6 +15,8 @@ from leadtime_models.series.forecasters.windows import Inputs, Reader, history_r
 from leadtime_models.series.panel import Panel
 
 SMOOTHING_CELLS = 60_000
+LEAST_WINDOW_COST = 6
+CELL_FEATURES = 150
 FARTHEST_ERROR = 30.0
 _BY_WINDOW = ("errors", "weights", "floors", "chances")
 
@@ -69,7 +71,7 @@ class Examples:
 
 def fit_reader(panel: Panel, ends: Indexes) -> Reader:
     """Scales and baselines, from the steps below `ends`."""
-    reach, covariates = Reach.of(panel), Covariates.fit(panel, ends)
+    reach, covariates = Reach.of(panel, ends), Covariates.fit(panel, ends)
     full = Stretch(np.clip(ends // 2, 1, reach.near), np.where(ends > 0, ends + 1, 0))
     series, origins = full.places(spaced(full.size, SMOOTHING_CELLS // reach.near).astype(np.int64))
     histories = panel.history(series, origins, reach.near)
@@ -109,12 +111,19 @@ class Source:
 
     @property
     def cells(self) -> int:
-        return self.stretch.size * self.panel.horizon * len(self.reader.habits)
+        return self.stretch.size * self.window_cost * len(self.reader.habits)
+
+    @property
+    def window_cost(self) -> int:
+        """In cells: its steps, or more where its history or its many columns outweigh them."""
+        covariates, horizon = self.reader.covariates, self.panel.horizon
+        by_step, by_window = 6 * covariates.known.width, 4 * covariates.past.width + covariates.static.width
+        return max(horizon, LEAST_WINDOW_COST, horizon * (by_step + by_window) // CELL_FEATURES)
 
     def draw(self, cells: int, random: np.random.Generator) -> Examples | None:
         """About `cells` steps' worth of windows, or all that there are. None if no window has a value."""
         size, targets = self.stretch.size, len(self.reader.habits)
-        count = min(size, max(cells // (self.panel.horizon * targets), 64))
+        count = min(size, max(cells // (self.window_cost * targets), 64))
         edges = np.arange(count + 1) * size // max(count, 1)
         series, origins = self.stretch.places(random.integers(edges[:-1], edges[1:]))
         chunks = [slice(start, start + self.reader.chunk) for start in range(0, count, self.reader.chunk)]

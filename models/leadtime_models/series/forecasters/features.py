@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from leadtime_models.series.forecasters.protocol import Floats
+from leadtime_models.series.forecasters.protocol import Floats, Indexes
 from leadtime_models.series.forecasters.reach import Reach
 from leadtime_models.series.forecasters.smoothing import History, Smoothed
 
 Named = dict[str, Floats]
+MOST_RECENT = 48
 
 
 def squash(values: Floats) -> Floats:
@@ -84,7 +85,7 @@ class Features:
         start = np.zeros((len(warped), 1), np.float32)
         sums, counts = (np.cumsum(np.hstack([start, a]), 1) for a in (np.where(seen, warped, 0), seen))
 
-        def mean(first: np.ndarray, steps: int) -> Floats:
+        def mean(first: Indexes, steps: int) -> Floats:
             first = first.clip(0, reach.context - steps)
             count = counts[:, first + steps] - counts[:, first]
             return np.where(
@@ -126,13 +127,24 @@ class Features:
             named["shortness"] = np.minimum(2 * stretch / history.lengths[:, None], 2)
         return named
 
-    def recent(self, steps: int) -> Floats:
+    def of_steps(self) -> Named:
+        """[windows, horizon] each: how far ahead a step is."""
+        spread = self.smoothed.spread
+        ahead = np.broadcast_to(np.arange(spread.shape[1], dtype=np.float32), spread.shape)
+        return {
+            "step": 2 * ahead / spread.shape[1] - 1,
+            "first steps": 2 / (1 + ahead),
+            "spread": np.log(spread / self.noise),
+        }
+
+    def recent(self) -> Floats:
         """[windows, steps, 2], oldest first: the history about its level, and its changes."""
+        steps = min(self.changes.shape[1], MOST_RECENT)
         about = (self.smoothed.adjusted[:, :steps] - self.level(self.reach.stretch)) * self.history.seen[
             :, :steps
         ]
         about /= np.abs(about).mean(1, keepdims=True) + self.noise
-        return np.stack([squash(about), self.changes[:, :steps]], 2)[:, ::-1]
+        return np.stack([squash(about), self.changes[:, :steps]], 2, dtype=np.float32)[:, ::-1]
 
 
 def _mean_of_cycles(values: Floats) -> Floats:

@@ -28,7 +28,7 @@ from leadtime_models.series.forecasters.linear_learning import coefficients_of
 from leadtime_models.series.forecasters.model import BlendedForecaster
 from leadtime_models.series.forecasters.points import Line
 from leadtime_models.series.forecasters.protocol import Fitted
-from leadtime_models.series.forecasters.totals import Totals, fit_totals
+from leadtime_models.series.forecasters.totals import Totals
 from leadtime_models.series.forecasters.windows import Reader
 from leadtime_models.series.panel import Panel, Split
 from leadtime_models.spec import Spec
@@ -79,12 +79,12 @@ def _outcomes(examples: Examples) -> Outcomes:
 
 def _settle(lesson: Lesson, opinions: Opinions, target: int) -> tuple[Blend, Totals]:
     """One target's blend and totals."""
-    prior, own = lesson.reader.smoothers[target].error_correlation(), lesson.train.of_target(target)
-    train = lesson.train.take(own[spaced(len(own), max(VALIDATION_CELLS // len(prior), 64))])
+    prior, own = Totals.expected_by(lesson.reader.smoothers[target]), lesson.train.of_target(target)
+    train = lesson.train.take(own[spaced(len(own), max(VALIDATION_CELLS // lesson.panel.horizon, 64))])
     own = lesson.validation.of_target(target)
     opinions, outcomes = opinions.take(own), _outcomes(lesson.validation.take(own))
     if not (outcomes.weights.any() and train.weights.any()):
-        return Blend.normal(len(prior)), Totals(prior)
+        return Blend.normal(lesson.panel.horizon), prior
     blend = shape_baseline(_outcomes(train))
     if opinions.knots is None:
         blend = replace(blend, points=1.0)
@@ -94,7 +94,7 @@ def _settle(lesson: Lesson, opinions: Opinions, target: int) -> tuple[Blend, Tot
         blend = weigh(blend, opinions, outcomes, 0.9 * train.independent / (train.independent + HALF_TRUST))
     blend = calibrate(blend, opinions, outcomes, train.independent)
     knots, seen = blend.knots(opinions), outcomes.weights > 0
-    return blend, fit_totals(prior, outcomes.errors, knots, seen, outcomes.independent)
+    return blend, prior.updated(outcomes.errors, knots, seen, outcomes.independent)
 
 
 def _parts(blends: list[Blend], opinions: Opinions, validation: Examples) -> list[Part]:
@@ -137,7 +137,7 @@ def _warnings(parts: list[Part], timed_out: bool) -> list[Notice]:
 
 
 def _baseline_alone(reader: Reader, monitor: Monitor) -> Fitted:
-    totals = [Totals(smoother.error_correlation()) for smoother in reader.smoothers]
+    totals = [Totals.expected_by(smoother) for smoother in reader.smoothers]
     forecaster = BlendedForecaster(
         reader, Learners(), [Blend.normal(reader.reach.horizon)] * len(totals), totals
     )

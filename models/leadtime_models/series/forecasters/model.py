@@ -44,7 +44,7 @@ class BlendedForecaster:
         reach = self.reader.reach
         candidates = sum(len(smoother.variances) for smoother in self.reader.smoothers)
         built = candidates * reach.near * (reach.near + 2 * reach.horizon)
-        built += len(self.totals) * reach.horizon * len(LEVELS) * PATHS
+        built += sum(len(totals.covariance) for totals in self.totals) * len(LEVELS) * PATHS
         return 4 * built + sum(array.nbytes for array in self.state()[0].values())
 
     def predict(

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leadtime_models.series.forecasters.periodicity import find_period
+from leadtime_models.series.forecasters.protocol import Indexes
 from leadtime_models.series.panel import Panel
 
 LONGEST_NEAR = 704
@@ -23,8 +25,9 @@ class Reach:
     many: bool  # whether there are enough series to learn how one sort differs from another
 
     @classmethod
-    def of(cls, panel: Panel) -> Reach:
+    def of(cls, panel: Panel, ends: Indexes) -> Reach:
         seasons, longest = sorted(s for s in panel.seasons if s > 1), int(panel.lengths.max())
+        seasons = seasons or find_period(panel, ends)
         periods = [s for s in seasons if 2 * s <= LONGEST_NEAR and s <= 7 * seasons[0]]
         far_period = next((s for s in seasons if s not in periods and s < longest), 0)
         slowest = max(periods, default=1)
@@ -47,6 +50,6 @@ class Reach:
     def context(self) -> int:
         return max(self.near, self.far_period * self.far_cycles + 4 * self.stretch * bool(self.far_cycles))
 
-    def ages(self, period: int, cycle: int) -> np.ndarray:
+    def ages(self, period: int, cycle: int) -> Indexes:
         """For each step ahead, how many steps before the newest one lies its match, `cycle` periods back."""
         return cycle * period - 1 - np.arange(self.horizon) % period

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack, toeplitz
+from scipy.linalg import lapack, matmul_toeplitz, toeplitz
 
 from leadtime_models.series.forecasters.kernels import UNKNOWN_LEVEL, kernels
 from leadtime_models.series.forecasters.protocol import Floats, Indexes
@@ -183,14 +183,16 @@ class Smoother:
         weights = np.exp(np.maximum(evidence - evidence.max(0), -30)).astype(np.float32)
         return errors, squares, weights / weights.sum(0)
 
-    def error_correlation(self) -> Floats:
-        """[horizon, horizon]: how the first candidate's errors at different steps move together."""
-        by_lag = self.by_lag[0]
+    def error_covariance(self, mixes: Floats) -> Floats:
+        """Of mixes [mixes, horizon] of the first candidate's errors, each scaled to a variance of 1."""
+        by_lag = self.by_lag[0] + UNKNOWN_LEVEL
         apart = np.arange(self.steps)[:, None] + np.arange(1, self.horizon + 1)
-        gain = whitening(by_lag, self.steps) @ (by_lag[apart] + UNKNOWN_LEVEL)
-        covariance = toeplitz(by_lag[: self.horizon]) + UNKNOWN_LEVEL - gain.T @ gain
-        spread = np.sqrt(np.diag(covariance))
-        return np.asarray(covariance / spread / spread[:, None])
+        gain = whitening(self.by_lag[0], self.steps) @ by_lag[apart]
+        scaled = mixes.T / np.sqrt(by_lag[0] - (gain**2).sum(0))[:, None]
+        explained = gain @ scaled
+        return np.asarray(
+            scaled.T @ matmul_toeplitz(by_lag[: self.horizon], scaled) - explained.T @ explained
+        )
 
 
 def fill_gaps(values: Floats, history: History, whiten: Floats) -> Floats:

@@ -11,28 +11,45 @@ from leadtime_models.series.forecasters.protocol import Floats
 
 Shape = Literal["straight", "root", "log", "spiky"]
 STRAIGHT = 1000.0  # asinh is as good as a straight line this far inside its bend
-LARGEST_SINH = 30.0
 
 
 @dataclass(frozen=True)
 class Warp:
-    """z = gain * asinh((y - centre) / width). It keeps order, so quantiles pass through it unchanged."""
+    """z = gain * asinh((y - centre) / width). It keeps order, so quantiles pass through it unchanged.
+
+    Well beyond the window's own values it goes on straight, so that no trend or tail can explode.
+    """
 
     centre: Floats  # [windows, 1]
-    width: Floats  # [windows, 1]
+    width: Floats
     gain: float
+    limit: Floats  # of (y - centre) / width
+
+    @classmethod
+    def around(cls, history: Floats, centre: Floats, width: Floats, gain: float) -> Warp:
+        farthest = np.fmax.reduce(np.abs(history - centre), 1, keepdims=True, initial=0)
+        return cls(centre, width, gain, 3 * farthest / width + 3)
 
     def apply(self, values: Floats) -> Floats:
-        return np.asarray(self.gain * np.arcsinh((values - self.centre) / self.width), np.float32)
+        scaled = (values - self.centre) / self.width
+        inside = scaled.clip(-self.limit, self.limit)
+        warped = np.arcsinh(inside) + (scaled - inside) / np.hypot(1, self.limit)
+        return np.asarray(self.gain * warped, np.float32)
 
     def undo(self, warped: Floats) -> Floats:
         """Takes [windows, ...]."""
-        flat = np.clip(warped.reshape(len(warped), -1) / self.gain, -LARGEST_SINH, LARGEST_SINH)
-        return np.reshape(self.centre + self.width * np.sinh(flat), warped.shape)
+        flat = warped.reshape(len(warped), -1) / self.gain
+        inside = self._inside(flat)
+        scaled = np.sinh(inside) + (flat - inside) * np.hypot(1, self.limit)
+        return np.reshape(self.centre + self.width * scaled, warped.shape)
 
     def slope(self, warped: Floats) -> Floats:
         """Units of the target for each unit of z."""
-        return self.width / self.gain * np.cosh(np.clip(warped / self.gain, -LARGEST_SINH, LARGEST_SINH))
+        return np.asarray(self.width / self.gain * np.cosh(self._inside(warped / self.gain)))
+
+    def _inside(self, warped: Floats) -> Floats:
+        limit = np.arcsinh(self.limit)
+        return warped.clip(-limit, limit)
 
 
 @dataclass(frozen=True)
@@ -56,14 +73,14 @@ class Habits:
             usual = np.where(level == 0, self.least_spread, self.relative_spread * np.abs(level))
             spread = spread + usual / np.maximum(count, 1) ** 2
         if self.shape == "straight":
-            return Warp(level, STRAIGHT * spread, STRAIGHT)
+            return Warp.around(history, level, STRAIGHT * spread, STRAIGHT)
         if self.shape == "spiky":
             # Medians, or the spikes would set the very scale that is to tame them.
             centre = np.where(count > 0, _median(history, count), level)
             deviation = np.nan_to_num(_median(np.abs(history - centre), count))
-            return Warp(centre, 1.8 * deviation + 0.12 * spread, 1.5)
+            return Warp.around(history, centre, 1.8 * deviation + 0.12 * spread, 1.5)
         size = np.abs(level) + spread
-        return Warp(-(0.02 if self.shape == "log" else 0.7) * size, 0.02 * size, 1.0)
+        return Warp.around(history, -(0.02 if self.shape == "log" else 0.7) * size, 0.02 * size, 1.0)
 
 
 def level_and_spread(values: Floats, fallback: float = 0.0) -> tuple[Floats, Floats, Floats]:

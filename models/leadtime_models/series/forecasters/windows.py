@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 
 import numpy as np
@@ -17,7 +18,6 @@ from leadtime_models.series.forecasters.warping import Habits, Warp, level_and_s
 from leadtime_models.series.panel import Panel
 
 CHUNK_CELLS = 100_000  # windows x steps of history that are read at once
-MOST_RECENT = 48
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Windows:
     warp: Warp
     smoothed: Smoothed
     lengths: Indexes  # [windows]: steps of history, as far as they are read in full
-    names: list[str] = field(default_factory=list)  # of the step features, then the summary's
+    names: list[str]  # of the step features, then the summary's
 
     def error_of(self, values: Floats) -> Floats:
         """From the target's unit to the learners', for [windows, horizon]."""
@@ -63,6 +63,25 @@ def history_rows(panel: Panel, series: Indexes, origins: Indexes, before: int, a
     return panel.offsets[series][:, None] + np.maximum(origins[:, None] + np.arange(-before, after), 0)
 
 
+@dataclass
+class _Gathered:
+    """Features side by side along the last axis, with their names."""
+
+    blocks: list[Floats] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+
+    def add_each(self, named: Named) -> None:
+        self.blocks += [feature[..., None] for feature in named.values()]
+        self.names += named
+
+    def add_blocks(self, columns: Sequence[str], by_suffix: Named) -> None:
+        self.blocks += by_suffix.values()
+        self.names += [column + suffix for suffix in by_suffix for column in columns]
+
+    def array(self) -> Floats:
+        return squash(np.concatenate(self.blocks, -1, dtype=np.float32))
+
+
 @dataclass(frozen=True)
 class Reader:
     """Turns places in a panel into windows."""
@@ -74,52 +93,40 @@ class Reader:
 
     @property
     def chunk(self) -> int:
-        return max(CHUNK_CELLS // (self.reach.near + self.reach.horizon), 1)
+        width = 1 + (self.covariates.known.width + self.covariates.past.width + len(self.habits)) // 32
+        return max(CHUNK_CELLS // (width * (self.reach.near + self.reach.horizon)), 1)
 
     def read(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Windows:
-        reach, habits = self.reach, self.habits[target]
+        reach, covariates, smoother = self.reach, self.covariates, self.smoothers[target]
         targets = panel.history(series, origins, reach.context)
         values = targets[:, -reach.near :, target]
-        warp = habits.warp(values)
+        warp = self.habits[target].warp(values)
         warped = warp.apply(targets[..., target])
         rows = history_rows(panel, series, origins, reach.near, reach.horizon)
-        known = self.covariates.read_known(panel, series, rows)
-        regressors = self.smoothers[target].regressors
-        waved = (regressors[:, 0] >= known.shape[2]).any()
-        offered = np.concatenate([known, self.covariates.read_slow_waves(panel, rows)], 2) if waved else known
-        history = History.of(warped[:, -reach.near :], regressors_of(offered, regressors))
-        smoothed = self.smoothers[target].forecast(history)
-        features, times = Features(reach, history, smoothed), panel.time_index[rows[:, reach.near :]]
+        known = offered = covariates.read_known(panel, series, rows)
+        if (smoother.regressors[:, 0] >= known.shape[2]).any():
+            offered = np.concatenate([known, covariates.read_slow_waves(panel, rows)], 2)
+        history = History.of(warped[:, -reach.near :], regressors_of(offered, smoother.regressors))
+        features = Features(reach, history, smoother.forecast(history))
+        times = panel.time_index[rows[:, reach.near :, None]]
 
-        steps = features.of_target() | features.of_far_season(warped[:, ::-1]) | _of_steps(smoothed)
-        summary = features.of_window() | self._of_scale(values, warp, features, target)
-        step_blocks, summary_blocks = [np.stack(list(steps.values()), 2)], list(summary.values())
-        step_names, summary_names = list(steps), list(summary)
+        steps, summary = _Gathered(), _Gathered()
+        steps.add_each(features.of_target() | features.of_far_season(warped[:, ::-1]) | features.of_steps())
         if known.shape[2]:
-            columns = self.covariates.known_names(panel)
-            for suffix, block in of_known(reach, known, self.smoothers[target].main_filter).items():
-                step_blocks.append(block)
-                step_names += [name + suffix for name in columns]
-        past = self._past(panel, series, origins, targets)
-        if past.shape[2]:
-            columns = self.covariates.past.names(panel.past)
-            columns += [f"target {number + 1}" for number in range(past.shape[2] - len(columns))]
-            for suffix, block in of_past(reach, past).items():
-                summary_blocks.append(block)
-                summary_names += [name + suffix for name in columns]
-        step_blocks.append(panel.calendar.numbers[times[..., None], self.covariates.waves])
-        summary_blocks.append(self.covariates.read_static(panel, series))
+            steps.add_blocks(covariates.known_names(panel), of_known(reach, known, smoother.main_filter))
+        waves = [panel.calendar.number_names[wave] for wave in covariates.waves]
+        steps.add_blocks(waves, {"": panel.calendar.numbers[times, covariates.waves]})
+        of_window = features.of_window() | self._of_scale(values, warp, features, target)
+        summary.add_each({name: column[:, 0] for name, column in of_window.items()})
+        if (past := self._past(panel, series, origins, targets)).shape[2]:
+            others = [f"target {number + 1}" for number in range(past.shape[2] - covariates.past.width)]
+            summary.add_blocks(covariates.past.names(panel.past) + others, of_past(reach, past))
+        summary.add_blocks(panel.static.number_names, {"": covariates.read_static(panel, series)})
+
         codes = [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
-        inputs = Inputs(
-            steps=squash(np.concatenate(step_blocks, 2, dtype=np.float32)),
-            dates=panel.calendar.codes[times[..., None], self.covariates.dates].astype(np.int64),
-            summary=squash(np.concatenate(summary_blocks, 1, dtype=np.float32)),
-            recent=features.recent(min(features.changes.shape[1], MOST_RECENT)).astype(np.float32),
-            codes=np.column_stack(codes),
-        )
-        step_names += [panel.calendar.number_names[wave] for wave in self.covariates.waves]
-        names = [*step_names, *summary_names, *panel.static.number_names]
-        return Windows(inputs, warp, smoothed, history.lengths, names)
+        dates = panel.calendar.codes[times, covariates.dates].astype(np.int64)
+        inputs = Inputs(steps.array(), dates, summary.array(), features.recent(), np.column_stack(codes))
+        return Windows(inputs, warp, features.smoothed, history.lengths, steps.names + summary.names)
 
     def _past(self, panel: Panel, series: Indexes, origins: Indexes, targets: Floats) -> Floats:
         """The last steps of the past-only columns and, where there are several, of every target."""
@@ -151,13 +158,3 @@ class Reader:
         elif any(other.sparse for other in self.habits):
             named |= dict.fromkeys(["size", "share above 0", "recent share above 0", "steps at 0"], 0 * level)
         return named
-
-
-def _of_steps(smoothed: Smoothed) -> Named:
-    spread = smoothed.spread
-    ahead = np.arange(spread.shape[1], dtype=np.float32) + 0 * spread
-    return {
-        "step": 2 * ahead / spread.shape[1] - 1,
-        "first steps": 2 / (1 + ahead),
-        "spread": np.log(spread / spread[:, :1]),
-    }

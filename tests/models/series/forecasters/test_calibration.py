@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from leadtime_models.series.forecasters.blending import Blend, Opinions, Outcomes, calibrate, weigh
 from leadtime_models.series.forecasters.knots import LEVELS, normal_knots, reading_levels, reading_mean
-from leadtime_models.series.forecasters.totals import Totals, fit_totals
+from leadtime_models.series.forecasters.totals import Totals
 
 HORIZON = 8
 
@@ -49,10 +49,19 @@ def test_totals_follow_the_correlation_between_steps(together, steps):
     np.testing.assert_allclose(quantiles[0], 10 * steps + spread * ndtri([0.1, 0.5, 0.9]), atol=0.1 * spread)
 
 
+@pytest.mark.parametrize("steps", [1, 7, 20, 200])
+def test_blocks_of_steps_give_the_totals_of_a_long_horizon(steps):
+    errors = np.random.default_rng(0).normal(size=(2000, 200))
+    knots = np.tile(normal_knots(), (2000, 200, 1))
+    totals = Totals(np.eye(10) / 20, block=20).updated(errors, knots, np.ones(errors.shape, bool), 2000)
+    upper = totals.quantiles(knots[:1, :steps], np.array([0.9]))
+    assert upper.item() == pytest.approx(ndtri(0.9) * np.sqrt(steps), rel=0.1)
+
+
 def test_the_correlation_is_learned_from_validation_errors():
     random = np.random.default_rng(0)
     errors = (random.normal(size=(500, 1)) + random.normal(size=(500, HORIZON))) / np.sqrt(2)
     knots = np.tile(normal_knots(), (500, HORIZON, 1))
-    totals = fit_totals(np.eye(HORIZON), errors, knots, np.ones(errors.shape, bool), 500)
+    totals = Totals(np.eye(HORIZON)).updated(errors, knots, np.ones(errors.shape, bool), 500)
     low, high = totals.quantiles(knots[:1], np.array([0.1, 0.9]))[0]
     assert np.mean((errors.sum(1) > low) & (errors.sum(1) < high)) == pytest.approx(0.8, abs=0.06)

@@ -163,6 +163,21 @@ def test_odd_series_get_finite_forecasts_of_their_own_size(values, kind):
         np.testing.assert_allclose(outlook.quantiles, values[0], atol=0.01)
 
 
+@pytest.mark.parametrize("pattern", [[0], [0, 9, 2, 4, 1], 20 * np.sin(np.arange(18) * np.pi / 9)])
+def test_a_season_is_found_where_times_are_plain_numbers(pattern):
+    random = np.random.default_rng(0)
+    values = np.resize(pattern, 200) + random.normal(0, 1, 200) + random.normal(0, 0.3, 200).cumsum()
+    table = pa.table({"shop": ["a"] * 200, "time": np.arange(200), "y": values})
+    _, fitted = fitted_to(table, time="time", **quickly("linear"))
+    assert fitted.served.reader.reach.periods == ([len(pattern)] if len(pattern) > 1 else [])
+
+
+def test_a_steep_rise_does_not_explode_over_a_long_horizon():
+    values = np.exp(0.1 * np.arange(80) + np.random.default_rng(0).normal(0, 0.1, (1, 80)))
+    prepared, fitted = fitted_to(table_of(values, "D"), horizon=300, **quickly("linear"))
+    assert from_the_end(prepared, fitted.served).mean.max() < 300 * values.max()
+
+
 def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean():
     random = np.random.default_rng(0)
     rates = random.uniform(0.05, 0.5, (60, 1))
