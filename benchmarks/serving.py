@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from benchmarks import serving_operation as operation
 from benchmarks.markdown import print_table
@@ -134,6 +135,8 @@ def main() -> None:
     parser.add_argument("--mlserver", type=Path, default=MLSERVER_ENVIRONMENT, help="its virtual environment")
     options = parser.parse_args()
     parts, seconds, turns = options.only.split(","), options.seconds, options.turns
+    kernels = {library["architecture"] for library in threadpool_info() if "architecture" in library}
+    print(f"{os.cpu_count()} cores; NumPy's BLAS runs its {', '.join(kernels) or 'own'} kernels.\n")
     with serve_with_keys() as (service, caller):
         train_versions(service, all_kinds=bool({"callers", "cache"} & set(parts)))
         checkpoint = service.http.get("/v1/models/network/versions/1/checkpoint").content

@@ -1,11 +1,15 @@
 """Interpreter settings that keep small requests quick while large ones run beside them."""
 
+import ctypes
 import gc
+import platform
 import sys
 
 from threadpoolctl import threadpool_limits
 
 _SWITCH_SECONDS = 0.0002
+_KEPT_BYTES = 64 * 2**20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def tune_process() -> None:
@@ -17,3 +21,12 @@ def tune_process() -> None:
     gc.freeze()
     # Cores are for more processes. BLAS threads would spin against those, and against training.
     threadpool_limits(1, user_api="blas")
+    _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands a batch's buffers back to the system as soon as they are free, and faulting them in
+    again for the next batch is a third of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(parameter, _KEPT_BYTES)

@@ -1,16 +1,13 @@
 """Adds the routes that run models to the app."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from fastapi import FastAPI
 
 from leadtime.forecasting import routes as forecasting
 from leadtime.serving import mlflow, routes
 from leadtime.serving.cache import Predictors
+from leadtime.serving.calls import Threads
 from leadtime.serving.inference_protocol import routes as inference_protocol
 from leadtime.serving.shortcut import Shortcut
-
-_BULK_THREADS = 2
 
 
 def add_serving(app: FastAPI) -> None:
@@ -19,7 +16,7 @@ def add_serving(app: FastAPI) -> None:
     state.predictors = Predictors(
         state.database, state.catalog, state.settings, lambda size: state.metrics.record_load(size)
     )
-    state.bulk_threads = ThreadPoolExecutor(_BULK_THREADS, thread_name_prefix="bulk")
+    state.threads = Threads()
     routers = [routes.router, forecasting.router, mlflow.router, inference_protocol.router]
     for router in routers:
         app.include_router(router)
