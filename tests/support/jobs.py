@@ -22,10 +22,11 @@ def line(rows=200, slope=2.0):
     return pd.DataFrame({"t": np.arange(rows), "x": x, "y": slope * x})
 
 
-def spec(promote="first", **training):
+def spec(promote=None, **training):
     estimator = {"kind": "mlp", "n_latent": 8, "dropout_p": 0}
     training = {"epochs": 3, "learning_rate": 0.03} | training
-    return {"target": "y", "time": "t", "estimator": estimator, "training": training, "promote": promote}
+    body = {"target": "y", "time": "t", "estimator": estimator, "training": training}
+    return body | {"promote": promote} if promote else body
 
 
 def lasting(seconds=600):
@@ -52,6 +53,7 @@ def wait_for(service, job, **expected):
         if all(seen[member] == value for member, value in expected.items()):
             return seen
         assert seen["finished_at"] is None, seen
+        return None
 
     return wait_until(matches)
 
@@ -95,22 +97,22 @@ def trainer_of(process):
 
 
 class Deployment(ExitStack):
-    """An API and two workers that share a database and nothing else."""
+    """An API and its workers, that share a database and nothing else."""
 
-    def __init__(self, new_folder, database_url, cluster=None):
+    def __init__(self, new_folder, database_url, cluster=None, env=QUICK_REAPING):
         super().__init__()
         self.new_folder, self.database_url, self.cluster = new_folder, database_url, cluster
-        self.api, self.workers = None, []
+        self.env, self.api, self.workers = env, None, []
 
-    def mend(self):
+    def mend(self, workers=2):
         """Start whatever is not running."""
         if self.api is None or self.api.process.poll() is not None:
-            self.api = Service(self.new_folder(), self.database_url, "--workers", "0", env=QUICK_REAPING)
+            self.api = Service(self.new_folder(), self.database_url, "--workers", "0", env=self.env)
             self.callback(self.api.kill)
         self.workers = [worker for worker in self.workers if worker.process.poll() is None]
-        while len(self.workers) < 2:
+        while len(self.workers) < workers:
             self.workers.append(
-                Process(self.new_folder(), self.database_url, [*LEADTIME, "worker"], QUICK_REAPING)
+                Process(self.new_folder(), self.database_url, [*LEADTIME, "worker"], self.env)
             )
             self.callback(self.workers[-1].kill)
         self.api.wait_until_ready()

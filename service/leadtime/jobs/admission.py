@@ -10,6 +10,7 @@ from leadtime.jobs.kind import JobRequest
 from leadtime.limits import Limits
 from leadtime.registry.lookup import get_version
 from leadtime.registry.versions import load_checkpoint
+from leadtime.spec_limits import check_categories
 from leadtime_models import Model, loads, resolve
 from leadtime_models.errors import CheckpointError, InputError
 from leadtime_models.spec import Spec
@@ -21,6 +22,7 @@ def admit(database: Database, limits: Limits, name: str, request: JobRequest, ta
         limits.check_option("max_horizon", request.horizon, "horizon")
     spec = resolve(request.spec, table)
     _check_network_size(spec, limits)
+    check_categories(spec, table, limits)
     if spec.prior_version is not None:
         check_prior(spec, table, _load_prior(database, name, spec.prior_version))
     request.check(table, limits)

@@ -26,6 +26,7 @@ from leadtime.tables.expected import expected_by_spec
 from leadtime.tables.openapi import body_with_tables_schema
 from leadtime.tables.requests import body_with_tables
 
+_EVENT = {"type": "object", "properties": {"event": {"enum": ["epoch", "end"]}, "data": {"type": "string"}}}
 _NO_TABLE = (
     'There is no table. Give "table" as a JSON table or as {"dataset": ID}, or send -F table=@sales.csv.'
 )
@@ -116,7 +117,7 @@ async def get_job(id: JobId, watch: Watch, wait: Wait = 0) -> JobReply:
     "/v1/jobs/{id}/events",
     summary="Follow a job's epochs",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}, **problems(404)},
+    responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}, **problems(404)},
 )
 async def follow_job(id: JobId, watch: Watch) -> StreamingResponse:
     """Server-sent events: an `epoch` for each from the first, as it finishes, then `end` with the job."""

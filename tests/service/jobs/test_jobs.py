@@ -182,3 +182,31 @@ def test_a_prior_version_draws_the_new_one_towards_it(sqlite_service):
     penalties = [{"kind": "prior", "version": 1, "strength": 100}]
     sqlite_service.train(line(slope=2), spec("always", epochs=30, penalties=penalties), name)
     assert sqlite_service.http.post(f"{path}/predict", json={"data": [[1.0]]}).json()["predictions"][0][0] < 0
+
+
+def test_one_worker_runs_a_whole_backtest(service):
+    job = service.wait(
+        accepted(service.submit(new_name(), line(), spec(epochs=20) | {"folds": 3}, "backtest"))
+    )
+    assert (job["status"], job["kind"], job["version"]) == ("succeeded", "backtest", None)
+    assert [fold["fold"] for fold in job["result"]["folds"]] == [1, 2, 3]
+    assert job["result"]["verdict"]["beats_baselines"]
+    assert version_numbers(service, job["model"]) == []
+
+
+def test_a_fold_that_fails_fails_its_backtest_by_name(sqlite_service):
+    body = spec(learning_rate=1e30, optimizer="sgd")
+    job = sqlite_service.wait(accepted(sqlite_service.submit(new_name(), line(), body, "backtest")))
+    assert job["status"] == "failed"
+    assert job["error"]["message"].startswith("Fold 1: ")
+    refusal = sqlite_service.submit(new_name(), line(), spec() | {"folds": 101}, "backtest")
+    assert "LEADTIME_MAX_FOLDS" in refusal.json()["detail"]
+
+
+def test_queued_jobs_outlive_a_restart_and_a_full_queue_is_a_429(sqlite_url, start_service):
+    first = start_service(sqlite_url, "--workers", "0", env={"LEADTIME_MAX_QUEUED_JOBS": "1"})
+    job = accepted(first.submit(new_name(), line(), spec()))
+    refusal = first.submit(new_name(), line(), spec())
+    assert (refusal.status_code, "Retry-After" in refusal.headers) == (429, True)
+    first.kill()
+    assert start_service(sqlite_url).wait(job)["version"] == 1
