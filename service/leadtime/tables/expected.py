@@ -32,29 +32,19 @@ def name_key(name: str) -> str:
 
 
 def expected_by_spec(spec: "Spec") -> Expected:
-    roles: dict[str, Role] = {}
-    members: dict[Role, list[Any]] = {"id": [spec.series, spec.categorical], "order": [spec.time]}
-    for role, values in members.items():
-        roles |= {name: role for value in values for name in _names(value)}
+    roles: dict[str, Role] = dict.fromkeys(spec.targets, "number")
+    roles |= dict.fromkeys([*spec.series_columns, *spec.categorical], "id")
+    roles |= dict.fromkeys(spec.time_columns, "order")
     return Expected(_with_keys(roles))
 
 
 def expected_by_model(model: "Model") -> Expected:
-    roles: dict[str, Role] = {name: _role(kind) for name, kind in model.column_types.items()}
-    roles |= {name: "order" for name in _names(model.spec.time) if roles.get(name) == "number"}
-    roles |= dict.fromkeys(_names(model.spec.series), "id")
-    features = [feature.name for feature in model.features]
-    positional = features if model.spec.horizon is None else None
+    types, spec = model.column_types, model.spec
+    roles: dict[str, Role] = {name: "id" if kind == "category" else kind for name, kind in types.items()}
+    roles |= {name: "order" for name in spec.time_columns if types.get(name) == "number"}
+    roles |= dict.fromkeys(spec.series_columns, "id")
+    positional = [feature.name for feature in model.features] if spec.horizon is None else None
     return Expected(_with_keys(roles), model.reading, positional, ignore_others=True)
-
-
-def _role(column_type: str) -> Role:
-    roles: dict[str, Role] = {"number": "number", "boolean": "boolean", "time": "time", "category": "id"}
-    return roles[column_type]
-
-
-def _names(member: str | Sequence[str] | None) -> Sequence[str]:
-    return [member] if isinstance(member, str) else member or []
 
 
 def _with_keys(roles: dict[str, Role]) -> dict[str, Role]:

@@ -98,6 +98,8 @@ def test_an_open_decimal_mark_is_refused_and_the_option_settles_it(cells, delimi
 def test_other_columns_settle_the_decimal_mark():
     assert columns("a;b\n1.234;2,5\n")["a"] == [1234]
     assert columns("a;b\n1.234;2.5\n")["a"] == [1.234]
+    assert columns("day\ta\n2024-01-31\t1.234\n")["a"] == [1.234]
+    assert "decimal=" in refusal("day\ta\n31.01.2024\t1.234\n")
     assert "decimal=" in refusal("a;b;c\n1.234;2.5;2,5\n")
 
 

@@ -132,7 +132,7 @@ class WrittenTimes:
             self._refuse((half != "") & (hour > 12), "is not a time on the 12-hour clock. Correct it")
             hour = np.where(half == "", hour, hour % 12 + np.where(half == "p", 12, 0))
         fraction = _integers(pc.utf8_slice_codeunits(pc.utf8_rpad(self._text("fraction"), 6, "0"), 0, 6), 0)
-        clock = (hour * 3600 + minute * 60 + second) * MICROSECONDS + fraction
+        clock: Integers = (hour * 3600 + minute * 60 + second) * MICROSECONDS + fraction
         self._refuse((clock > DAY) | (minute > 59) | (second > 59), "is not a time of day. Correct it")
         return clock
 

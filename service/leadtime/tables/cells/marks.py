@@ -18,6 +18,7 @@ class Marks:
     delimiter: str | None
     decimals_seen: set[Decimal] = field(default_factory=set)
     orders_seen: set[DateOrder] = field(default_factory=set)
+    dotted_dates: bool = False  # as the countries that write decimal commas have them
     all_columns_seen: bool = False
 
     def decimal(self, name: str, written: WrittenNumbers) -> Decimal | None:
@@ -32,7 +33,7 @@ class Marks:
         trained: Decimal | None = self.options.expected.habit(name).get("decimal") or habits.get("decimal")
         if trained and (habits.get("delimiter") == self.delimiter or not written.uses_only_points()):
             return trained
-        if self.delimiter == ";":
+        if self.delimiter == ";" or (self.delimiter == "\t" and self.dotted_dates):
             return trained
         # A file with decimal commas is seldom split by commas, and would write 999 as 999,000 beside 1,234.
         if written.uses_only_points() or (self.delimiter == "," and written.has_bare_integers()):
@@ -40,6 +41,7 @@ class Marks:
         return None
 
     def date_order(self, name: str, written: WrittenTimes) -> DateOrder | None:
+        self.dotted_dates |= written.form == DOTTED
         if order := self.options.query.date_order or written.shown_order():
             self.orders_seen.add(order)
             return order
