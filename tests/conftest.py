@@ -5,6 +5,7 @@ the installed binaries. With neither its tests are skipped, unless CI is set: th
 """
 
 import os
+import shutil
 from contextlib import ExitStack, contextmanager, nullcontext
 
 import pytest
@@ -111,6 +112,24 @@ def start_worker(tmp_path_factory):
             return stack.enter_context(_killed_at_the_end(worker))
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Real Chromium. It lasts one module, since Playwright holds the thread's event loop meanwhile."""
+    from playwright.sync_api import expect, sync_playwright
+
+    installed = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    chromium = next(installed, None) or missing("Chromium is not installed")
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
 @contextmanager

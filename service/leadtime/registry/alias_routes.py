@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Response
 
 from leadtime.db.paging import Page
 from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep
@@ -53,7 +53,7 @@ def roll_back_alias(
     return Alias(model=name, alias=alias, version=number, previous=previous)
 
 
-@router.delete(ALIAS, summary="Delete an alias", status_code=204)
+@router.delete(ALIAS, summary="Delete an alias", status_code=204, response_class=Response)
 def delete_alias(
     name: ModelName, alias: AliasName, database: DatabaseDep, catalog: CatalogDep, key_name: KeyName
 ) -> None:

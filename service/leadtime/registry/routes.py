@@ -41,7 +41,9 @@ def get_model(name: ModelName, database: DatabaseDep) -> ModelSummary:
         return listing.show_model(session, name)
 
 
-@router.delete(MODEL, summary="Delete a model", status_code=204, responses=problems(404, 409))
+@router.delete(
+    MODEL, summary="Delete a model", status_code=204, response_class=Response, responses=problems(404, 409)
+)
 def delete_model(
     name: ModelName,
     database: DatabaseDep,
@@ -97,7 +99,13 @@ def describe_version(name: ModelName, ref: Ref, database: DatabaseDep) -> Versio
         return listing.show_version(session, name, ref)
 
 
-@router.delete(VERSION, summary="Delete a version", status_code=204, responses=problems(404, 409))
+@router.delete(
+    VERSION,
+    summary="Delete a version",
+    status_code=204,
+    response_class=Response,
+    responses=problems(404, 409),
+)
 def delete_version(name: ModelName, ref: Ref, database: DatabaseDep, catalog: CatalogDep) -> None:
     """It is a 409 while an alias points at it."""
     with database.write() as session:

@@ -94,7 +94,7 @@ def test_every_example_runs_as_it_stands(document, sqlite_url, start_service):
             response = http.request(method, url, params=parameters(operation, "query"), **request)
             assert response.is_success, (method, path, response.text)
             documented = operation["responses"][str(response.status_code)]
-            if response.headers.get("Content-Type") == "application/json":
+            if response.content and response.headers["Content-Type"] == "application/json":
                 schema = documented["content"]["application/json"]["schema"]
                 jsonschema.validate(response.json(), schema | {"components": document["components"]})
             if response.status_code == 202:
