@@ -87,7 +87,7 @@ def _score_table(model: TableModel, table: pa.Table) -> Scored:
             by_target=sums.sum(0),
             by_step=sum_by(steps, 0, by_row),
             by_series=sum_by(examples.series, len(rows.series_names), by_row),
-            losses=np.bincount(trials, losses),
+            losses=sum_by(trials, 0, losses[:, None])[:, 0],
         )
 
     tallies = {name: tally(values) for name, values in ({MODEL: predicted} | guesses).items()}

@@ -5,7 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.series.panel import Indexes
+from leadtime_models.arrays import Flags
+from leadtime_models.series.panel import Floats, Indexes
+
+
+def has_target(targets: Floats) -> Flags:
+    """[rows], from [rows, targets]."""
+    return ~np.asarray(np.isnan(targets).all(axis=1))
 
 
 def offsets_of(lengths: Indexes) -> Indexes:

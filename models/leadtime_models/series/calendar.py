@@ -60,7 +60,7 @@ def check_country(country: str) -> None:
 
 
 def _waves(name: str, share: NDArray[np.float64], harmonics: int) -> Numbers:
-    waves = {}
+    waves: Numbers = {}
     for harmonic in range(1, harmonics + 1):
         angle = 2 * np.pi * harmonic * share
         waves |= {f"{name}_sin{harmonic}": np.sin(angle), f"{name}_cos{harmonic}": np.cos(angle)}

@@ -14,7 +14,7 @@ from leadtime_models.columns.rows import Inputs
 from leadtime_models.errors import listing
 from leadtime_models.evaluation.leaks import leak_notices
 from leadtime_models.notices import Notice
-from leadtime_models.series.arrays import runs
+from leadtime_models.series.arrays import has_target, runs
 from leadtime_models.series.history import History, Overlay
 from leadtime_models.series.ids import Ids
 from leadtime_models.series.layout import Columns
@@ -31,7 +31,7 @@ def history_cautions(
 ) -> list[Notice]:
     """Gaps count within the `recent` last steps, and wherever an overlay leaves steps uncovered."""
     spans, ends = tracks.spans, tracks.offsets[:-1] + tracks.spans.lengths
-    empty = np.isnan(tracks.targets).all(axis=1)
+    empty = ~has_target(tracks.targets)
     counts = np.add.reduceat(~empty, tracks.offsets[:-1], dtype=np.int64)
     notices = []
     if (counts < spans.lengths).any():
@@ -141,7 +141,7 @@ def _leaks(tracks: Tracks, panel: Panel) -> list[Notice]:
     """Only what is known in advance can leak: the rest is never read past an origin."""
     if not panel.known.number_names:
         return []
-    rows = np.flatnonzero(~np.isnan(panel.targets[:_ROWS_SEARCHED_FOR_LEAKS]).all(axis=1))
+    rows = np.flatnonzero(has_target(panel.targets[:_ROWS_SEARCHED_FOR_LEAKS]))
     inputs = Inputs(panel.known.numbers[rows].astype(float), np.empty((len(rows), 0), np.int32))
     series = np.searchsorted(panel.offsets, rows, side="right") - 1
     examples = Examples(inputs, panel.targets[rows].astype(float), None, panel.time_index[rows], series)

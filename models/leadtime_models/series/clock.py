@@ -91,7 +91,8 @@ class Clock(BaseModel):
 
     def _as_microseconds(self, values: pa.Array) -> tuple[Indexes, bool]:
         """Also whether they are instants, and not wall-clock readings."""
-        times, name, whole = time_keys(values), self.columns[0], pa.types.is_integer(values.type)
+        times = np.asarray(time_keys(values), np.int64)
+        name, whole = self.columns[0], pa.types.is_integer(values.type)
         if whole != (self.form == "steps") and self.form not in ("epoch", "digits"):
             found, wanted = ("whole numbers", "dates or times") if whole else ("dates", "whole numbers")
             raise InputError(f"Time column {name!r} holds {found}, but held {wanted} in training.", ("time",))
@@ -127,7 +128,7 @@ def find_clock(table: pa.Table, columns: list[str], zone: str | None) -> Clock:
     """A wall clock for the table; the caller tries `absolute` too where there is a zone."""
     values = time_values(table, columns)
     if pa.types.is_integer(values.type):
-        return _whole_number_clock(time_keys(values), columns[0], zone)
+        return _whole_number_clock(values.to_numpy(), columns[0], zone)
     own_zone = getattr(values.type, "tz", None)
     second: Literal["time", "hour", "hour_ending"] | None = None
     if len(columns) == 2:
@@ -181,7 +182,8 @@ def _rescale(times: Indexes, per_second: int, wanted: int) -> Indexes:
         return times // (per_second // wanted)
     factor = wanted // per_second
     most = np.iinfo(np.int64).max // factor  # saturate, so that the range check sees it
-    return times.clip(-most, most) * factor
+    scaled: Indexes = times.clip(-most, most) * factor
+    return scaled
 
 
 def _dates(days: Indexes) -> pa.Array:

@@ -10,6 +10,7 @@ from leadtime_models.arrays import State, nest, spaced, unnest
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.evaluation.drift import Reference
 from leadtime_models.report import Drift
+from leadtime_models.series.arrays import has_target
 from leadtime_models.series.panel import Indexes
 from leadtime_models.series.tracks import Tracks
 
@@ -23,7 +24,7 @@ class Watch:
 
     @classmethod
     def fit(cls, tracks: Tracks) -> Watch:
-        layout, rows = tracks.layout, np.flatnonzero(~np.isnan(tracks.targets).all(axis=1))
+        layout, rows = tracks.layout, np.flatnonzero(has_target(tracks.targets))
         thinning = -(-len(rows) // _MOST_ROWS)
         names = [*layout.known.numbers, *layout.past.numbers, *layout.known.levels, *layout.past.levels]
         return cls(Reference.fit(names, _in_time_order(tracks, rows, thinning)), thinning)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from leadtime_models.notices import Notice
 from leadtime_models.report import Evaluation
 from leadtime_models.series import cautions
+from leadtime_models.series.arrays import has_target
 from leadtime_models.series.baselines import baseline_context
 from leadtime_models.series.history import Overlay
 from leadtime_models.series.panel import Indexes
@@ -67,5 +68,5 @@ def evaluate(model: SeriesModel, table: pa.Table, private: bool = False) -> Eval
             Notice(code="in_sample", message=f"The version trained on rows of these times. {use}")
         )
     rows = windows.rows.ravel()
-    drift = model.watch.check(tracks, rows[~np.isnan(tracks.targets[rows]).all(axis=1)])
+    drift = model.watch.check(tracks, rows[has_target(tracks.targets[rows])])
     return Evaluation(**vars(judged), drift=drift, warnings=warnings)

@@ -57,7 +57,8 @@ class EvenGrid(BaseModel):
             return times // self.step
         weeks, within = np.divmod(times // self.step, WEEK // self.step)
         open_steps = self._open_steps()
-        return weeks * len(open_steps) + np.searchsorted(open_steps, within)
+        ticks: Indexes = weeks * len(open_steps) + np.searchsorted(open_steps, within)
+        return ticks
 
     def times(self, ticks: Indexes, anchors: Indexes) -> Indexes:
         if not self.weekdays:

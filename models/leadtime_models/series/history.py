@@ -96,7 +96,8 @@ class History:
         ticks = np.where(empty, np.iinfo(np.int64).min, placed.ticks[:, None])
         last_values = np.maximum.reduceat(ticks, placed.offsets[:-1]).min(axis=1)
         ends = self.tracks.spans.lasts[stored]
-        return (placed.first_ticks <= ends) & (last_values < ends)
+        rewinds: Flags = (placed.first_ticks <= ends) & (last_values < ends)
+        return rewinds
 
     def state(self) -> State:
         tracks, spans = self.tracks, self.tracks.spans

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from leadtime_models.series.grid import Grid
 from leadtime_models.series.layout import Layout, roles_of
 from leadtime_models.series.panel import Panel, Split
 from leadtime_models.series.placing import place_training_rows
+from leadtime_models.series.seasonality import find_season
 from leadtime_models.series.splitting import default_validation, split_panel
 from leadtime_models.series.tracks import Spans, Tracks
 from leadtime_models.series.zones import check_zone
@@ -32,12 +33,7 @@ class Prepared:
 
 
 def prepare(table: pa.Table, spec: Spec) -> Prepared:
-    """The spec must name its time columns; `leadtime_models.resolve` sees to that."""
-    if spec.features is None:
-        taken = {*spec.targets, *spec.time_columns, spec.weight}
-        spec = spec.model_copy(
-            update={"features": [name for name in table.column_names if name not in taken]}
-        )
+    """The spec must name its time columns and its features; `leadtime_models.resolve` sees to that."""
     tracks = training_tracks(table, spec)
     layout, panel = tracks.layout, tracks.panel()
     found = {
@@ -49,7 +45,12 @@ def prepare(table: pa.Table, spec: Spec) -> Prepared:
         else default_validation(tracks, spec.validation),
     }
     spec = spec.model_copy(update=found)
-    return Prepared(spec, tracks, panel, split_panel(tracks, panel, spec.validation))
+    split = split_panel(tracks, panel, spec.validation)
+    if spec.frequency is None:
+        seasons = (find_season(panel, split.train_ends),)
+        tracks = replace(tracks, layout=layout.model_copy(update={"seasons": seasons}))
+        panel = tracks.panel()
+    return Prepared(spec, tracks, panel, split)
 
 
 def training_tracks(table: pa.Table, spec: Spec) -> Tracks:

@@ -33,8 +33,8 @@ def _check_targets(prepared: Prepared) -> None:
         counted &= panel.weights[rows, None] > 0
         if not panel.weights[panel.rows_ahead(split.series, split.origins, panel.horizon)].any():
             raise InputError("Every validation row has a weight of 0. Hold out other times.", ("validation",))
-    for name, any_counted in zip(prepared.spec.targets, counted.any(axis=0), strict=True):
-        if not any_counted:
+    for name, cells in zip(prepared.spec.targets, counted.T, strict=True):
+        if not cells.any():
             raise InputError(
                 f"Target {name!r} has no value in any training row that counts. "
                 "Hold out fewer rows, or leave it out.",

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from leadtime_models.arrays import Floats
+from leadtime_models.arrays import Floats, Integers
 from leadtime_models.errors import InputError
 from leadtime_models.evaluation.scoring import Judgement, certainty
 from leadtime_models.evaluation.tally import (
@@ -53,7 +53,7 @@ class Windows:
         np.minimum.at(ends, series, origins)
         return cls(panel, series, origins, horizon, error_scales(panel, ends))
 
-    def __getitem__(self, chosen: slice | Indexes) -> Windows:
+    def __getitem__(self, chosen: slice | Integers) -> Windows:
         return Windows(self.panel, self.series[chosen], self.origins[chosen], self.horizon, self.scales)
 
     @property
@@ -95,7 +95,7 @@ def tally_windows(forecaster: Forecaster, windows: Windows) -> dict[str, Tally]:
                 by_target=sums.sum((0, 1)),
                 by_step=by_cell.sum(0),
                 by_series=sum_by(chunk.series, panel.n_series, by_cell.sum(1)),
-                losses=np.bincount(trial.ravel(), by_cell[..., loss].ravel(), trials),
+                losses=sum_by(trial.ravel(), trials, by_cell[..., loss].reshape(-1, 1))[:, 0],
             )
             tallies[name] = tallies[name] + tally if name in tallies else tally
     return tallies

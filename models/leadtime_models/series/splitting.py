@@ -7,7 +7,7 @@ import numpy as np
 from leadtime_models.arrays import spaced
 from leadtime_models.errors import InputError
 from leadtime_models.evaluation.splits import split_times
-from leadtime_models.series.arrays import offsets_of, runs
+from leadtime_models.series.arrays import has_target, offsets_of, runs
 from leadtime_models.series.panel import Indexes, Panel, Split
 from leadtime_models.series.tracks import Tracks
 from leadtime_models.spec import Validation
@@ -18,7 +18,7 @@ MOST_VALIDATION_WINDOWS = 4096
 def default_validation(tracks: Tracks, given: Validation) -> Validation:
     """Whole horizons, about 15% of the rows: enough to stop and calibrate on, with most left to learn."""
     horizon = tracks.layout.horizon
-    counts = np.add.reduceat(_has_target(tracks.targets), tracks.offsets[:-1], dtype=np.int64)
+    counts = np.add.reduceat(has_target(tracks.targets), tracks.offsets[:-1], dtype=np.int64)
     most = 60 if len(counts) < 5 else max(3, 400 // (len(counts) * horizon))
     horizons = np.clip(np.round(0.15 * counts / horizon), 1, most)
     wanted = np.minimum(horizons * horizon, counts // 2).sum()
@@ -44,7 +44,7 @@ def split_panel(tracks: Tracks, panel: Panel, validation: Validation) -> Split:
 
 def windows_from(panel: Panel, starts: Indexes, horizon: int, most: int) -> tuple[Indexes, Indexes]:
     """Back-to-back windows from each series' start to its end that have a target to score and one before."""
-    seen_before = offsets_of(_has_target(panel.targets))
+    seen_before = offsets_of(has_target(panel.targets))
     heads = panel.offsets[:-1]
     after_first_value = np.searchsorted(seen_before, seen_before[heads] + 1) - heads
     starts = np.maximum(starts, after_first_value)
@@ -57,11 +57,6 @@ def windows_from(panel: Panel, starts: Indexes, horizon: int, most: int) -> tupl
     return series[chosen], origins[chosen]
 
 
-def _has_target(targets: np.ndarray) -> np.ndarray:
-    seen: np.ndarray = ~np.isnan(targets).all(axis=1)
-    return seen
-
-
 def _rows_by_time(tracks: Tracks) -> Indexes:
     times, places = tracks.timeline
-    return np.bincount(places[_has_target(tracks.targets)], minlength=len(times))
+    return np.bincount(places[has_target(tracks.targets)], minlength=len(times))

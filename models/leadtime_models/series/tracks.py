@@ -100,7 +100,7 @@ class Tracks:
         """With the table's weights, if it has them: 1 on average, and 0 where it has no row."""
         if spec.weight is None or find_names([spec.weight], table.column_names) == [None]:
             return self
-        given = np.nan_to_num(Roles.read(table, spec).weights)
+        given = np.nan_to_num(np.asarray(Roles.read(table, spec).weights))
         rows, order = self._rows_for(placed)
         weights = np.zeros(len(self.targets), np.float32)
         weights[rows] = (given if order is None else given[order]) / (given.mean() or 1)
@@ -153,7 +153,7 @@ class Tracks:
 
     def keys(self) -> Indexes:
         """The distinct times as `time_keys`, which compare across tables and models."""
-        return time_keys(self.layout.clock.values(self.timeline[0]))
+        return np.asarray(time_keys(self.layout.clock.values(self.timeline[0])), np.int64)
 
     def steps_before(self, key: int) -> Indexes:
         """[series]: how many steps of history lie before a time key."""
@@ -197,7 +197,7 @@ def _check_size(layout: Layout, spans: Spans, rows: int, rows_given: int | None)
     width = 1 + sum(len(columns.names) for columns in layout.by_step.values())
     gaps = spans.lengths.sum(dtype=float) - rows_given
     if gaps > max(100 * rows_given, 1_000_000) or gaps * width > MOST_ADDED_CELLS:
-        longest = spans.take(spans.lengths.argmax()[None])
+        longest = spans.take(spans.lengths.argmax(keepdims=True))
         ends = layout.grid.times(np.concatenate([longest.firsts, longest.lasts]), longest.anchors)
         first, last = layout.clock.spell(ends)
         raise InputError(

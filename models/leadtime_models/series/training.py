@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from leadtime_models.arrays import spaced
 from leadtime_models.columns.roles import features_of
-from leadtime_models.columns.types import column_type
 from leadtime_models.errors import TrainingError
 from leadtime_models.evaluation.tally import MODEL
 from leadtime_models.monitor import Monitor
@@ -24,6 +23,7 @@ from leadtime_models.series.prepare import Prepared, prepare
 from leadtime_models.series.scoring import Windows, judge, tally_windows
 from leadtime_models.series_model import SeriesModel
 from leadtime_models.spec import Spec
+from leadtime_models.table_training import _column_types
 
 _SAMPLE_POINTS = 500
 _HORIZONS_KEPT = 8  # for plots of history beside a forecast
@@ -41,8 +41,6 @@ def train_series(
     fitted = fit(panel, split, spec, monitor, threads)
     monitor.stage("evaluating")
     features, keys = features_of(spec, table), tracks.keys()
-    others = [*spec.targets, *spec.time_columns, *([spec.weight] if spec.weight else [])]
-    types = {name: column_type(table.schema.field(name).type) for name in others}
     kept = max(fitted.served.context, baseline_context(panel.season), _HORIZONS_KEPT * panel.horizon)
     trained = split.train_ends > 0
     data_end = int(keys[panel.time_index[panel.offsets[:-1] + panel.lengths - 1]].max())
@@ -51,7 +49,7 @@ def train_series(
             spec=spec,
             report=_report(prepared, fitted),
             features=features,
-            column_types=types | dict.fromkeys(spec.series_columns, "category") | dict(features),
+            column_types=_column_types(spec, table, features),
             forecaster=fitted.held_out,
             stored=History.tail_of(tracks, kept),
             watch=Watch.fit(tracks),

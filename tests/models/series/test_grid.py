@@ -169,6 +169,22 @@ def test_whole_numbers_come_back_as_whole_numbers(times, following):
     assert next_times(along(list(times)), horizon=2) == following
 
 
+@pytest.mark.parametrize("season", [4, 7, 12, 24, 52])
+def test_the_season_of_step_numbers_is_found(season):
+    steps = np.arange(400)
+    frame = along(steps).assign(y=lambda rows: rows.y + steps / 20 + 4 * np.sin(2 * np.pi * steps / season))
+
+    assert prepared(frame).panel.seasons == (season,)
+
+
+@pytest.mark.parametrize("length", [12, 40, 400])
+def test_noise_and_random_walks_have_no_season(length):
+    for seed in range(5):
+        noise = np.random.default_rng(seed).normal(size=length)
+        for values in (noise, noise.cumsum(), 0 * noise):
+            assert prepared(along(range(length)).assign(y=values)).panel.seasons == (1,)
+
+
 def test_step_numbers_take_their_season_from_the_frequency():
     assert prepared(along(range(60)), frequency="MS").panel.seasons == (12,)
 
