@@ -48,7 +48,7 @@ def train_versions(service: Service, all_kinds: bool) -> None:
     sales = pd.DataFrame(
         [(week, f"store-{k}") for week in weeks for k in range(20)], columns=["week", "store"]
     )
-    season = 20 * np.sin(2 * np.pi * sales.week.dt.dayofyear / 365)
+    season = 20 * np.sin(2 * np.pi * sales.week.dt.day_of_year / 365)
     sales["units"] = np.random.default_rng(3).poisson(100 + season)
     service.train("demand", sales, {"target": "units", "series": "store", "horizon": 13})
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib
 import platform
 import sys
 
@@ -17,6 +18,9 @@ def tune_process() -> None:
     # The event loop gives up the GIL at each system call and matrix product. With the default
     # interval it would wait 5 ms to get it back from a busy thread, several times a request.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # Otherwise the first request to need one would wait for its import. pyarrow is what needs pandas.
+    for library in ("lightgbm", "pandas"):
+        importlib.import_module(library)
     # A full collection would otherwise stop every request to walk the imported libraries.
     gc.freeze()
     # Cores are for more processes. BLAS threads would spin against those, and against training.

@@ -13,6 +13,7 @@ from leadtime.serving.inference_protocol.long_arrays import parse_with_arrays
 from leadtime.serving.rows.matrix import read_matrix
 from leadtime.serving.rows.piecewise import read_in_pieces
 from leadtime.serving.rows.reader import RowReader
+from leadtime.serving.rows.records import as_lists
 from leadtime.tables.json_tables import parse_json
 from leadtime_models.errors import InputError
 from tests.service.serving.shop import FEATURES
@@ -61,7 +62,7 @@ def bodies(draw):
     form = draw(st.sampled_from(["positional", "named", "records"]))
     names = FEATURES if form == "positional" else draw(st.permutations(list(good_cells)))
     rows = draw(st.lists(st.tuples(*map(good_cells.get, names)).map(list), min_size=2, max_size=6))
-    harms = draw(st.lists(st.sampled_from(["cell", "ragged", "row", "member", "bytes"]), max_size=2))
+    harms = draw(st.lists(st.sampled_from(["cell", "ragged", "keys", "row", "member", "bytes"]), max_size=2))
     any_row = st.integers(0, len(rows) - 1)
     if "cell" in harms:
         rows[draw(any_row)][draw(st.integers(0, len(names) - 1))] = draw(odd_cells)
@@ -69,6 +70,12 @@ def bodies(draw):
         rows[draw(any_row)].append(rows[draw(any_row)].pop())
     if form == "records":
         rows = [dict(zip(names, row, strict=False)) for row in rows]
+        if "keys" in harms:
+            place = draw(any_row)
+            cells = draw(st.permutations(list(rows[place].items())))
+            rows[place] = {
+                draw(st.sampled_from([key, key, key.upper(), key[:-1]])): cell for key, cell in cells
+            }
     if "row" in harms:
         rows[draw(any_row)] = draw(odd_cells | st.just([1, 1, 1, "7"]) | st.just(dict.fromkeys(FEATURES)))
     members = [("data", rows), *([("columns", names)] if form == "named" else [])]
@@ -126,6 +133,8 @@ def test_ordinary_rows_take_the_quick_way(reader):
     matrix = read_matrix(json.dumps(rows).encode(), 4, range(4), reader.schema)
     assert outcome(reader, lambda: matrix) == expected
     assert outcome(reader, lambda: read_in_pieces(body, reader.schema, parse, 1)) == expected
+    records, names = as_lists(json.dumps([dict(zip(FEATURES, row, strict=True)) for row in rows]).encode())
+    assert (json.loads(records), names) == (rows, FEATURES)
 
 
 @pytest.mark.parametrize(

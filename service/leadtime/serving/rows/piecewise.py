@@ -12,6 +12,7 @@ import simdjson
 from leadtime.errors import TooLarge
 from leadtime.serving.rows.matrix import REFUSALS, read_matrix
 from leadtime.serving.rows.pieces import PIECE_BYTES, Pieces, cut
+from leadtime.serving.rows.records import as_lists
 from leadtime.serving.rows.schema import Cells, PredictSchema
 from leadtime_models.errors import InputError
 
@@ -64,16 +65,25 @@ def _parts(pieces: Pieces, table: JsonTable, schema: PredictSchema) -> Iterator[
 
 
 def _read_piece(piece: bytes, table: JsonTable, schema: PredictSchema, first_row: int) -> Cells:
-    columns = table.get("columns")
-    if piece.startswith(b"[[") and (columns is None or type(columns) is list):
-        places = schema.places(columns)
-        if cells := read_matrix(piece, len(columns or places), places, schema):
-            return cells
+    if cells := _by_matrix(piece, table.get("columns"), schema):
+        return cells
     try:
         rows = orjson.loads(piece)
     except orjson.JSONDecodeError:
         raise _NeedsTheWhole from None
     return _validated(rows, table, schema, first_row)
+
+
+def _by_matrix(piece: bytes, columns: Any, schema: PredictSchema) -> Cells | None:
+    if piece.startswith(b"[{"):
+        rewritten = as_lists(piece) if columns is None else None
+        if rewritten is None or not set(schema.names) <= set(rewritten[1]):
+            return None
+        piece, columns = rewritten
+    elif columns is not None and type(columns) is not list:
+        return None
+    places = schema.places(columns)
+    return read_matrix(piece, len(columns or places), places, schema)
 
 
 def _validated(rows: list[Any], table: JsonTable, schema: PredictSchema, first_row: int) -> Cells:
