@@ -134,6 +134,5 @@ def _widening(blend: Blend, opinions: Opinions, outcomes: Outcomes, expected: fl
     logs = np.interp(curves, np.arange(len(WIDENING)), WIDENING)
     log_prior = -0.5 * (((logs[:, 0] + logs[:, -1]) / 2 - expected) / doubt) ** 2
     log_prior -= 0.5 * ((logs[:, 0] - logs[:, -1]) / doubt) ** 2
-    return np.exp(
-        np.column_stack([outcomes.average(logs, loss, log_prior) for loss in losses.T]), dtype=np.float32
-    )
+    chosen = np.column_stack([outcomes.average(logs, loss, log_prior) for loss in losses.T])
+    return np.asarray(np.exp(chosen), np.float32)

@@ -85,18 +85,17 @@ def _repeated_cycles(panel: Panel, ends: Indexes) -> tuple[list[bool], list[bool
     """Which calendar numbers and categories came round again in training. The others merely tell the date."""
     longest, calendar = int(ends.argmax()), panel.calendar
     times = panel.time_index[panel.offsets[longest] : panel.offsets[longest] + ends[longest]]
-    turns = dict(
-        zip(calendar.number_names, np.diff(calendar.numbers[times] > 1e-3, axis=0).sum(0), strict=True)
-    )
-    cycles = (name.rpartition("_")[0] for name in calendar.number_names)
-    waves = [
-        not name.startswith("holiday")
-        and turns.get(f"{cycle}_sin1", turns[name]) + turns.get(f"{cycle}_cos1", turns[name])
-        >= 4 * FEWEST_CYCLES
-        for name, cycle in zip(calendar.number_names, cycles, strict=True)
-    ]
-    changes = [np.count_nonzero(np.diff(codes)) / len(np.unique(codes)) for codes in calendar.codes[times].T]
-    return waves, [count >= FEWEST_CYCLES for count in changes]
+    crossings = np.diff(calendar.numbers[times] > 1e-3, axis=0).sum(0)
+    turns = dict(zip(calendar.number_names, crossings, strict=True))
+
+    def cycles(name: str) -> float:
+        """A harmonic counts the cycles of its first one, whose sine and cosine each cross 0 twice a cycle."""
+        cycle = name.rpartition("_")[0]
+        return float(sum(turns.get(f"{cycle}_{wave}1", turns[name]) for wave in ("sin", "cos")) / 4)
+
+    waves = [not name.startswith("holiday") and cycles(name) >= FEWEST_CYCLES for name in turns]
+    rounds = [np.count_nonzero(np.diff(codes)) / len(np.unique(codes)) for codes in calendar.codes[times].T]
+    return waves, [bool(count >= FEWEST_CYCLES) for count in rounds]
 
 
 @dataclass(frozen=True)

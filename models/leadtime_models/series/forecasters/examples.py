@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from leadtime_models.series.forecasters.windows import Inputs, Reader, history_r
 from leadtime_models.series.panel import Panel
 
 SMOOTHING_CELLS = 60_000
+FLAT_SERIES_WEIGHT = 0.5
 LEAST_WINDOW_COST = 6
 CELL_FEATURES = 150
 FARTHEST_ERROR = 30.0
@@ -30,7 +32,7 @@ class Stretch:
 
     @property
     def counts(self) -> Indexes:
-        return np.maximum(self.ends - self.starts, 0)
+        return np.asarray(np.maximum(self.ends - self.starts, 0))
 
     @property
     def size(self) -> int:
@@ -65,7 +67,9 @@ class Examples:
 
     @classmethod
     def join(cls, pieces: list[Examples]) -> Examples:
-        arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in _BY_WINDOW}
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in _BY_WINDOW
+        }
         return replace(pieces[0], inputs=Inputs.join([piece.inputs for piece in pieces]), **arrays)
 
 
@@ -143,15 +147,22 @@ class Source:
         seen = ~np.isnan(actual)
         errors = np.where(seen, windows.error_of(actual), 0).clip(-FARTHEST_ERROR, FARTHEST_ERROR)
         sizes = windows.smoothed.spread * windows.warp.slope(windows.smoothed.mean)
-        weights = seen * np.minimum(sizes / np.maximum(self._scales[series, target, None], 0.05 * sizes), 20)
+        scales = self._scales[series, target, None]
+        weights = seen * np.where(scales > 0, sizes / np.maximum(scales, 0.05 * sizes), FLAT_SERIES_WEIGHT)
         # Windows from a series' first steps are unlike most of those that will be forecast.
-        weights *= np.minimum(windows.lengths / (2.5 * self.reader.reach.stretch), 1)[:, None] ** 2
+        weights *= np.minimum(windows.counts / (2.5 * self.reader.reach.stretch), 1)[:, None] ** 2
         if panel.weights is not None:
             weights *= np.nan_to_num(panel.weights[rows])
         floors = windows.error_of(np.full_like(actual, panel.bounds[target][0]))
-        chances = 0.5 + origins / ends
-        arrays = (np.asarray(a, np.float32) for a in (errors, weights, floors, chances))
-        return Examples(windows.inputs, *arrays, self.stretch.size / panel.horizon, windows.names)
+        return Examples(
+            inputs=windows.inputs,
+            errors=errors.astype(np.float32),
+            weights=weights.astype(np.float32),
+            floors=floors.astype(np.float32),
+            chances=(0.5 + origins / ends).astype(np.float32),
+            independent=self.stretch.size / panel.horizon,
+            names=windows.names,
+        )
 
 
 def _seasonal_changes(panel: Panel, ends: Indexes) -> Floats:
@@ -159,7 +170,7 @@ def _seasonal_changes(panel: Panel, ends: Indexes) -> Floats:
     places = np.arange(len(panel.targets)) - np.repeat(panel.offsets[:-1], np.diff(panel.offsets))
     before_end = places < np.repeat(ends, np.diff(panel.offsets))
     scales = np.zeros((panel.n_series, panel.targets.shape[1]))
-    for lag in {1: None, panel.season: None}:
+    for lag in sorted({1, panel.season}):
         changes = np.abs(panel.targets - np.roll(panel.targets, lag, 0))
         usable = ~np.isnan(changes) & (before_end & (places >= lag))[:, None]
         sums = np.add.reduceat(np.where(usable, changes, 0), panel.offsets[:-1], dtype=np.float64)

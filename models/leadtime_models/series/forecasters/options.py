@@ -9,6 +9,7 @@ from leadtime_models.estimators.mlp.kind import Mlp
 from leadtime_models.spec import Spec
 
 NETWORKS = ("ensemble", "mlp", "lstm", "cnn")
+POINT_LOSSES = {"boosting": ["mse", "mae", "huber"]}
 BATCH_CELLS = 768  # windows x steps ahead
 
 
@@ -50,13 +51,11 @@ def _network_defaults(spec: Spec) -> dict[str, Any]:
 
 
 def _check_loss(spec: Spec) -> None:
-    kind, loss = spec.estimator.kind, spec.loss
-    honoured = (
-        ["quantile"] if kind in NETWORKS else ["mse", "mae", "huber"] if kind == "boosting" else ["mse"]
-    )
-    if loss.kind in honoured and loss.level in (None, 0.5):
+    kind, loss, name = spec.estimator.kind, spec.loss, spec.loss.model_dump()["kind"]
+    honoured = ["quantile"] if kind in NETWORKS else POINT_LOSSES.get(kind, ["mse"])
+    if name in honoured and loss.level in (None, 0.5):
         return
-    problem = f"On series, kind {kind!r} cannot honour this {loss.kind!r} loss. It takes {listing(honoured)}"
+    problem = f"On series, kind {kind!r} cannot honour this {name!r} loss. It takes {listing(honoured)}"
     if loss.level is None:
         raise InputError(f"{problem}. Leave `loss` out.", ("training", "loss"))
     raise InputError(

@@ -52,10 +52,10 @@ class History:
         ahead = columns[:, :, steps:] - shift
         return cls(values - newest, newest, seen[:, ::-1], inside, lengths, before - shift, ahead)
 
-    @property
+    @cached_property
     def degrees(self) -> Floats:
         """[windows]: how many values are left to judge by, once one has set the level."""
-        return np.maximum(self.seen.sum(1) - 1, 0).astype(np.float32)
+        return np.asarray(np.maximum(self.seen.sum(1) - 1, 0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Smoother:
     @cached_property
     def main_filter(self) -> Floats:
         """[steps, horizon]: the first candidate's forecast as weights on a full history."""
-        return self.factors.whiten[0] @ self.factors.gain[0]
+        return np.asarray(self.factors.whiten[0] @ self.factors.gain[0])
 
     def forecast(self, history: History) -> Smoothed:
         factors, degrees = self.factors, history.degrees

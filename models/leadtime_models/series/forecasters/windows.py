@@ -46,12 +46,12 @@ class Windows:
     inputs: Inputs
     warp: Warp
     smoothed: Smoothed
-    lengths: Indexes  # [windows]: steps of history, as far as they are read in full
+    counts: Indexes  # [windows]: values in the history, as far as it is read in full
     names: list[str]  # of the step features, then the summary's
 
     def error_of(self, values: Floats) -> Floats:
         """From the target's unit to the learners', for [windows, horizon]."""
-        return (self.warp.apply(values) - self.smoothed.mean) / self.smoothed.spread
+        return np.asarray((self.warp.apply(values) - self.smoothed.mean) / self.smoothed.spread)
 
     def value_of(self, errors: Floats) -> Floats:
         """From the learners' unit to the target's, for [windows, horizon, levels]."""
@@ -60,7 +60,8 @@ class Windows:
 
 def history_rows(panel: Panel, series: Indexes, origins: Indexes, before: int, after: int = 0) -> Indexes:
     """The rows around each origin. A series' first row stands in for the steps before it began."""
-    return panel.offsets[series][:, None] + np.maximum(origins[:, None] + np.arange(-before, after), 0)
+    steps = np.maximum(origins[:, None] + np.arange(-before, after), 0)
+    return np.asarray(panel.offsets[series][:, None] + steps)
 
 
 @dataclass
@@ -126,7 +127,7 @@ class Reader:
         codes = [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
         dates = panel.calendar.codes[times, covariates.dates].astype(np.int64)
         inputs = Inputs(steps.array(), dates, summary.array(), features.recent(), np.column_stack(codes))
-        return Windows(inputs, warp, features.smoothed, history.lengths, steps.names + summary.names)
+        return Windows(inputs, warp, features.smoothed, history.seen.sum(1), steps.names + summary.names)
 
     def _past(self, panel: Panel, series: Indexes, origins: Indexes, targets: Floats) -> Floats:
         """The last steps of the past-only columns and, where there are several, of every target."""
