@@ -75,16 +75,16 @@ def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
 
 def _check_split(spec: Spec, roles: Roles) -> None:
     seen = ~np.isnan(roles.targets) & roles.usable[:, None]
-    for name, any_seen in zip(spec.targets, seen.any(0), strict=True):
-        if not any_seen:
+    for name, count in zip(spec.targets, seen.sum(0), strict=True):
+        if not count:
             raise InputError(f"Target {name!r} has no value in any row that counts.", ("target",))
     if roles.times is None and spec.validation.start is not None:
         raise InputError(
             "validation.from needs a time column. Set time, or use fraction or last.", ("validation",)
         )
     split = split_times(roles.keys[roles.usable], spec.validation, roles.time_type)
-    for name, any_seen in zip(spec.targets, seen[roles.keys < split.train_stop].any(0), strict=True):
-        if not any_seen:
+    for name, count in zip(spec.targets, seen[roles.keys < split.train_stop].sum(0), strict=True):
+        if not count:
             raise InputError(
                 f"Target {name!r} is empty in every training row. Hold out fewer rows, or leave it out.",
                 ("target",),

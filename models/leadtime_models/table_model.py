@@ -1,8 +1,10 @@
 """A trained table model: it predicts, and scores itself on fresh rows. Nothing here needs torch."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,13 +77,14 @@ class TableModel:
         """Roughly the memory that it holds."""
         return state_bytes(self.state())
 
-    def predict(self, rows: RawRows | pa.Table | Any, quantiles: Sequence[float] = ()) -> Prediction:
-        """Tables and DataFrames bind by name. Safe to call from several threads."""
+    def predict(
+        self, rows: RawRows | pa.Table | Any, quantiles: Sequence[float] = (), threads: int = 1
+    ) -> Prediction:
+        """Tables and DataFrames bind by name. Thread-safe. A large table gains from several `threads`."""
         if len(quantiles):
             self._check_levels(quantiles)
         oddities = Oddities()
-        with np.errstate(all="ignore"):
-            parts = [self._answer(inputs, quantiles) for inputs in self._chunks(rows, oddities)]
+        parts = self._answers(self._chunks(rows, oddities), quantiles, threads)
         if not parts:
             parts = [np.empty((1 + len(quantiles), 0, len(self.targets)))]
         answers = parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
@@ -106,7 +109,8 @@ class TableModel:
                 yield inputs if len(inputs) <= CHUNK_ROWS else inputs[start : start + CHUNK_ROWS]
             return
         table = as_table(rows)
-        columns, categories = feature_columns(table, self.features)
+        converted, categories = feature_columns(table, self.features)
+        columns = list(converted)
         codes = self.encoder.codes(categories, table.num_rows, oddities)
         for start in range(0, table.num_rows, CHUNK_ROWS):
             chunk = slice(start, min(start + CHUNK_ROWS, table.num_rows))
@@ -114,6 +118,16 @@ class TableModel:
             self.encoder.inspect(numbers, oddities)
             yield Inputs(numbers, codes[chunk])
 
+    def _answers(self, chunks: Iterator[Inputs], levels: Sequence[float], threads: int) -> list[Floats]:
+        if threads == 1:
+            return [self._answer(inputs, levels) for inputs in chunks]
+        parts: list[Floats] = []
+        with ThreadPoolExecutor(threads) as pool:
+            while batch := list(islice(chunks, 8 * threads)):  # a few at a time, to bound memory
+                parts += pool.map(self._answer, batch, repeat(levels))
+        return parts
+
+    @np.errstate(all="ignore")
     def _answer(self, inputs: Inputs, levels: Sequence[float]) -> Floats:
         """[1 + levels, rows, targets], before bounds."""
         values = np.asarray(self.predictor.predict(inputs), np.float64)
@@ -216,8 +230,7 @@ class TableModel:
         """Raises unless the parts fit together: sends the highest codes and empty numbers through them."""
         highest = [len(vocabulary.levels) for vocabulary in self.encoder.vocabularies]
         inputs = Inputs(np.full((2, len(self.encoder.numbers)), np.nan), np.array([highest] * 2, np.int32))
-        with np.errstate(all="ignore"):
-            answers = self._answer(inputs, [0.5])
+        answers = self._answer(inputs, [0.5])
         if answers.shape != (2, 2, len(self.targets)) or not np.isfinite(answers.clip(*self.bounds)).all():
             raise ValueError("its weights do not give one finite prediction for each target")
         self.baselines.linear(

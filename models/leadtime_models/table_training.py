@@ -11,10 +11,10 @@ from leadtime_models.arrays import Floats, spaced
 from leadtime_models.columns.encoder import Encoder, Vocabulary
 from leadtime_models.columns.examples import Layout
 from leadtime_models.columns.ordering import OrderedRows, number_columns
-from leadtime_models.columns.roles import features_of
+from leadtime_models.columns.roles import column_types_of, features_of
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.columns.times import spell_times
-from leadtime_models.columns.types import ColumnType, Feature, column_type
+from leadtime_models.columns.types import ColumnType, Feature
 from leadtime_models.defaults import target_bounds
 from leadtime_models.errors import InputError, TrainingError, listing
 from leadtime_models.estimators.protocol import Fit, Problem, predict_all
@@ -49,7 +49,7 @@ def train_table(
     fit = spec.estimator.fit(problem)
     monitor.stage("evaluating")
     with np.errstate(all="ignore"):
-        held_out = _held_out_model(problem, fit, rows, features, _column_types(spec, table, features))
+        held_out = _held_out_model(problem, fit, rows, features, column_types_of(spec, table, features))
         if fit.served is fit.held_out:
             return held_out, held_out
         layout, everything = problem.layout, problem.everything
@@ -193,9 +193,3 @@ def _sample(
         )
         for (row, place), time in zip(cells.tolist(), spelt, strict=True)
     ]
-
-
-def _column_types(spec: Spec, table: pa.Table, features: list[Feature]) -> dict[str, ColumnType]:
-    others = [*spec.targets, *spec.time_columns, *([spec.weight] if spec.weight else [])]
-    types = {name: column_type(table.schema.field(name).type) for name in others}
-    return types | dict.fromkeys(spec.series_columns, "category") | dict(features)

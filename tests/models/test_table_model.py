@@ -52,6 +52,7 @@ def test_every_spelling_of_a_row_gives_one_answer(model):
 def test_a_row_is_the_same_alone_and_in_a_batch_despite_dropout(model):
     rows = shops(3000)
     batch = model.predict(rows, [0.1])
+    assert np.array_equal(model.predict(rows, threads=2).values, batch.values)
     for place in (0, 0, 1024, 2999):
         alone = model.predict(rows.iloc[[place]], [0.1])
         assert alone.values[0] == pytest.approx(batch.values[place], rel=1e-5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from leadtime_models.columns.types import Feature, labels
 from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import Notice
 
-Cells = Sequence[str | None] | pa.Array | pa.ChunkedArray
+Cells: TypeAlias = Sequence[str | None] | pa.Array | pa.ChunkedArray
 
 _FAR = 3.0  # an input is far outside when it is this many training ranges beyond the range's end
 

@@ -33,7 +33,7 @@ class Roles:
     @classmethod
     def read(cls, table: pa.Table, spec: Spec) -> "Roles":
         targets = number_columns(table, spec.targets)
-        usable = ~np.isnan(targets).all(1)
+        usable = np.count_nonzero(~np.isnan(targets), axis=1) > 0
         weights = None
         if spec.weight is not None:
             weights = number_columns(table, [spec.weight])[:, 0]

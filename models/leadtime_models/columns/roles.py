@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from leadtime_models.columns.names import bind_names
 from leadtime_models.columns.rows import to_numbers
-from leadtime_models.columns.types import Feature, column_type, labels
+from leadtime_models.columns.types import ColumnType, Feature, column_type, labels
 from leadtime_models.errors import InputError, listing
 from leadtime_models.options import as_list
 from leadtime_models.spec import Spec
@@ -57,6 +57,12 @@ def features_of(spec: Spec, table: pa.Table) -> list[Feature]:
         Feature(name, "category" if name in categories else column_type(table.schema.field(name).type))
         for name in spec.features or []
     ]
+
+
+def column_types_of(spec: Spec, table: pa.Table, features: list[Feature]) -> dict[str, ColumnType]:
+    others = [*spec.targets, *spec.time_columns, *([spec.weight] if spec.weight else [])]
+    types = {name: column_type(table.schema.field(name).type) for name in others}
+    return types | dict(Feature(name, "category") for name in spec.series_columns) | dict(features)
 
 
 def _bound(spec: Spec, member: str, table: pa.Table) -> Any:

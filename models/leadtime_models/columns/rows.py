@@ -1,6 +1,6 @@
 """Rows on their way into a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -104,25 +104,25 @@ def _finite(column: pa.Array | pa.ChunkedArray, name: str) -> Floats:
 
 def raw_rows(table: pa.Table, features: Sequence[Feature]) -> RawRows:
     """The features of a table, bound by name, in a matrix of their own."""
-    numbers, categories = feature_columns(table, features)
-    return RawRows(side_by_side(numbers, slice(0, table.num_rows)), categories)
+    columns, categories = feature_columns(table, features)
+    numbers = np.empty((table.num_rows, len(features) - len(categories)), order="F")
+    for place, column in enumerate(columns):
+        numbers[:, place] = column
+    return RawRows(numbers, categories)
 
 
 def feature_columns(
     table: pa.Table, features: Sequence[Feature]
-) -> tuple[list[Floats], list[pa.ChunkedArray]]:
-    """The number columns and the category columns, bound by name. Whole float columns are not copied."""
+) -> tuple[Iterator[Floats], list[pa.ChunkedArray]]:
+    """The number columns, converted one at a time as they are taken, and the category columns."""
     places = bind_names([feature.name for feature in features], table.column_names)
-    numbers, categories = [], []
-    for (name, expected), place in zip(features, places, strict=True):
-        column = table.column(place)
-        if expected == "category":
-            categories.append(column)
-        elif pa.types.is_float32(column.type):
-            numbers.append(_finite(column, name))
-        else:
-            numbers.append(to_numbers(column, name, expected))
-    return numbers, categories
+    bound = [(table.column(place), *feature) for feature, place in zip(features, places, strict=True)]
+    numbers = (
+        _finite(column, name) if pa.types.is_float32(column.type) else to_numbers(column, name, expected)
+        for column, name, expected in bound
+        if expected != "category"
+    )
+    return numbers, [column for column, _, expected in bound if expected == "category"]
 
 
 def side_by_side(columns: list[Floats], rows: slice) -> Floats:

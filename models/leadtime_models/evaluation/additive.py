@@ -101,9 +101,9 @@ class _Ridge:
 def _shrunken_means(codes: Integers, size: int, y: Floats, weights: Floats) -> Floats:
     """Each code's mean, shrunk towards 0 by as much as its spread could be chance."""
     totals, counts = np.bincount(codes, weights * y, size), np.bincount(codes, weights, size)
-    groups = np.count_nonzero(counts)
+    groups = int(np.count_nonzero(counts))
     explained = (totals**2 / counts.clip(min=1e-300)).sum()
-    within = max(weights @ y**2 - explained, 0) / max(len(y) - groups, 1)
+    within = max(float(weights @ y**2 - explained), 0.0) / max(len(y) - groups, 1)
     between = (explained - groups * within) / len(y)
     if between <= 0 or groups == len(y):
         return np.zeros(size)

@@ -52,4 +52,4 @@ class Provenance:
 
     @classmethod
     def from_state(cls, state: State) -> "Provenance":
-        return cls(**state[0], **state[1])
+        return cls(sketch=state[0]["sketch"], **state[1])

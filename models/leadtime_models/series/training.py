@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.arrays import spaced
-from leadtime_models.columns.roles import features_of
+from leadtime_models.columns.roles import column_types_of, features_of
 from leadtime_models.errors import TrainingError
 from leadtime_models.evaluation.tally import MODEL
 from leadtime_models.monitor import Monitor
@@ -23,7 +23,6 @@ from leadtime_models.series.prepare import Prepared, prepare
 from leadtime_models.series.scoring import Windows, judge, tally_windows
 from leadtime_models.series_model import SeriesModel
 from leadtime_models.spec import Spec
-from leadtime_models.table_training import _column_types
 
 _SAMPLE_POINTS = 500
 _HORIZONS_KEPT = 8  # for plots of history beside a forecast
@@ -49,7 +48,7 @@ def train_series(
             spec=spec,
             report=_report(prepared, fitted),
             features=features,
-            column_types=_column_types(spec, table, features),
+            column_types=column_types_of(spec, table, features),
             forecaster=fitted.held_out,
             stored=History.tail_of(tracks, kept),
             watch=Watch.fit(tracks),

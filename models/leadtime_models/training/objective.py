@@ -71,7 +71,7 @@ class Objective:
         # The cuts move from epoch to epoch, so that no run of times is always judged as one.
         shift = 0 if random is None else int(random.integers(-(size // 4), size // 4 + 1))
         cuts = np.arange(1, runs) * len(starts) // runs + shift
-        batches = np.split(np.arange(count), starts[cuts])
+        batches: list[Integers] = np.split(np.arange(count), starts[cuts])
         return batches if random is None else [batches[place] for place in random.permutation(runs)]
 
     def rows_to_run(self, batch: Numeric) -> Numeric:
@@ -147,7 +147,8 @@ def _spreads(inputs: Inputs) -> Floats:
 
 def _gather(inputs: Inputs, views: list[Integers | Inputs]) -> tuple[Inputs, list[Integers]]:
     """The rows followed by their altered copies, and where each view's companions are among them all."""
-    blocks, places = [inputs], []
+    blocks = [inputs]
+    places: list[Integers] = []
     for view in views:
         if isinstance(view, Inputs):
             places.append(np.arange(len(inputs)) + len(inputs) * len(blocks))

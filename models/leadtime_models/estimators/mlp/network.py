@@ -13,7 +13,7 @@ HeadActivation = Literal["identity", "tanh", "relu", "sigmoid"]
 
 _NUMPY_ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "tanh": lambda x: np.tanh(x, out=x),
-    "relu": lambda x: np.maximum(x, 0, out=x),
+    "relu": lambda x: np.maximum(x, np.zeros(x.shape[-1], x.dtype), out=x),  # a scalar 0 gets no SIMD loop
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
 }
 

@@ -14,8 +14,8 @@ class Outcome:
     predicted: Numeric  # [..., rows, targets]
     actual: Numeric  # the same shape, 0 where empty
     weights: Numeric | None  # the same shape, 0 where empty; None if all are 1
-    before: Numeric | None = None  # trading: what was predicted at each row's previous time in its series
-    time_ends: Numeric | None = None  # trading: the last row of each distinct time
+    before: Numeric = None  # trading: what was predicted at each row's previous time in its series
+    time_ends: Numeric = None  # trading: the last row of each distinct time
 
 
 class BaseLoss(Options):
