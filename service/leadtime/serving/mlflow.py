@@ -4,12 +4,13 @@ import re
 from functools import partial
 from typing import Any
 
+import orjson
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from leadtime.auth.access import open_to_predict_keys
 from leadtime.http.examples import ROWS
-from leadtime.http.problems import problems
+from leadtime.http.problems import MEDIA_TYPE, describe_error, problems
 from leadtime.serving.cache import Loaded
 from leadtime.serving.calls import table_version
 from leadtime.serving.paths import add_version_routes
@@ -59,7 +60,10 @@ async def invocations(request: Request) -> Response:
         rows, warnings = reader.read_body(data, media_type, query, _table_in)
         return Question(rows, partial(_reply, loaded), warnings=warnings)
 
-    return await answer(request, model, read, is_small(body) and reading.is_json(media_type))
+    try:
+        return await answer(request, model, read, is_small(body) and reading.is_json(media_type))
+    except InputError as error:
+        return _refusal(error)
 
 
 def _nan_as_null(body: bytes) -> bytes:
@@ -99,6 +103,15 @@ def _reply(loaded: Loaded, prediction: Prediction) -> Response:
         "Leadtime-Warnings": warnings_header(prediction.warnings),
     }
     return json_reply({"predictions": json_array(values[:, 0] if values.shape[1] == 1 else values)}, headers)
+
+
+def _refusal(error: InputError) -> Response:
+    """The usual problem, with the two members that MLflow's clients read."""
+    problem = describe_error(error)[0]
+    extra = {"error_code": "INVALID_PARAMETER_VALUE", "message": problem.detail}
+    return Response(
+        orjson.dumps(problem.model_dump(exclude_none=True) | extra), problem.status, None, MEDIA_TYPE
+    )
 
 
 _CONTENT = {

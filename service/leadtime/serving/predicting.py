@@ -1,5 +1,6 @@
 """From a request's body to a reply, for every protocol that asks a table model to predict."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +18,9 @@ from leadtime_models.table_model import Prediction
 _SMALL_BODY_BYTES = 32 * 1024
 _SMALL_ROWS = 32
 _SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
+
+_ROWS_FOR_THREADS = 16_384
+_MOST_THREADS = 4
 
 
 @dataclass(slots=True)
@@ -49,7 +53,8 @@ def _predict(request: Request, model: TableModel, question: Question) -> Respons
     if question.levels:
         cells = len(question) * len(model.targets) * (1 + len(question.levels))
         limits_of(request).check_size("max_cells", cells, "The number of cells in the reply")
-    prediction = model.predict(question.rows, question.levels)
+    threads = min(os.cpu_count() or 1, _MOST_THREADS) if len(question) >= _ROWS_FOR_THREADS else 1
+    prediction = model.predict(question.rows, question.levels, threads)
     prediction.warnings[:0] = question.warnings
     count_rows(request, len(question))
     return question.reply(prediction)

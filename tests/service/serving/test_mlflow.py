@@ -47,4 +47,5 @@ def test_several_targets_give_a_list_a_row(http, plain):
     ],
 )
 def test_bad_bodies_are_refused(http, plain, body, words):
-    assert words in refusal(http.post(f"{plain}/invocations", json=body))
+    response = http.post(f"{plain}/invocations", json=body)
+    assert words in refusal(response) == response.json()["message"]

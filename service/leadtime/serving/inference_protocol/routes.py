@@ -11,6 +11,8 @@ from leadtime.auth.access import open_to_everyone, open_to_predict_keys
 from leadtime.http import health
 from leadtime.http.problems import describe_error, problems
 from leadtime.limits import Limits
+from leadtime.registry.catalog import Catalog
+from leadtime.registry.names import LATEST
 from leadtime.serving.calls import limits_of, table_version
 from leadtime.serving.inference_protocol import schemas
 from leadtime.serving.inference_protocol.inputs import rows_from_tensors
@@ -71,7 +73,9 @@ async def model_metadata(request: Request) -> Response:
     return json_reply(
         {
             "name": loaded.name,
-            "versions": [str(loaded.number)],
+            "versions": [str(loaded.number)]
+            if "ref" in request.path_params
+            else _versions(request, loaded.name),
             "platform": "leadtime_safetensors",
             "inputs": [
                 {"name": name, "datatype": _DATATYPES[kind], "shape": [-1]} for name, kind in model.features
@@ -79,6 +83,12 @@ async def model_metadata(request: Request) -> Response:
             "outputs": [{"name": ALL_TARGETS, "datatype": "FP64", "shape": [-1, len(model.targets)]}],
         }
     )
+
+
+def _versions(request: Request, name: str) -> list[str]:
+    catalog: Catalog = request.app.state.catalog
+    numbers = map(str, range(1, (catalog.peek(name, LATEST) or 0) + 1))
+    return [number for number in numbers if catalog.peek(name, number)]
 
 
 @open_to_predict_keys
