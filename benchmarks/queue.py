@@ -87,7 +87,7 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
 
 def postgres_cpu_seconds(deployment: Deployment) -> float:
     if deployment.cluster is None:
-        return float("nan")
+        return 0
     server = psutil.Process(deployment.cluster.process.pid)
     return cpu_seconds([server, *server.children()])
 
@@ -105,7 +105,7 @@ def idle_percent(deployment: Deployment, seconds: float = 4) -> tuple[float, flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=8, help="CPU-bound jobs a run")
-    parser.add_argument("--epochs", type=int, default=60)
+    parser.add_argument("--epochs", type=int, default=120)
     parser.add_argument("--empty-jobs", type=int, default=300)
     options = parser.parse_args()
     scaling, ceiling, idle = [], [], []

@@ -23,6 +23,7 @@ from benchmarks.markdown import print_table
 from tests.support.jobs import QUICK_REAPING, Deployment, line, spec, trainer_of
 from tests.support.postgres import Cluster
 from tests.support.processes import LEADTIME, Process, Service
+from tests.support.waiting import wait_until
 
 SEEDS = 5
 MODELS = 10
@@ -100,10 +101,7 @@ class Soak:
             )
             self.counts[outcome] += 1
 
-    def kill_something(self) -> None:
-        family = self.worker.family()
-        is_warm = len(family) == 4
-        victim = self.random.choice(VICTIMS if is_warm else VICTIMS[3:])
+    def kill(self, victim: str) -> None:
         if victim == "Postgres":
             self.steady.cluster.kill()
             self.steady.cluster.start()
@@ -111,6 +109,7 @@ class Soak:
             self.api.kill()
             self.api = self.start_api(self.api.port)
         else:
+            family = wait_until(self.warm_worker)
             _await_training(family[3])
             if victim == "worker's machine":
                 self.worker.kill()
@@ -118,6 +117,12 @@ class Soak:
             else:
                 family[1 if victim == "worker process" else 3].kill()
         self.counts[victim] += 1
+
+    def warm_worker(self) -> list[psutil.Process]:
+        """Its supervisor, itself, its fork server and its training process, once it has them all."""
+        self.revive()
+        family = self.worker.family()
+        return family if len(family) == 4 else []
 
     def revive(self) -> None:
         """As a restart policy would: a process that starts while Postgres is down exits."""
@@ -148,10 +153,11 @@ def paced(count: int, seconds: float, action: Callable[[int], object]) -> None:
 def run(soak: Soak, jobs: int, kills: int, seconds: float) -> tuple[list[dict[str, Any]], list[list[int]]]:
     """The ended jobs, and the memory at each kill."""
     memory, training = [], []
+    victims = soak.random.sample(VICTIMS, kills, counts=[-(-kills // len(VICTIMS))] * len(VICTIMS))
 
-    def kill(_number: int) -> None:
+    def kill(number: int) -> None:
         soak.revive()
-        soak.kill_something()
+        soak.kill(victims[number])
         memory.append(soak.megabytes())
 
     with ThreadPoolExecutor(64) as pool:

@@ -90,12 +90,13 @@ class Attempt:
             return
         database = self.workplace.database
         with suppress(Unavailable, DiskFull):  # the work goes on, and its progress is stored later
-            with database.read() as session:
-                leases.verify(session, self.job)
             if self._has_news and self.job.parent_id is None:
                 with database.write() as session:
                     self._store_progress(session, leases.hold(session, self.job))
                 self._has_news = False
+            else:
+                with database.read() as session:
+                    leases.verify(session, self.job)
         self._next_sync = time.monotonic() + SYNC_SECONDS
 
     def write(self, change: Callable[[Session, Job], Result], *, wait_for_space: bool = False) -> Result:

@@ -121,9 +121,9 @@ async def get_job(id: JobId, watch: Watch, wait: Wait = 0) -> JobReply:
 )
 async def follow_job(id: JobId, watch: Watch) -> StreamingResponse:
     """Server-sent events: an `epoch` for each from the first, as it finishes, then `end` with the job."""
-    await watch.get(id)
+    job = await watch.get(id)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(watch.events(id), media_type="text/event-stream", headers=headers)
+    return StreamingResponse(watch.events(job), media_type="text/event-stream", headers=headers)
 
 
 @router.post("/v1/jobs/{id}/cancel", summary="Cancel a job", responses=problems(404, 409))

@@ -8,6 +8,7 @@ import orjson
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
+from leadtime.db.base import utc_now
 from leadtime.db.engine import Database
 from leadtime.errors import Unavailable
 from leadtime.jobs.channel import Json
@@ -16,7 +17,8 @@ from leadtime.jobs.schemas import JobReply
 from leadtime.jobs.store import epochs_from, get_job
 from leadtime.registry.catalog import Catalog
 
-POLL_SECONDS = 0.025
+# The older the job, the less often it is checked, since each check takes CPU from training.
+POLL_SHARE, SHORTEST_POLL, LONGEST_POLL = 0.03, 0.015, 0.1
 EVENT_SECONDS = 0.25
 KEEP_ALIVE_SECONDS = 15
 
@@ -24,7 +26,7 @@ KEEP_ALIVE_SECONDS = 15
 class JobWatch:
     def __init__(self, database: Database, catalog: Catalog, is_draining: Callable[[], bool]) -> None:
         self._database, self._catalog, self._is_draining = database, catalog, is_draining
-        self._waiters: dict[asyncio.Event, str] = {}
+        self._waiters: dict[asyncio.Event, JobReply] = {}
         self._poller: asyncio.Task[None] | None = None
 
     async def get(self, job_id: str) -> JobReply:
@@ -33,15 +35,15 @@ class JobWatch:
     async def follow(self, job: JobReply, seconds: float) -> JobReply:
         """The job, once it has ended or the time is up."""
         if job.status in LIVE and seconds:
-            await self._until_ended(job.id, seconds)
+            await self._until_ended(job, seconds)
             with suppress(Unavailable):  # an error here would tell a submitter that its job does not exist
                 job = await self.get(job.id)
         await self._put_in_force(job)
         return job
 
-    async def _until_ended(self, job_id: str, seconds: float) -> None:
+    async def _until_ended(self, job: JobReply, seconds: float) -> None:
         ended = asyncio.Event()
-        self._waiters[ended] = job_id
+        self._waiters[ended] = job
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         try:
@@ -50,12 +52,12 @@ class JobWatch:
         finally:
             del self._waiters[ended]
 
-    async def events(self, job_id: str) -> AsyncIterator[bytes]:
+    async def events(self, job: JobReply) -> AsyncIterator[bytes]:
         """Each epoch from the first, then the job. If the job is restarted, the epochs count from 1 again."""
         run, sent, quiet = None, 0, 0.0
         while not self._is_draining():
             with suppress(Unavailable):
-                job, start, epochs = await run_in_threadpool(self._read_epochs, job_id, run, sent)
+                job, start, epochs = await run_in_threadpool(self._read_epochs, job.id, run, sent)
                 run, sent = job.started_at, start + len(epochs)
                 if epochs:
                     quiet = 0
@@ -67,7 +69,7 @@ class JobWatch:
             if (quiet := quiet + EVENT_SECONDS) > KEEP_ALIVE_SECONDS:
                 quiet = 0
                 yield b": waiting\n\n"  # a comment, so that proxies keep the connection
-            await self._until_ended(job_id, EVENT_SECONDS)
+            await self._until_ended(job, EVENT_SECONDS)
 
     async def _put_in_force(self, job: JobReply) -> None:
         """A client that has seen a job succeed expects `latest` and `champion` to know of it."""
@@ -76,13 +78,14 @@ class JobWatch:
 
     async def _poll(self) -> None:
         while self._waiters:
-            await asyncio.sleep(POLL_SECONDS)
+            age = utc_now() - max(job.created_at for job in self._waiters.values())
+            await asyncio.sleep(min(max(POLL_SHARE * age.total_seconds(), SHORTEST_POLL), LONGEST_POLL))
             waiters = dict(self._waiters)
-            live = set(waiters.values())
+            live = {job.id for job in waiters.values()}
             with suppress(Unavailable):
                 live = set() if self._is_draining() else await run_in_threadpool(self._still_live, live)
-            for ended, job_id in waiters.items():
-                if job_id not in live:
+            for ended, job in waiters.items():
+                if job.id not in live:
                     ended.set()
 
     def _still_live(self, job_ids: set[str]) -> set[str]:
