@@ -14,7 +14,7 @@ def has_target(targets: Floats) -> Flags:
     return ~np.asarray(np.isnan(targets).all(axis=1))
 
 
-def offsets_of(lengths: Indexes) -> Indexes:
+def offsets_of(lengths: Indexes | Flags) -> Indexes:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets

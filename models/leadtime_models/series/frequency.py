@@ -156,6 +156,8 @@ def _with_closures(grid: EvenGrid, times: Indexes, offsets: Indexes) -> EvenGrid
     if grid.step < MINUTE or DAY % grid.step:
         return grid
     seen = distinct(times)[0]
+    if np.gcd.reduce(np.diff(seen)) > grid.step:  # a finer frequency than the rows' own was asked for
+        return grid
     days = int(seen[-1] // DAY - seen[0] // DAY) + 1
     weekdays = tuple(np.unique(weekday_of(seen)).tolist())
     slots = tuple(np.unique(seen % DAY // grid.step).tolist())

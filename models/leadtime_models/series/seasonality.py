@@ -21,7 +21,7 @@ def find_season(panel: Panel, ends: Indexes) -> int:
     lags = np.arange(1, steps // _FEWEST_CYCLES + 1)
     if len(lags) < 2:
         return 1
-    spreads, pairs = np.array([_change(values, lag) for lag in lags]).T
+    spreads, pairs = np.array([_change(values, lag) for lag in lags.tolist()]).T
     of_shorter_lags = np.cumsum(spreads)[:-1] / lags[:-1]
     clear = spreads[1:] < of_shorter_lags * (1 - np.maximum(0.15, 4 / np.sqrt(np.maximum(pairs[1:], 1))))
     if not clear.any():

@@ -197,7 +197,7 @@ def _check_size(layout: Layout, spans: Spans, rows: int, rows_given: int | None)
     width = 1 + sum(len(columns.names) for columns in layout.by_step.values())
     gaps = spans.lengths.sum(dtype=float) - rows_given
     if gaps > max(100 * rows_given, 1_000_000) or gaps * width > MOST_ADDED_CELLS:
-        longest = spans.take(spans.lengths.argmax(keepdims=True))
+        longest = spans.take(np.array([spans.lengths.argmax()]))
         ends = layout.grid.times(np.concatenate([longest.firsts, longest.lasts]), longest.anchors)
         first, last = layout.clock.spell(ends)
         raise InputError(

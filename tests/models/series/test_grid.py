@@ -140,6 +140,7 @@ def test_closed_days_and_hours_are_not_forecast():
     assert next_times(along(days[days.day_of_week < 6].date), horizon=1) == ["2024-02-12"]
     assert next_times(along(days[days.day_of_week < 6].date), horizon=1, frequency="D") == ["2024-02-11"]
     assert next_times(along(open_hours), horizon=1) == ["2024-01-29T09:00:00"]
+    assert next_times(along(days), horizon=1, frequency="h") == ["2024-02-10T01:00:00"]
     assert prepared(along(open_hours)).panel.seasons == (8, 40)
 
 

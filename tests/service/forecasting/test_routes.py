@@ -164,4 +164,4 @@ def test_a_predict_key_forecasts_but_reads_no_stored_rows(sqlite_service, start_
     for route in ("history", "series", "checkpoint", "validation"):
         assert service.http.get(f"{model}/versions/1/{route}").status_code == 403
     scored = service.http.post(f"{model}/evaluate", json=named(weeks(SALES, 40, 50)))
-    assert scored.status_code == 403 or "stored_history_withheld" in codes(scored)
+    assert "stored_history_withheld" in codes(scored)
