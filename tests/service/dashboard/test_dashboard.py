@@ -1,30 +1,17 @@
 """The dashboard in real Chromium, under its content security policy."""
 
 import re
-import shutil
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from leadtime.terminal.sales import generate_sales
 from tests.support.processes import new_name, run_leadtime
-from tests.support.programs import missing
 from tests.support.sales import QUICK_SPEC, sales
 
 MARKUP = '<img src=x onerror="alert(1)">'
 TARGET = "<b>units</b>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        missing("Chromium is not installed")
-    expect.set_options(timeout=90_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
