@@ -11,13 +11,14 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from leadtime.auth.keys import create_key
+from leadtime.auth.keys import adopt_environment_key
 from leadtime.db.engine import Database
 from leadtime.settings import Settings
 from leadtime_models.estimators import KINDS
 from tests.support.processes import Service
 from tests.support.sales import QUICK_SPEC, ROWS, sales
 
+KEY = "the-key-of-this-test-fixture"
 SERIES_ONLY = ("lstm", "cnn")
 SERIES_SPEC = {"target": "units", "series": "store", "horizon": 4}
 CHECKPOINTS = ("table-ensemble", "series-ensemble")
@@ -63,11 +64,11 @@ def main():
         finally:
             service.stop()
         with closing(Database(Settings(database_url=url))) as database:
-            key = create_key(database, "fixture", "admin")
+            adopt_environment_key(database, KEY)
         with closing(sqlite3.connect(folder / "leadtime.db")) as connection:
             connection.execute("VACUUM INTO ?", [str(folder / "packed.db")])
         (target / "leadtime.db.gz").write_bytes(gzip.compress((folder / "packed.db").read_bytes(), mtime=0))
-    recorded = {"key_of_this_fixture": key, "queued_job": queued["id"], "calls": calls}
+    recorded = {"key": KEY, "queued_job": queued["id"], "calls": calls}
     (target / "recorded.json").write_text(json.dumps(recorded) + "\n")
 
 

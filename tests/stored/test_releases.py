@@ -1,0 +1,53 @@
+"""What earlier releases stored still opens, and gives the answers that it gave then. make.py records it."""
+
+import gzip
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/recorded.json"))
+
+
+def answers(reply):
+    """Every number and label that a prediction or a forecast holds, in order."""
+    if "predictions" in reply:
+        tables = [reply["predictions"], *reply["quantiles"].values()]
+    else:
+        tables = [reply["forecast"]["data"], reply["totals"]["data"]]
+    return [cell for table in tables for row in table for cell in row]
+
+
+def check_call(service, model, call):
+    reply = service.http.post(f"{model}/{call['route']}", json=call["body"])
+    assert reply.status_code == 200, reply.text
+    recorded = answers(call["reply"])
+    close = [pytest.approx(cell, rel=1e-4) if isinstance(cell, float) else cell for cell in recorded]
+    assert answers(reply.json()) == close, model
+
+
+def test_this_release_is_recorded():
+    assert version("leadtime") in [release.name for release in RELEASES]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_stored_database_migrates_and_predicts(release, tmp_path, sqlite_url, start_service):
+    recorded = json.loads((release / "recorded.json").read_text())
+    (tmp_path / "leadtime.db").write_bytes(gzip.decompress((release / "leadtime.db.gz").read_bytes()))
+    service = start_service(sqlite_url, key=recorded["key"])
+
+    for name, call in recorded["calls"].items():
+        check_call(service, f"/v1/models/{name}", call)
+        dataset = service.http.get(f"/v1/models/{name}/versions/1").json()["dataset"]
+        assert service.http.get(f"/v1/datasets/{dataset}/rows").json()["table"]["data"]
+    assert service.wait(service.http.get(f"/v1/jobs/{recorded['queued_job']}").json())["version"] == 1
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_stored_checkpoints_import_and_predict(release, service):
+    calls = json.loads((release / "recorded.json").read_text())["calls"]
+    files = list(release.glob("*.safetensors"))
+    assert files
+    for file in files:
+        check_call(service, service.add_versions(file.read_bytes()), calls[file.stem])
