@@ -70,6 +70,8 @@ def _key_value(value: Any, kind: type) -> object:
         return datetime.fromisoformat(value).astimezone(UTC)
     if type(value) is not kind:
         raise TypeError(kind)
-    if (kind is int and abs(value) > LARGEST_INTEGER) or (kind is str and "\0" in value):
-        raise ValueError(value)
+    if isinstance(value, int) and abs(value) > LARGEST_INTEGER:
+        raise OverflowError(value)
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError("Postgres cannot compare text that holds a NUL")
     return value

@@ -48,9 +48,7 @@ def delete_model(
     name: ModelName,
     database: DatabaseDep,
     catalog: CatalogDep,
-    force: Annotated[
-        bool, Query(description="Also delete its aliases and cancel its jobs.", examples=[True])
-    ] = False,
+    force: Annotated[bool, Query(description="Also delete its aliases and cancel its jobs.")] = False,
 ) -> None:
     """All its versions go. Their numbers are not used again, even if the name is."""
     with database.write() as session:

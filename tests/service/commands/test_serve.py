@@ -65,11 +65,14 @@ def test_a_port_in_use_is_said_plainly(sqlite_service, sqlite_url):
 
 
 def test_a_bad_setting_is_named_and_not_quoted(sqlite_url):
-    env = {"LEADTIME_ADMIN_KEY": "hunter2", "LEADTIME_TRAIN_THREADS": "many"}
+    env = {"LEADTIME_ADMIN_KEY": "hunter2", "LEADTIME_HEARTBEAT_SECONDS": "60"}
     result = run_leadtime(sqlite_url, "migrate", env=env)
 
     assert result.returncode == 1
-    assert re.findall(r"LEADTIME_\w+", result.stderr) == ["LEADTIME_ADMIN_KEY", "LEADTIME_TRAIN_THREADS"]
+    assert re.findall(r"LEADTIME_\w+", result.stderr) == [
+        "LEADTIME_ADMIN_KEY",
+        "LEADTIME_WORKER_TIMEOUT_SECONDS",
+    ]
     assert "hunter2" not in result.stderr
 
 
