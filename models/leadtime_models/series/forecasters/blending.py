@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leadtime_models.series.forecasters.knots import LEVELS, MIDDLE, normal_knots, pinball
+from leadtime_models.series.forecasters.knots import LEVELS, MIDDLE, normal_knots, pinball, reading_mean
 from leadtime_models.series.forecasters.protocol import Floats, Indexes
 
 SHARPNESS = 2.0
@@ -20,6 +20,7 @@ WIDENING = np.linspace(-1.2, 1.2, 25)  # logarithms of the factors that are trie
 WIDENING_DOUBT = 0.15
 SHAPE_DOUBT = 0.4
 CAUTION = 0.4
+SHIFTS = (-1.0, -0.6, -0.3, -0.15, 0.0)
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,16 @@ class Blend:
     points: float = 0.0
     network_shape: float = 0.0  # the network's share of the knots' distances from the median
     widening: Floats | float = 1.0  # [horizon, knots]
+    shift: float = 0.0
 
     @classmethod
     def normal(cls, horizon: int) -> Blend:
         return cls(np.tile(normal_knots(), (horizon, 1)))
 
     def median(self, opinions: Opinions) -> Floats | float:
-        median = 0.0 if opinions.knots is None else self.network * opinions.knots[..., MIDDLE, None]
+        median: Floats | float = self.shift
+        if opinions.knots is not None:
+            median = median + self.network * opinions.knots[..., MIDDLE, None]
         return median if opinions.points is None else median + self.points * opinions.points[..., None]
 
     def distances(self, opinions: Opinions) -> Floats:
@@ -104,6 +108,18 @@ def calibrate(blend: Blend, opinions: Opinions, outcomes: Outcomes, learned_from
     """A model that `learned_from` few separate windows has met fewer surprises than are to come."""
     expected = CAUTION / np.sqrt(4 + learned_from)
     return replace(blend, widening=_widening(blend, opinions, outcomes, expected, WIDENING_DOUBT))
+
+
+def keep_mean(blend: Blend, opinions: Opinions, outcomes: Outcomes) -> Blend:
+    """Knots spread about one number and cut off at 0 have too high a mean. Lower them until it is fair."""
+    knots, floors = blend.knots(opinions) - blend.shift, outcomes.floors[..., None]
+    excess = np.array(
+        [
+            np.sum(outcomes.weights * (np.maximum(knots + shift, floors) @ reading_mean() - outcomes.errors))
+            for shift in SHIFTS
+        ]
+    )
+    return replace(blend, shift=float(np.interp(0, excess, SHIFTS)))
 
 
 def _widening(blend: Blend, opinions: Opinions, outcomes: Outcomes, expected: float, doubt: float) -> Floats:

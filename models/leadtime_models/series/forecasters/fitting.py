@@ -17,6 +17,7 @@ from leadtime_models.series.forecasters.blending import (
     Opinions,
     Outcomes,
     calibrate,
+    keep_mean,
     shape_baseline,
     weigh,
 )
@@ -92,7 +93,10 @@ def _settle(lesson: Lesson, opinions: Opinions, target: int) -> tuple[Blend, Tot
         blend = replace(blend, network=1.0, network_shape=1.0)
     else:
         blend = weigh(blend, opinions, outcomes, 0.9 * train.independent / (train.independent + HALF_TRUST))
+    cut_off = opinions.knots is None and lesson.reader.habits[target].sparse
+    blend = keep_mean(blend, opinions, outcomes) if cut_off else blend
     blend = calibrate(blend, opinions, outcomes, train.independent)
+    blend = keep_mean(blend, opinions, outcomes) if cut_off else blend
     knots, seen = blend.knots(opinions), outcomes.weights > 0
     return blend, prior.updated(outcomes.errors, knots, seen, outcomes.independent)
 

@@ -178,10 +178,11 @@ def test_a_steep_rise_does_not_explode_over_a_long_horizon():
     assert from_the_end(prepared, fitted.served).mean.max() < 300 * values.max()
 
 
-def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean():
+@pytest.mark.parametrize("kind", ["ensemble", "linear"])
+def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean(kind):
     random = np.random.default_rng(0)
     rates = random.uniform(0.05, 0.5, (60, 1))
-    prepared, fitted = fitted_to(table_of(random.poisson(rates, (60, 60)).astype(float)))
+    prepared, fitted = fitted_to(table_of(random.poisson(rates, (60, 60)).astype(float)), **quickly(kind))
     outlook = from_the_end(prepared, fitted.served)
     assert (outlook.quantiles == outlook.quantiles.round()).all() and not outlook.clipped
     assert (outlook.quantiles[..., 1] == 0).all() and (outlook.quantiles[..., 3] == 0).mean() > 0.85
