@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leadtime.serving.rows.matrix import LARGEST_EXACT_INTEGER, REFUSALS, read_grid
-from leadtime.serving.rows.pieces import PIECE_BYTES
+from leadtime.serving.rows.pieces import PIECE_BYTES, as_array
 
 _SHORTEST_BYTES = 2048
 _DATA_START = re.compile(rb'"data"\s*:\s*\[\s*')
@@ -36,8 +36,8 @@ def parse_with_arrays(text: bytes, parse: Callable[[bytes], Any]) -> Any:
     document = parse(b"".join([*kept, text[done:]]))
     inputs = document.get("inputs") if arrays and type(document) is dict else None
     for tensor in inputs if type(inputs) is list else ():
-        if type(tensor) is dict and type(marker := tensor.get("data")) is int:
-            tensor["data"] = arrays.pop(marker, marker)
+        if type(tensor) is dict and type(data := tensor.get("data")) is int:
+            tensor["data"] = arrays.pop(data, data)
     return parse(text) if arrays else document  # an array is left over if it was no input's
 
 
@@ -52,12 +52,12 @@ def _numbers(text: bytes, start: int, end: int) -> NDArray[np.float64] | None:
         if text.startswith(b"[", start):
             width = text.count(b",", start, text.index(b"]", start)) + 1
             parts = [
-                read_grid(b"[%b]" % piece, width) for piece in _pieces(text, start, end, _COMMA_BETWEEN_ROWS)
+                read_grid(as_array(piece), width) for piece in _pieces(text, start, end, _COMMA_BETWEEN_ROWS)
             ]
         elif text.find(b"[", start, end) >= 0:
             return None
         else:
-            parts = [read_grid(b"[[%b]]" % piece).reshape(-1) for piece in _pieces(text, start, end, _COMMA)]
+            parts = [read_grid(as_array(piece, 2)).reshape(-1) for piece in _pieces(text, start, end, _COMMA)]
     except REFUSALS:
         return None
     exact = all(np.abs(part).max() < LARGEST_EXACT_INTEGER for part in parts)

@@ -61,7 +61,7 @@ def inference_reply(
         else:
             tensor["data"] = json_array(values.reshape(-1))
         tensors.append(tensor)
-    content = {
+    content: dict[str, Any] = {
         "model_name": loaded.name,
         "model_version": str(loaded.number),
         "id": REQUEST_ID.get() if request_id is None else request_id,

@@ -40,9 +40,13 @@ def cut(body: bytes, piece_bytes: int = PIECE_BYTES) -> Pieces | None:
     while found := _BETWEEN_ROWS[opening].search(body, cuts[-1].end() + piece_bytes, last.start()):
         cuts.append(found)
     marker, view = random.getrandbits(62), memoryview(body)
-    envelope = b"%b%d,%b" % (view[: first.end()], marker, view[last.end() :])
+    envelope = b"".join([view[: first.end()], b"%d," % marker, view[last.end() :]])
     rows = [view[before.end() : after.start() + 1] for before, after in pairwise([*cuts, last])]
     return Pieces(envelope, marker, rows)
+
+
+def as_array(elements: bytes | memoryview, depth: int = 1) -> bytes:
+    return b"".join([b"[" * depth, elements, b"]" * depth])
 
 
 def _last_cut(body: bytes, start: int, opening: bytes) -> re.Match[bytes] | None:

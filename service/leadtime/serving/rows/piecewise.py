@@ -11,7 +11,7 @@ import simdjson
 
 from leadtime.errors import TooLarge
 from leadtime.serving.rows.matrix import REFUSALS, read_matrix
-from leadtime.serving.rows.pieces import PIECE_BYTES, Pieces, cut
+from leadtime.serving.rows.pieces import PIECE_BYTES, Pieces, as_array, cut
 from leadtime.serving.rows.records import as_lists
 from leadtime.serving.rows.schema import Cells, PredictSchema
 from leadtime_models.errors import InputError
@@ -57,7 +57,7 @@ def _envelope(pieces: Pieces, parse: Callable[[bytes], Any]) -> JsonTable | None
 def _parts(pieces: Pieces, table: JsonTable, schema: PredictSchema) -> Iterator[Cells]:
     count = 0
     for piece in pieces.rows:
-        part = _read_piece(b"[%b]" % piece, table, schema, count)
+        part = _read_piece(as_array(piece), table, schema, count)
         count += len(part.numbers)
         schema.limits.check_shape(count, len(schema.features))
         yield part
@@ -103,7 +103,7 @@ def _has_every_name(records: list[Any], names: Sequence[str]) -> bool:
 
 def _is_run_of_rows(piece: memoryview) -> bool:
     try:
-        simdjson.Parser().parse(b"[%b]" % piece)
+        simdjson.Parser().parse(as_array(piece))
     except REFUSALS:
         return False
     return True

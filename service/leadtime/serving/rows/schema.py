@@ -45,7 +45,7 @@ class Cells(NamedTuple):
     """Valid rows in the order of the features, split as a model takes them."""
 
     numbers: NDArray[np.float64]  # [rows, number and boolean features]
-    others: list[Sequence[Any]]  # the JSON values of each category or time feature
+    others: list[list[Any]]  # the JSON values of each category or time feature
 
 
 class _Envelope(BaseModel):
@@ -81,7 +81,7 @@ class PredictSchema:
     def split(self, rows: list[Row]) -> Cells:
         numbers = list(map(self._pick_numbers, rows)) if self._other_places else rows
         others = [[row[place] for row in rows] for place in self._other_places]
-        return Cells(np.array(numbers, np.float64), list(others))
+        return Cells(np.array(numbers, np.float64), others)
 
     def json_schema(self) -> dict[str, Any]:
         return add_forms(self._model.model_json_schema(), self.names)
@@ -131,6 +131,9 @@ class PredictSchema:
             return list(map(_picker(self.names), records))
         except KeyError:
             keys = list(dict.fromkeys(chain.from_iterable(records)))
+        # Records may leave cells out, so a short body can stand for a huge table.
+        size = 2 * len(records) * len(self.names)
+        self.limits.check_size("max_json_bytes", size, "The records' size with their empty cells")
         bound = [keys[place] for place in bind_names(self.names, keys, ("data",))]
         return [tuple(map(record.get, bound)) for record in records]
 
