@@ -45,7 +45,9 @@ class Service:
         """The finished job, and the seconds from submitting it to its success."""
         files = {"table": ("table.parquet", frame.to_parquet(index=False), PARQUET)}
         start = time.perf_counter()
-        job = reply(self.http.post(f"/v1/models/{name}/{route}", data={"spec": json.dumps(spec)}, files=files))
+        job = reply(
+            self.http.post(f"/v1/models/{name}/{route}", data={"spec": json.dumps(spec)}, files=files)
+        )
         return self.wait(job), time.perf_counter() - start
 
     def wait(self, job: dict[str, Any]) -> dict[str, Any]:

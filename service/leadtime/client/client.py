@@ -136,7 +136,7 @@ class Client:
         quantiles: Sequence[float] = (),
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
-        """A column for each target and quantile, on the DataFrame's own index. Uses the champion by default."""
+        """A column for each target and quantile, on the DataFrame's own index."""
         levels = {"quantiles": ",".join(map(str, quantiles))} if len(quantiles) else {}
         path, body = (
             f"{_model_path(model, version)}/predict",

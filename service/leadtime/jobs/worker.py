@@ -4,10 +4,10 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import structlog
-from sqlalchemy import select
+from sqlalchemy import PoolProxiedConnection, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from leadtime.datasets.store import sweep_datasets
@@ -65,21 +65,24 @@ class WorkerProcess:
     def _watch_for_work(self) -> None:
         """Wake DBOS when there is work. On a bare connection, this look costs far less than its own poll."""
         engine = self._database.engine
-        with (
-            suppress(engine.dialect.loaded_dbapi.Error, SQLAlchemyError),
-            closing(engine.raw_connection()) as connection,
-        ):
-            connection.detach()  # it ends only by failing, so the pool should not get it back
-            cursor = connection.cursor()
-            while not self._stopping.is_set():
-                with self._busy:
-                    # A ticket is done with shortly after its job, and the next may be a spare one.
-                    has_just_finished = time.monotonic() - self._idle_since < IDLE_POLL_SECONDS
-                cursor.execute("SELECT 1 FROM jobs WHERE status = 'queued' LIMIT 1")
-                if cursor.fetchall() or has_just_finished:
-                    queue.wake()
-                connection.rollback()
-                time.sleep(EAGER_POLL_SECONDS if has_just_finished else IDLE_POLL_SECONDS)
+        with suppress(engine.dialect.loaded_dbapi.Error, SQLAlchemyError):
+            connection = engine.raw_connection()
+            try:
+                while not self._stopping.is_set():
+                    self._look_for_work(connection)
+            finally:
+                connection.invalidate()
+
+    def _look_for_work(self, connection: PoolProxiedConnection) -> None:
+        with self._busy:
+            # DBOS frees its slot shortly after a job ends, and its next ticket may be a spare one.
+            has_just_finished = time.monotonic() - self._idle_since < IDLE_POLL_SECONDS
+        cursor = connection.cursor()
+        cursor.execute("SELECT 1 FROM jobs WHERE status = 'queued' LIMIT 1")
+        if cursor.fetchall() or has_just_finished:
+            queue.wake()
+        connection.rollback()
+        time.sleep(EAGER_POLL_SECONDS if has_just_finished else IDLE_POLL_SECONDS)
 
     def _recover(self) -> None:
         job_queue = self._runner.workplace.queue
@@ -96,11 +99,15 @@ class WorkerProcess:
         """Each chore has a thread, so that a slow one cannot hold up the heartbeat."""
 
         def loop() -> None:
+            has_warned = False
             while not self._stopping.is_set():
                 try:
                     chore()
+                    has_warned = False
                 except (Unavailable, DiskFull) as problem:
-                    log.warning("worker cannot use the database", cause=problem.detail)
+                    if not has_warned:
+                        log.warning("worker cannot use the database", cause=problem.detail)
+                    has_warned = True
                 except Exception:
                     log.exception("worker's upkeep failed")
                 self._stopping.wait(seconds)

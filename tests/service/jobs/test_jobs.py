@@ -190,7 +190,7 @@ def test_one_worker_runs_a_whole_backtest(service):
     )
     assert (job["status"], job["kind"], job["version"]) == ("succeeded", "backtest", None)
     assert [fold["fold"] for fold in job["result"]["folds"]] == [1, 2, 3]
-    assert job["result"]["verdict"]["beats_baselines"]
+    assert job["result"]["metrics"]["rmse"] < job["result"]["baselines"]["mean"]["rmse"] / 2
     assert version_numbers(service, job["model"]) == []
 
 

@@ -53,7 +53,8 @@ def wanted_means(rows: Examples, sizes: list[int], needs_anchor: Flags) -> tuple
 
 def category_means(rows: Examples, sizes: list[int], pairs: Integers) -> tuple[Floats, Floats]:
     """Every mean's table, end to end, and [rows, means] as training must see them."""
-    tables, means = [np.zeros(0)], np.empty((len(rows), len(pairs)))
+    tables: list[Floats] = [np.zeros(0)]
+    means = np.empty((len(rows), len(pairs)))
     for place, (category, target) in enumerate(pairs):
         codes = rows.inputs.codes[:, category]
         table, from_others = _group_means(rows, category, target, sizes[category])

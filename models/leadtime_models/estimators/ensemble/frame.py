@@ -82,7 +82,7 @@ class Frame:
         numbers *= self.factor
         if len(self.now):
             numbers = np.concatenate([numbers, self.now[None].repeat(len(numbers), 0)], 1)
-        scaled = np.minimum(np.maximum(numbers, -_LARGEST_INPUT), _LARGEST_INPUT).astype(np.float32)
+        scaled = numbers.clip(-_LARGEST_INPUT, _LARGEST_INPUT).astype(np.float32)
         if self.multiplies:
             level, spread = np.zeros_like(level), np.maximum(level, self.level.floor)
         codes = self.places.take(inputs.codes + self.starts) if len(self.starts) else inputs.codes

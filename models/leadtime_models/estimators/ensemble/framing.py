@@ -61,7 +61,7 @@ def fit_frame(problem: Problem, with_level: bool) -> Framed:
         strengths = np.column_stack([anchor_strengths(numbers, target) for target in search.targets.T])
     drifts = with_level and problem.spec.time and len(rows) >= _FEWEST_ROWS_FOR_ERAS
     eras = _eras(rows, rows) if drifts else np.zeros((len(rows), 0))
-    pairs, mean_strengths = wanted_means(rows, sizes, with_level & ~strengths.any(0))
+    pairs, mean_strengths = wanted_means(rows, sizes, ~strengths.any(0) & with_level)
     strengths = np.vstack([strengths, mean_strengths])
     tables, means = category_means(rows, sizes, pairs)
     columns, targets, weights = _sample(rows, means)
@@ -136,7 +136,7 @@ def _references(columns: Floats, strengths: Floats, sizes: Floats) -> tuple[Inte
 
 def _places(problem: Problem) -> list[Integers]:
     """Each category's codes as the parts count them. Values that training rows lack come after the others."""
-    layout, tables = problem.layout, []
+    layout, tables = problem.layout, list[Integers]()
     for place, (size, full_size) in enumerate(zip(layout.sizes, layout.refit_sizes, strict=True)):
         early = most_frequent(problem.train.inputs.codes[:, place], size, MOST_VALUES)
         codes = problem.everything.inputs.codes[:, place]

@@ -137,14 +137,16 @@ class NetworkTrainer:
             batches = [next(self._stream)]
             batches += islice(self._stream, max(min(left, 4096 // len(batches[0])) - 1, 0))
             left -= len(batches)
-            rows = torch.from_numpy(np.concatenate(batches)).to(self._device).split([len(b) for b in batches])
+            joined = torch.from_numpy(np.concatenate(batches)).to(self._device)
+            rows = torch.split(joined, [len(batch) for batch in batches])
             to_run = [objective.rows_to_run(batch) for batch in rows]
             inputs = self._inputs[torch.cat(to_run).cpu().numpy()]
             hidden = self._random.random(len(inputs)) < (0.5 if self._on_trial else not self.eras_help)
             inputs.numbers[hidden, self._era_columns] = np.nan
             known = [self._random.random((len(b), len(self._starts))) > _UNKNOWN_SHARE for b in batches]
             codes = inputs.codes * np.concatenate([mask for mask in known for _ in range(objective.views)])
-            pieces = (tensor.split([len(each) for each in to_run]) for tensor in self._tensors(inputs, codes))
+            lengths = [len(each) for each in to_run]
+            pieces = (torch.split(tensor, lengths) for tensor in self._tensors(inputs, codes))
             yield from zip(rows, *pieces, strict=True)
 
     def loss(self, batch: Batch) -> torch.Tensor:
@@ -168,7 +170,7 @@ class NetworkTrainer:
         return latest if self.eras_help else timeless
 
     def _score(self, rows: tuple[torch.Tensor, torch.Tensor]) -> float:
-        weights, chunks = self._weights(self._dtype), (tensor.split(CHUNK_ROWS) for tensor in rows)
+        weights, chunks = self._weights(self._dtype), (torch.split(tensor, CHUNK_ROWS) for tensor in rows)
         outputs = torch.cat([weights.outputs(*chunk).float().mean(0) for chunk in zip(*chunks, strict=True)])
         return self._judge.score(
             (outputs.clamp(max=20).exp() if self._logarithmic else outputs).cpu().numpy()

@@ -51,7 +51,7 @@ class Expansion:
         ramps = numbers.take(self.ramp_columns, 1)
         ramps *= self.ramp_slopes
         ramps += self.ramp_shifts
-        np.minimum(np.maximum(ramps, -0.5, out=ramps), 0.5, out=ramps)
+        ramps.clip(-0.5, 0.5, out=ramps)
         soft = numbers / np.sqrt(1 + numbers * numbers * _SOFT_LIMIT**-2)
         return np.concatenate([ramps, soft, gaps.take(self.gappy, 1)], 1)
 
@@ -78,7 +78,7 @@ def _rows(table: Numeric, rows: Numeric) -> Numeric:
 
 
 def _relu(values: Numeric) -> Numeric:
-    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
+    return values.clip(0, np.inf, out=values) if isinstance(values, np.ndarray) else values.relu_()
 
 
 @dataclass(frozen=True)

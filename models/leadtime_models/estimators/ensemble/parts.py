@@ -14,7 +14,7 @@ from leadtime_models.estimators.ensemble.frame import Relative
 from leadtime_models.estimators.linear.fitting import LinearProblem
 from leadtime_models.estimators.linear.predictor import LinearPredictor
 from leadtime_models.estimators.protocol import Problem
-from leadtime_models.estimators.trees.growing import Grove, Matrix, objective_for
+from leadtime_models.estimators.trees.growing import Grove, Matrix, Parameters, objective_for
 from leadtime_models.estimators.trees.predictor import TreePredictor, as_matrix
 
 _MOST_ROUNDS, _PATIENCE, _MIN_GAIN = 500, 25, 0.0005
@@ -26,7 +26,7 @@ class TreeTrainer:
     def __init__(self, problem: Problem, relative: Relative) -> None:
         rows, spec = len(problem.train), problem.spec
         self._monitor, self._rounds = problem.monitor, 0
-        self._parameters = objective_for(spec.loss) | {
+        self._parameters: Parameters = objective_for(spec.loss) | {
             "learning_rate": 0.08 if rows < _MANY_ROWS else 0.15,
             "num_leaves": 24 if rows < _MANY_ROWS else 63,
             "min_data_in_leaf": max(1, min(5, rows // 20)),

@@ -44,4 +44,4 @@ def most_frequent(codes: Integers, size: int, most: int) -> Integers:
     kept = np.zeros(size, bool)
     kept[np.argsort(-counts, kind="stable")[:most]] = True
     kept &= counts > 0
-    return (kept.cumsum() * kept).astype(np.int32)
+    return np.where(kept, kept.cumsum(), 0).astype(np.int32)

@@ -105,4 +105,4 @@ def _path(moments: Moments, l1_ratio: float) -> Floats:
     """[penalties, targets], from one that leaves next to nothing of any coefficient downwards."""
     last = -moments.n_targets
     strongest = abs(moments.centred()[1][:last, last:]).max(0, initial=1e-12)
-    return np.geomspace(1 / max(l1_ratio, 1e-3), 1e-4, _PATH_LENGTH)[:, None] * strongest
+    return np.outer(np.geomspace(1 / max(l1_ratio, 1e-3), 1e-4, _PATH_LENGTH), strongest)

@@ -21,6 +21,7 @@ class Outcome:
 class BaseLoss(Options):
     """A subclass declares `kind: Literal["name"] = "name"`, and implements `errors` or else `value`."""
 
+    kind: str
     title: ClassVar[str] = "loss"  # as a verdict names it
     squared: ClassVar[bool] = False  # verdicts compare its root
     trading: ClassVar[bool] = False  # outputs are positions, scored over runs of consecutive times
