@@ -31,7 +31,7 @@ _PEER_SETTINGS = {
 def mlserver(environment: Path, weights: Path) -> Iterator[str]:
     """Gives the URL to infer at. MLServer pins an older FastAPI, so it has an environment of its own."""
     if not (environment / "bin/mlserver").exists():
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([sys.executable, "-m", "venv", "--upgrade-deps", environment], check=True)
         subprocess.run([environment / "bin/pip", "install", "--quiet", *_MLSERVER_PACKAGES], check=True)
     ports = {f"{protocol}_port": free_port() for protocol in ("http", "grpc", "metrics")}
     settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, "gzip_enabled": False, **ports}

@@ -33,6 +33,7 @@ MOST_TRIALS = 1000
 
 
 class ScaledPinball(BaseLoss):
+    kind: str = "scaled_pinball"
     title: ClassVar[str] = "scaled pinball loss"
 
 

@@ -61,7 +61,7 @@ def fit_frame(problem: Problem, with_level: bool) -> Framed:
         strengths = np.column_stack([anchor_strengths(numbers, target) for target in search.targets.T])
     drifts = with_level and problem.spec.time and len(rows) >= _FEWEST_ROWS_FOR_ERAS
     eras = _eras(rows, rows) if drifts else np.zeros((len(rows), 0))
-    pairs, mean_strengths = wanted_means(rows, sizes, ~strengths.any(0) & with_level)
+    pairs, mean_strengths = wanted_means(rows, sizes, np.where(strengths.any(0), False, with_level))
     strengths = np.vstack([strengths, mean_strengths])
     tables, means = category_means(rows, sizes, pairs)
     columns, targets, weights = _sample(rows, means)
