@@ -37,6 +37,7 @@ class Service:
     http: httpx.Client
     process: subprocess.Popen[bytes]
     folder: Path
+    database_url: str
     ready_seconds: float
 
     def train(
@@ -59,12 +60,21 @@ class Service:
 
     def peak_memory(self) -> int:
         """The most resident bytes that any one living process of the service has held (Linux)."""
-        root, peaks = psutil.Process(self.process.pid), []
-        for process in [root, *root.children(recursive=True)]:
+        peaks = []
+        for folder in self._process_folders():
             with suppress(FileNotFoundError, ProcessLookupError):
-                status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+                status = (folder / "status").read_text().splitlines()
                 peaks += [1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM")]
         return max(peaks)
+
+    def forget_peaks(self) -> None:
+        for folder in self._process_folders():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                (folder / "clear_refs").write_text("5")
+
+    def _process_folders(self) -> list[Path]:
+        root = psutil.Process(self.process.pid)
+        return [Path(f"/proc/{process.pid}") for process in [root, *root.children(recursive=True)]]
 
 
 @contextmanager
@@ -79,10 +89,8 @@ def serve(
         (Path(folder) / "service.log").open("wb") as log,
         httpx.Client(base_url=url, timeout=600, trust_env=False) as http,
     ):
-        settings = {
-            "LEADTIME_DATABASE_URL": database_url or f"sqlite:///{folder}/leadtime.db",
-            "LEADTIME_TRAIN_THREADS": "1",
-        }
+        database_url = database_url or f"sqlite:///{folder}/leadtime.db"
+        settings = {"LEADTIME_DATABASE_URL": database_url, "LEADTIME_TRAIN_THREADS": "1"}
         command = [sys.executable, "-m", "leadtime", "serve", "--port", str(port), *arguments]
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -93,7 +101,7 @@ def serve(
                 if process.poll() is not None or time.perf_counter() - start > 120:
                     raise SystemExit(f"The service did not start:\n{Path(log.name).read_text()}")
                 time.sleep(0.02)
-            yield Service(url, http, process, Path(folder), time.perf_counter() - start)
+            yield Service(url, http, process, Path(folder), database_url, time.perf_counter() - start)
         finally:
             process.terminate()
             process.wait()

@@ -115,7 +115,7 @@ def serve_with_keys(
     with serve(*arguments, env={"LEADTIME_ADMIN_KEY": admin_key, **(env or {})}) as service:
         service.http.headers["Authorization"] = f"Bearer {admin_key}"
         command = [sys.executable, "-m", "leadtime", "keys", "create", "benchmark", "--role", "predict"]
-        database = {"LEADTIME_DATABASE_URL": f"sqlite:///{service.folder}/leadtime.db"}
+        database = {"LEADTIME_DATABASE_URL": service.database_url}
         key = subprocess.check_output(
             command, env=os.environ | database, text=True, stderr=subprocess.DEVNULL
         )

@@ -75,6 +75,9 @@ def test_compare_promote_and_roll_back_by_keyboard(page, sqlite_service, checkpo
     sqlite_service.http.put(f"{model}/aliases/champion", json={"version": 1}).raise_for_status()
     page.goto(sqlite_service.url)
     page.get_by_role("link", name=name).press("Enter")
+    expect(
+        page.get_by_role("heading", name="Versions")
+    ).to_be_visible()  # the list of models has that button too
     page.get_by_role("button", name="Show more").press("Enter")
     for number in (1, 27):
         page.get_by_label(f"Compare version {number}", exact=True).press("Space")

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import lightgbm as lgb
 import numpy as np
 
 from leadtime_models.arrays import Floats, State, nest, unnest
 from leadtime_models.columns.rows import Inputs
+from leadtime_models.estimators.trees.batches import MOST_LEAVES, BatchTrees, field
 from leadtime_models.training.units import Units
+
+_BATCH_ROWS = 48  # on fewer, LightGBM's own walk is as fast
 
 
 def as_matrix(inputs: Inputs) -> Floats:
@@ -19,10 +22,6 @@ def as_matrix(inputs: Inputs) -> Floats:
     if not inputs.codes.shape[1]:
         return inputs.numbers
     return np.concatenate([inputs.numbers, inputs.codes], 1, dtype=inputs.numbers.dtype, casting="unsafe")
-
-
-def count_leaves(text: str) -> int:
-    return sum(int(count) for count in re.findall(r"\nnum_leaves=(\d+)", text))
 
 
 class TreePredictor:
@@ -38,12 +37,18 @@ class TreePredictor:
     def predict_matrix(self, x: Floats) -> Floats:
         outputs = np.empty((len(x), len(self._boosters)))
         for place, booster in enumerate(self._boosters):
-            outputs[:, place] = booster.predict(x, num_threads=1)
+            batch = self._batch_trees[place] if len(x) >= _BATCH_ROWS else None
+            outputs[:, place] = batch.predict(x) if batch else booster.predict(x, num_threads=1)
         return outputs
+
+    @cached_property
+    def _batch_trees(self) -> list[BatchTrees | None]:
+        fits = (0 < field(text, "num_leaves").max(initial=0) <= MOST_LEAVES for text in self._texts)
+        return [BatchTrees(text) if fit else None for text, fit in zip(self._texts, fits, strict=True)]
 
     @property
     def n_parameters(self) -> int:
-        return sum(map(count_leaves, self._texts))
+        return sum(int(field(text, "num_leaves").sum()) for text in self._texts)
 
     def state(self) -> State:
         return {

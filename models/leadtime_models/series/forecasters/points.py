@@ -13,7 +13,7 @@ from leadtime_models.series.forecasters.protocol import Floats, Indexes
 from leadtime_models.series.forecasters.windows import Inputs
 
 if TYPE_CHECKING:
-    from lightgbm import Booster
+    from leadtime_models.estimators.trees.predictor import TreePredictor
 
 
 def linear_cells(inputs: Inputs, windows: Indexes, steps: Indexes) -> Floats:
@@ -58,20 +58,18 @@ class Trees:
         return cls(np.frombuffer(text.encode(), np.uint8))
 
     @cached_property
-    def booster(self) -> Booster:
-        from lightgbm import Booster
+    def predictor(self) -> TreePredictor:
+        from leadtime_models.estimators.trees.predictor import TreePredictor
 
-        return Booster(model_str=self.text.tobytes().decode())
+        return TreePredictor([self.text.tobytes().decode()])
 
     def predict(self, inputs: Inputs) -> Floats:
-        values = self.booster.predict(tree_cells(inputs, *_every_cell(inputs)), num_threads=1)
+        values = self.predictor.predict_matrix(tree_cells(inputs, *_every_cell(inputs)))
         return np.asarray(values, np.float32).reshape(len(inputs), -1)
 
     @property
     def n_parameters(self) -> int:
-        from leadtime_models.estimators.trees.predictor import count_leaves
-
-        return count_leaves(self.text.tobytes().decode())
+        return self.predictor.n_parameters
 
 
 Points = Line | Trees
