@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 
@@ -22,8 +22,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     train_threads: int | None = Field(None, ge=1)
     cache_bytes: int = Field(512 * 2**20, ge=1)
-    heartbeat_seconds: float = Field(2.0, gt=0)
-    worker_timeout_seconds: float = Field(15.0, gt=0, validate_default=True)
+    worker_timeout_seconds: float = Field(15.0, ge=1, le=86_400)
     max_attempts: int = Field(3, ge=1)
     log_format: Literal["auto", "console", "json"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -33,6 +32,11 @@ class Settings(BaseSettings):
     def url(self) -> URL:
         """`database_url` as SQLAlchemy wants it. Printing this hides the password."""
         return parse_database_url(self.database_url)
+
+    @property
+    def heartbeat_seconds(self) -> float:
+        """Not a setting: with beats half a timeout apart, every worker would wait for ever to reap others."""
+        return self.worker_timeout_seconds / 8
 
     @field_validator("database_url")
     @classmethod
@@ -52,13 +56,6 @@ class Settings(BaseSettings):
                 "make one with `openssl rand -hex 32`"
             )
         return key
-
-    @field_validator("worker_timeout_seconds")
-    @classmethod
-    def _outlast_the_heartbeat(cls, seconds: float, info: ValidationInfo) -> float:
-        if seconds <= info.data.get("heartbeat_seconds", 0):
-            raise ValueError("it must be longer than the heartbeat, or live workers are taken for dead")
-        return seconds
 
     @field_validator("log_format", "log_level", mode="before")
     @classmethod
