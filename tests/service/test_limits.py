@@ -16,11 +16,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from leadtime.errors import TooLarge
+from leadtime.jobs.admission import check_categories
 from leadtime.limits import Limits
-from leadtime.spec_limits import check_categories
 from leadtime_models import InputError, Spec, resolve
 from tests.service.tables.support import read
 from tests.support.processes import Service
+from tests.support.sales import QUICK_SPEC, sales
 
 MEBIBYTE = 2**20
 BODY_BYTES = 32 * MEBIBYTE
@@ -39,6 +40,7 @@ def capped(tmp_path_factory):
         "ARROW_DEFAULT_MEMORY_POOL": "system",
         "MALLOC_ARENA_MAX": "1",
         "LEADTIME_MAX_BODY_BYTES": str(BODY_BYTES),
+        "LEADTIME_MAX_QUEUED_JOBS": "1",
     }
     service = Service(folder, f"sqlite:///{folder}/leadtime.db", "--workers", "0", env=env)
     try:
@@ -159,6 +161,13 @@ def test_a_job_that_asks_for_too_much(capped, route, members, setting):
     response = capped.submit("m", frame, {"target": "y", **members}, route)
     assert response.status_code == 422, response.text
     assert f"LEADTIME_MAX_{setting}" in response.json()["detail"]
+
+
+def test_a_full_queue_is_a_429(capped):
+    job = capped.submit("m", sales(), QUICK_SPEC).json()
+    refusal = capped.submit("m", sales(), QUICK_SPEC)
+    assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "10")
+    capped.http.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
 
 
 def test_the_server_still_works_under_its_cap(capped):

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from leadtime.db.engine import Database
 from leadtime.errors import NotFound
@@ -10,8 +11,9 @@ from leadtime.jobs.kind import JobRequest
 from leadtime.limits import Limits
 from leadtime.registry.lookup import get_version
 from leadtime.registry.versions import load_checkpoint
-from leadtime.spec_limits import check_categories
-from leadtime_models import Model, loads, resolve
+from leadtime.tables.raw import shown
+from leadtime_models import Model, loads
+from leadtime_models.columns.types import column_type
 from leadtime_models.errors import CheckpointError, InputError
 from leadtime_models.spec import Spec
 from leadtime_models.table_training import check_prior
@@ -20,12 +22,26 @@ from leadtime_models.table_training import check_prior
 def admit(database: Database, limits: Limits, name: str, request: JobRequest, table: pa.Table) -> None:
     if request.horizon is not None:
         limits.check_option("max_horizon", request.horizon, "horizon")
-    spec = resolve(request.spec, table)
-    _check_network_size(spec, limits)
+    specs = request.check(table, limits)
+    for spec in specs:
+        _check_network_size(spec, limits)
+    spec = specs[0]  # they share their columns and penalties
     check_categories(spec, table, limits)
     if spec.prior_version is not None:
         check_prior(spec, table, _load_prior(database, name, spec.prior_version))
-    request.check(table, limits)
+
+
+def check_categories(spec: Spec, table: pa.Table, limits: Limits) -> None:
+    """Only the columns that the resolved spec uses count."""
+    if table.num_rows <= limits.max_categories:
+        return
+    declared = {*spec.series_columns, *spec.categorical}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name in declared or (name in (spec.features or ()) and column_type(column.type) == "category"):
+            distinct = len(pc.unique(column))
+            subject = f"The number of categories in column {shown(name)} ({distinct:,})"
+            if reason := limits.excess("max_categories", distinct, subject):
+                raise InputError(f"{reason} A column of row ids is best left out of features.", ("features",))
 
 
 def _check_network_size(spec: Spec, limits: Limits) -> None:

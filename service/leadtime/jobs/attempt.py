@@ -110,15 +110,18 @@ class Attempt:
 
         def finish(session: Session, job: Job) -> None:
             job.result = orjson.loads(orjson.dumps(store_result(session, job)))  # NaN becomes null
-            if job.parent_id is None:
-                self._store_progress(session, job)
+            self._store_progress(session, job)
             job.progress = None
             end_job(session, job, "succeeded")
 
         self.write(finish)
 
     def fail(self, code: str, message: str) -> None:
-        self.write(lambda session, job: leases.fail(session, job, code, message), wait_for_space=True)
+        def finish(session: Session, job: Job) -> None:
+            self._store_progress(session, job)
+            leases.fail(session, job, code, message)
+
+        self.write(finish, wait_for_space=True)
 
     def _take_note(self, topic: str, note: Json) -> None:
         if topic == "stage":
@@ -128,6 +131,8 @@ class Attempt:
         self._has_news = True
 
     def _store_progress(self, session: Session, job: Job) -> None:
+        if job.parent_id is not None:  # clients never see a part
+            return
         job.progress = self._progress
         # Asked each time, because a commit whose answer was lost may or may not have happened.
         last = session.scalar(select(func.max(JobEpoch.position)).where(JobEpoch.job_id == job.id))

@@ -2,18 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import pyarrow as pa
+from pydantic import Field
 
 from leadtime.jobs.attempt import Attempt
 from leadtime.jobs.channel import Json, Message
 from leadtime.jobs.workbench import Workbench
 from leadtime.limits import Limits
+from leadtime_models import resolve
 from leadtime_models.spec import Spec
 
 
 class JobRequest(Spec):
-    """A request's body, less its table. A kind adds its own members."""
+    """A training body, less its table. A kind adds its own members."""
+
+    promote: Literal["first", "always", "never", "if_better"] = Field(
+        "first",
+        description="When the new version, if any, becomes `champion`. `first`: only if the model has none.",
+    )
 
     @property
     def spec(self) -> Spec:
@@ -22,8 +30,9 @@ class JobRequest(Spec):
             **{name: getattr(self, name) for name in self.model_fields_set & Spec.model_fields.keys()}
         )
 
-    def check(self, table: pa.Table, limits: Limits) -> None:
-        """Raise InputError for whatever in the kind's own members is known to fail."""
+    def check(self, table: pa.Table, limits: Limits) -> list[Spec]:
+        """The resolved specs that the job starts from. Raises InputError for whatever is known to fail."""
+        return [resolve(self.spec, table)]
 
     def arguments(self) -> Json:
         """What the job's row keeps: the spec, and beside it the kind's own members."""

@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Literal
 
-from pydantic import Field
 from sqlalchemy.orm import Session
 
 from leadtime.datasets.store import find_dataset
@@ -22,11 +20,6 @@ from leadtime_models.errors import CheckpointError, InputError
 from leadtime_models.notices import Notice
 from leadtime_models.spec import Spec
 
-Promote = Annotated[
-    Literal["first", "always", "never", "if_better"],
-    Field(description="When the new version becomes `champion`. `first`: only if the model has none."),
-]
-
 
 class _ChampionMoved(Exception):
     """The champion is no longer the version that the new one was compared with."""
@@ -34,13 +27,11 @@ class _ChampionMoved(Exception):
 
 def train_and_publish(attempt: Attempt, spec: Json, result: Json | None = None) -> None:
     """Ends the job. `result` is what the job's result holds beside the promotion."""
-    version = attempt.compute(fit, spec)
+    rule, version = attempt.job.arguments["promote"], attempt.compute(fit, spec)
     while True:
-        contest = attempt.compute(judge, {}).data if attempt.job.arguments["promote"] == "if_better" else {}
+        contest = attempt.compute(judge, {}).data if rule == "if_better" else {}
         with suppress(_ChampionMoved):
-            attempt.succeed(
-                partial(_publish, attempt.job.arguments["promote"], version, contest, result or {})
-            )
+            attempt.succeed(partial(_publish, rule, version, contest, result or {}))
             return
 
 

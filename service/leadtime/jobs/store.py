@@ -51,9 +51,9 @@ def cancel_job(session: Session, job_id: str) -> Job:
     return job
 
 
-def forget_model(session: Session, name: str) -> None:
+def forget_model(session: Session, name: str, to_cancel: list[str]) -> None:
     """For a model that is being deleted: no job may bring it back, or be mistaken for a new one's."""
-    for job_id in live_jobs(session, name):
+    for job_id in to_cancel:
         job = get_job(session, job_id, lock=True)
         if job.status in LIVE:
             end_job(session, job, "cancelled")

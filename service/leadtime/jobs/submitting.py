@@ -1,17 +1,19 @@
 """Turns a request into a queued job. Its row and its ticket commit together."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 
+import orjson
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from leadtime.datasets.fingerprint import fingerprint
 from leadtime.datasets.store import delete_dataset, load_source, save_dataset
 from leadtime.db.engine import Database
 from leadtime.errors import Invalid, NotFound, Problem, QueueFull
 from leadtime.jobs.admission import admit
-from leadtime.jobs.fingerprint import fingerprint
 from leadtime.jobs.kind import JobRequest
 from leadtime.jobs.queue import Queue
 from leadtime.jobs.records import Job
@@ -31,7 +33,7 @@ class Submitter:
         """`job`, now queued, or else the job that an earlier request with its idempotency key made."""
         job.arguments = request.arguments()
         if job.idempotency_key is not None:
-            job.fingerprint = fingerprint(job.kind, job.arguments, source)
+            job.fingerprint = _request_fingerprint(job, source)
         with self.database.read() as session:
             if earlier := self._earlier_or_room(session, job):
                 return earlier
@@ -77,3 +79,10 @@ class Submitter:
                 "or raise LEADTIME_MAX_QUEUED_JOBS."
             )
         return None
+
+
+def _request_fingerprint(job: Job, source: ReadTable | DatasetRef) -> str:
+    """Tells a repeat of a request from another request under the same idempotency key."""
+    table = source.dataset if isinstance(source, DatasetRef) else fingerprint(source.table)
+    request = orjson.dumps([job.kind, job.arguments, table], option=orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(request).hexdigest()

@@ -56,8 +56,13 @@ class WorkerProcess:
 
     def _take(self, job_id: str) -> None:
         with self._busy:
-            if not self._stopping.is_set():
-                self._runner.run_job(job_id)
+            try:
+                if not self._stopping.is_set():
+                    self._runner.run_job(job_id)
+            except Exception:
+                # The job may still be marked as running here. Once this worker has left, another restarts it.
+                log.exception("worker could not record a job's end", job=job_id)
+                self._stopping.set()
             self._idle_since = time.monotonic()
         if self._stopping.is_set():
             threading.Event().wait()  # returning would have DBOS draw another ticket

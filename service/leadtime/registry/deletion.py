@@ -33,7 +33,7 @@ def delete_model(session: Session, name: str, *, force: bool) -> None:
         raise Conflict(
             f"Model {name!r} has queued or running jobs: {listing(jobs)}. Cancel them, or add ?force=true."
         )
-    forget_model(session, name)  # before the model's lock, the order in which a finishing job takes them
+    forget_model(session, name, jobs)  # before the model's lock: a finishing job takes them in this order
     if jobs and find_number(session, name, LATEST) is None:
         return
     model = lock_model(session, name)

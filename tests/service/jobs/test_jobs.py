@@ -10,14 +10,13 @@ from tests.support.jobs import (
     events,
     lasting,
     line,
-    logged,
     look,
-    new_name,
     spec,
     trainer_of,
     version_numbers,
     wait_for_an_epoch,
 )
+from tests.support.processes import new_name
 from tests.support.waiting import wait_until
 
 
@@ -40,13 +39,6 @@ def test_a_job_is_accepted_and_makes_a_version_that_serves_at_once(service):
     assert (job["status"], job["attempts"], job["version"], job["error"]) == ("succeeded", 1, 1, None)
     assert job["created_at"] <= job["started_at"] <= job["finished_at"]
     assert service.http.post(f"/v1/models/{name}/predict", json={"data": [[1.0]]}).json()["version"] == 1
-
-
-def test_the_request_id_is_in_the_jobs_logs(sqlite_service):
-    response = sqlite_service.submit(new_name(), line(), spec(), params={"wait": 60})
-    job = sqlite_service.wait(accepted(response))
-    [entry] = [entry for entry in logged(sqlite_service, "job started") if entry["job"] == job["id"]]
-    assert entry["request_id"] == response.headers["X-Request-Id"]
 
 
 def test_events_give_every_epoch_and_then_the_job(service):
@@ -127,6 +119,7 @@ def test_a_job_with_no_finite_loss_fails_and_says_why(service):
     job = service.wait(job)
     assert (job["status"], job["attempts"], job["version"]) == ("failed", 1, None)
     assert "learning_rate" in job["error"]["message"]
+    assert [name for name, _ in events(service, job)][-2:] == ["epoch", "end"]
     assert service.http.post(f"/v1/jobs/{job['id']}/cancel").status_code == 409
     assert version_numbers(service, job["model"]) == []
 
@@ -185,9 +178,8 @@ def test_a_prior_version_draws_the_new_one_towards_it(sqlite_service):
 
 
 def test_one_worker_runs_a_whole_backtest(service):
-    job = service.wait(
-        accepted(service.submit(new_name(), line(), spec(epochs=20) | {"folds": 3}, "backtest"))
-    )
+    body = spec("always", epochs=20) | {"folds": 3}  # any training body will do, `promote` and all
+    job = service.wait(accepted(service.submit(new_name(), line(), body, "backtest")))
     assert (job["status"], job["kind"], job["version"]) == ("succeeded", "backtest", None)
     assert [fold["fold"] for fold in job["result"]["folds"]] == [1, 2, 3]
     assert job["result"]["metrics"]["rmse"] < job["result"]["baselines"]["mean"]["rmse"] / 2
@@ -201,12 +193,3 @@ def test_a_fold_that_fails_fails_its_backtest_by_name(sqlite_service):
     assert job["error"]["message"].startswith("Fold 1: ")
     refusal = sqlite_service.submit(new_name(), line(), spec() | {"folds": 101}, "backtest")
     assert "LEADTIME_MAX_FOLDS" in refusal.json()["detail"]
-
-
-def test_queued_jobs_outlive_a_restart_and_a_full_queue_is_a_429(sqlite_url, start_service):
-    first = start_service(sqlite_url, "--workers", "0", env={"LEADTIME_MAX_QUEUED_JOBS": "1"})
-    job = accepted(first.submit(new_name(), line(), spec()))
-    refusal = first.submit(new_name(), line(), spec())
-    assert (refusal.status_code, "Retry-After" in refusal.headers) == (429, True)
-    first.kill()
-    assert start_service(sqlite_url).wait(job)["version"] == 1

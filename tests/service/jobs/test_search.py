@@ -1,3 +1,4 @@
+from tests.support.jobs import accepted
 from tests.support.processes import new_name
 from tests.support.sales import sales
 
@@ -19,6 +20,12 @@ def test_max_seconds_ends_the_trials(sqlite_service):
     job = sqlite_service.wait(sqlite_service.submit(new_name(), sales(), spec, "search").json())
     assert job["version"] == 1
     assert 1 <= job["result"]["trials"] < 1000
+
+
+def test_a_loss_that_the_default_kind_refuses_suits_the_kinds_that_are_named(sqlite_service):
+    spec = {"target": "units", "series": "store", "horizon": 2, "training": {"loss": "mae", "epochs": 5}}
+    reply = sqlite_service.submit(new_name(), sales(), spec | {"kinds": ["boosting"], "trials": 1}, "search")
+    assert sqlite_service.wait(accepted(reply))["version"] == 1
 
 
 def test_too_few_or_too_many_trials_are_refused(sqlite_service):

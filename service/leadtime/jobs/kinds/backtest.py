@@ -31,7 +31,7 @@ class BacktestRequest(JobRequest):
         None, ge=1, description="Times between origins. By default, folds do not overlap."
     )
 
-    def check(self, table: pa.Table, limits: Limits) -> None:
+    def check(self, table: pa.Table, limits: Limits) -> list[Spec]:
         limits.check_option("max_folds", self.folds, "folds")
         if self.prior_version is not None:
             raise InputError(
@@ -39,7 +39,9 @@ class BacktestRequest(JobRequest):
                 "Give the prior as coefficients, or leave it out.",
                 ("training", "penalties"),
             )
-        plan_folds(table, resolve(self.spec, table), self.folds, self.step)
+        resolved = resolve(self.spec, table)
+        plan_folds(table, resolved, self.folds, self.step)
+        return [resolved]
 
 
 def plan(bench: Workbench, arguments: Json) -> Message:

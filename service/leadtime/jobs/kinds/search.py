@@ -10,7 +10,7 @@ from leadtime.jobs.attempt import Attempt
 from leadtime.jobs.channel import Json, Message
 from leadtime.jobs.fan_out import FinishedPart, fan_out
 from leadtime.jobs.kind import JobKind, JobRequest
-from leadtime.jobs.publishing import Promote, load_prior, train_and_publish
+from leadtime.jobs.publishing import load_prior, train_and_publish
 from leadtime.jobs.workbench import Workbench
 from leadtime.limits import Limits
 from leadtime_models.errors import InputError
@@ -28,13 +28,13 @@ class SearchRequest(JobRequest):
     )
     trials: int = Field(50, ge=1, description="The first are each kind's defaults.")
     max_seconds: float | None = Field(None, gt=0, description="For the trials and the winner's training.")
-    promote: Promote = "first"
 
-    def check(self, table: pa.Table, limits: Limits) -> None:
+    def check(self, table: pa.Table, limits: Limits) -> list[Spec]:
         limits.check_option("max_trials", self.trials, "trials")
         starts = plan_search(table, self.spec, self.kinds)
         if self.kinds and self.trials < len(starts):
             raise InputError(f"Trying {len(starts)} kinds takes at least {len(starts)} trials.", ("trials",))
+        return [Spec.model_validate(start.resolved) for start in starts]
 
 
 def plan(bench: Workbench, arguments: Json) -> Message:

@@ -3,13 +3,11 @@
 from leadtime.http.examples import TRAIN_TABLE
 from leadtime.jobs.attempt import Attempt
 from leadtime.jobs.kind import JobKind, JobRequest
-from leadtime.jobs.publishing import Promote, train_and_publish
+from leadtime.jobs.publishing import train_and_publish
 
 
 class TrainRequest(JobRequest):
     """Train the model's next version in the background. With `horizon` it is a series model."""
-
-    promote: Promote = "first"
 
 
 def run(attempt: Attempt) -> None:
