@@ -5,6 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from tests.support.jobs import accepted
 from tests.support.sales import QUICK_SPEC, ROWS, sales
 
 PAGE = Path(__file__).parents[2] / "docs" / "deployment.md"
@@ -21,15 +22,19 @@ def check_restored(original, restored, model):
         before, after = (service.http.request(method, path, json=body) for service in (original, restored))
         assert (after.status_code, after.json()) == (200, before.json())
 
+
+def train_again(restored, model):
     dataset = restored.http.get(f"{model}/versions/1").json()["dataset"]
-    job = restored.http.post(f"{model}/train", json=QUICK_SPEC | {"table": {"dataset": dataset}}).json()
-    assert restored.wait(job)["version"] == 2
+    return accepted(restored.http.post(f"{model}/train", json=QUICK_SPEC | {"table": {"dataset": dataset}}))
 
 
 def test_sqlite(sqlite_service, start_service):
     model = sqlite_service.train(sales(), QUICK_SPEC)
     run_steps("SQLite", sqlite_service.folder)
-    check_restored(sqlite_service, start_service(f"sqlite:///{sqlite_service.folder}/restored.db"), model)
+    # tests/stored runs a job from a copy that was made in the same way.
+    restored = start_service(f"sqlite:///{sqlite_service.folder}/restored.db", "--workers", "0")
+    check_restored(sqlite_service, restored, model)
+    assert train_again(restored, model)["status"] == "queued"
 
 
 def test_postgres(postgres_service, postgres_url, postgres_binaries, start_service, tmp_path):
@@ -41,4 +46,6 @@ def test_postgres(postgres_service, postgres_url, postgres_binaries, start_servi
         LEADTIME_DATABASE_URL=postgres_service.database_url,
         EMPTY_DATABASE_URL=postgres_url,
     )
-    check_restored(postgres_service, start_service(postgres_url), model)
+    restored = start_service(postgres_url)
+    check_restored(postgres_service, restored, model)
+    assert restored.wait(train_again(restored, model))["version"] == 2

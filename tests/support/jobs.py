@@ -1,20 +1,22 @@
 """Jobs of known lengths, and a deployment of separate processes to break."""
 
 import json
-import os
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 import numpy as np
 import pandas as pd
 import psutil
-from sqlalchemy import make_url
+from sqlalchemy import make_url, text
 
-from tests.support.processes import LEADTIME, Process, Service
+from leadtime.db.engine import Database
+from leadtime.jobs.kinds import KINDS
+from leadtime.settings import Settings
+from tests.support.processes import LEADTIME, Process, Service, new_name
 from tests.support.waiting import wait_until
 
 WORKER_TIMEOUT = 4
-QUICK_REAPING = {"LEADTIME_HEARTBEAT_SECONDS": "0.3", "LEADTIME_WORKER_TIMEOUT_SECONDS": str(WORKER_TIMEOUT)}
+QUICK_REAPING = {"LEADTIME_WORKER_TIMEOUT_SECONDS": str(WORKER_TIMEOUT)}
 
 
 def line(rows=200, slope=2.0):
@@ -32,10 +34,6 @@ def spec(promote=None, **training):
 def lasting(seconds=600):
     """A spec that trains for this long, however fast the machine."""
     return spec(epochs=10**6, patience=10**6, batch_size=2, max_seconds=seconds)
-
-
-def new_name():
-    return f"model-{os.urandom(5).hex()}"
 
 
 def accepted(response):
@@ -62,8 +60,8 @@ def events(service, job):
     """Each (name, data) of the job's stream, as it arrives."""
     with service.http.stream("GET", f"/v1/jobs/{job['id']}/events") as stream:
         assert stream.headers["content-type"].startswith("text/event-stream")
-        for text in stream.iter_lines():
-            field, _, value = text.partition(": ")
+        for row in stream.iter_lines():
+            field, _, value = row.partition(": ")
             if field == "event":
                 name = value
             elif field == "data":
@@ -80,8 +78,25 @@ def version_numbers(service, name):
     return [] if response.status_code == 404 else [item["version"] for item in response.json()["items"]]
 
 
+def assert_one_clean_outcome(service, job):
+    """At most one version, and the job's epochs are that version's: none is left from another attempt."""
+    job = service.wait(job)
+    assert job["status"] == "succeeded", job
+    assert version_numbers(service, job["model"]) == ([1] if job["version"] else []), job
+    if job["version"]:
+        stored = service.http.get(f"/v1/models/{job['model']}/versions/1/epochs").json()["items"]
+        assert [data for name, data in events(service, job) if name == "epoch"] == stored, job
+        assert [epoch["epoch"] for epoch in stored] == list(range(1, len(stored) + 1)), stored
+    return job
+
+
+def predict(service, path):
+    """Two rows, for a model of `line`."""
+    return service.http.post(f"{path}/predict", json={"data": [[1.0], [-0.5]]}).raise_for_status().json()
+
+
 def logged(process, event):
-    entries = (json.loads(text) for text in process.log().splitlines() if text.endswith("}"))
+    entries = (json.loads(row) for row in process.log().splitlines() if row.endswith("}"))
     return [entry for entry in entries if entry["event"] == event]
 
 
@@ -103,6 +118,14 @@ class Deployment(ExitStack):
         super().__init__()
         self.new_folder, self.database_url, self.cluster = new_folder, database_url, cluster
         self.env, self.api, self.workers = env, None, []
+        self.is_sqlite = database_url.startswith("sqlite")
+
+    @classmethod
+    def of(cls, service):
+        """A running `leadtime serve`, as both the API and the one worker."""
+        deployment = cls(None, service.database_url)
+        deployment.api, deployment.workers = service, [service]
+        return deployment
 
     def mend(self, workers=2):
         """Start whatever is not running."""
@@ -122,6 +145,23 @@ class Deployment(ExitStack):
 
     def submit(self, body, frame=None, **options):
         return accepted(self.api.submit(new_name(), line() if frame is None else frame, body, **options))
+
+    def submit_example(self, kind):
+        body = KINDS[kind].example | {"estimator": {"kind": "linear"}}
+        return accepted(self.api.http.post(f"/v1/models/{new_name()}/{kind}", json=body))
+
+    def sql(self, statement):
+        with (
+            closing(Database(Settings(database_url=self.database_url))) as database,
+            database.write() as session,
+        ):
+            result = session.execute(text(statement))
+            return [tuple(row) for row in result] if result.returns_rows else None
+
+    def print_logs(self):
+        """pytest shows them if the test failed."""
+        for process in (self.api, *self.workers):
+            print(process.log()[-3000:])
 
     def worker_on(self, job, attempt=1):
         def has_started(worker):
@@ -150,7 +190,7 @@ class Deployment(ExitStack):
     @contextmanager
     def _no_writer(self):
         """A process frozen while it holds SQLite's one write lock would stop every other."""
-        if self.cluster:
+        if not self.is_sqlite:
             yield
             return
         with closing(sqlite3.connect(make_url(self.database_url).database, timeout=60)) as connection:

@@ -14,7 +14,7 @@ import psutil
 import psycopg
 from sqlalchemy import make_url
 
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import free_port, is_alive, wait_until
 
 
 def find_binaries():
@@ -98,7 +98,7 @@ class Cluster(PostgresServer):
         """A crash: the next start has to recover."""
         killed = self._signal_all(psutil.Process.kill)
         self.process.wait()
-        wait_until(lambda: not any(map(_is_alive, killed)))
+        wait_until(lambda: not any(map(is_alive, killed)))
 
     def freeze(self):
         """Connections stay open, and nothing answers."""
@@ -138,9 +138,3 @@ class Cluster(PostgresServer):
             with suppress(psutil.NoSuchProcess):
                 action(process)
         return processes
-
-
-def _is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -12,6 +12,7 @@ import psutil
 from tests.support.waiting import free_port, wait_until
 
 LEADTIME = [sys.executable, "-m", "leadtime"]
+ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
 
