@@ -1,5 +1,6 @@
 """Builds the ASGI app from settings."""
 
+import asyncio
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -16,7 +17,7 @@ from leadtime.auth.keyring import Keyring
 from leadtime.dashboard import routes as dashboard
 from leadtime.datasets import routes as datasets
 from leadtime.db.engine import Database
-from leadtime.db.watcher import Watcher
+from leadtime.db.watcher import POLL_SECONDS, Watcher
 from leadtime.http import docs, health
 from leadtime.http.body_limit import BodyLimit
 from leadtime.http.openapi import DESCRIPTION, DocumentedApp
@@ -67,6 +68,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         if threading.current_thread() is threading.main_thread():
             _notice_shutdown(app)
             tune_process()
+        # Keys and aliases must be known first. It waits, because uvicorn stops every API process when the
+        # replacement for one of them fails to start.
+        while not (await app.state.watcher.catch_up() or app.state.draining):
+            await asyncio.sleep(POLL_SECONDS)
         yield
 
 

@@ -62,7 +62,9 @@ def _run_api(listener: socket.socket, processes: int) -> None:
         proxy_headers=False,  # the keyless loopback check must see the real peer
         timeout_keep_alive=75,  # longer than a load balancer's usual 60 s, so that it closes first
         timeout_graceful_shutdown=DRAIN_SECONDS,
-        timeout_worker_healthcheck=60,
+        # Long enough for a large JSON body, whose parsing holds the GIL. No longer, since the supervisor
+        # waits it out, deaf to signals, for a process that dies as it is asked.
+        timeout_worker_healthcheck=20,
     )
     if processes == 1:
         uvicorn.Server(config).run([listener])

@@ -36,8 +36,6 @@ class Watcher:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """The first read must succeed: nothing may be served before it is known whether keys exist."""
-        self._load()
         thread = threading.Thread(target=self._run, name="watcher", daemon=True)
         thread.start()
         try:
@@ -84,7 +82,9 @@ class Watcher:
         log = structlog.get_logger()
         self._reading_since = time.monotonic()
         try:
-            self._load()
+            with self._database.read() as session:
+                for loader in self._loaders:
+                    loader(session)
         except Exception as error:
             if self._answering:
                 log.warning("database away", exc_info=not isinstance(error, Problem))
@@ -95,11 +95,6 @@ class Watcher:
             self._answering = True
         self._reading_since = None
         return self._answering
-
-    def _load(self) -> None:
-        with self._database.read() as session:
-            for loader in self._loaders:
-                loader(session)
 
 
 def _uncancellable_future() -> Future[bool]:

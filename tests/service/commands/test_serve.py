@@ -1,21 +1,15 @@
 import http.client
 import re
 import socket
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pytest
 from sqlalchemy import make_url
 
+from tests.support.jobs import logged
 from tests.support.processes import run_leadtime
 from tests.support.sales import QUICK_SPEC, ROWS, sales
-from tests.support.waiting import free_port, wait_until
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+from tests.support.waiting import free_port, is_alive, is_listening, wait_until
 
 
 def test_the_api_process_never_loads_torch(sqlite_service, checkpoint):
@@ -44,18 +38,24 @@ def test_sigterm_finishes_requests_and_ends_long_waits(sqlite_url, start_service
     assert service.process.wait(120) == 0
 
 
-def test_several_processes_serve_and_none_outlives_the_command(sqlite_url, start_service, checkpoint):
-    service = start_service(sqlite_url, "--workers", "0", "--processes", "2")
-    model = service.add_versions(checkpoint)
-    with ThreadPoolExecutor(4) as pool:
-        replies = pool.map(lambda _: service.http.post(f"{model}/predict", json=ROWS).text, range(12))
-        assert len(set(replies)) == 1
+def test_an_api_process_is_replaced_during_an_outage_and_none_outlives_the_command(cluster, start_service):
+    service = start_service(cluster.create_database(), "--workers", "0", "--processes", "2")
+
+    def logged_by(count, event):
+        assert service.process.poll() is None, service.log()
+        return len(logged(service, event)) == count
+
+    cluster.stop()
+    wait_until(lambda: logged_by(2, "database away"))
+    service.family()[-1].kill()
+    wait_until(lambda: logged_by(3, "database away"))
+    cluster.start()
+    wait_until(lambda: logged_by(2, "database back"))
+    service.wait_until_ready()
 
     children = service.family()[1:]
-    assert len(children) >= 2
     service.process.kill()
-    wait_until(lambda: not is_listening(service.port))
-    psutil.wait_procs(children, timeout=1)
+    wait_until(lambda: not any(map(is_alive, children)))
 
 
 def test_a_port_in_use_is_said_plainly(sqlite_service, sqlite_url):
@@ -65,7 +65,7 @@ def test_a_port_in_use_is_said_plainly(sqlite_service, sqlite_url):
 
 
 def test_a_bad_setting_is_named_and_not_quoted(sqlite_url):
-    env = {"LEADTIME_ADMIN_KEY": "hunter2", "LEADTIME_HEARTBEAT_SECONDS": "60"}
+    env = {"LEADTIME_ADMIN_KEY": "hunter2", "LEADTIME_WORKER_TIMEOUT_SECONDS": "inf"}
     result = run_leadtime(sqlite_url, "migrate", env=env)
 
     assert result.returncode == 1
