@@ -7,6 +7,5 @@ context.configure(
     connection=attributes["connection"],
     version_table=attributes["version_table"],
     transactional_ddl=True,
-    render_as_batch=True,
 )
 context.run_migrations()

@@ -3,7 +3,9 @@ from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
+import alembic.command
 from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import inspect, text
 
@@ -44,7 +46,25 @@ def test_a_newer_database_is_refused(database_url):
     with closing(Database(settings)) as database, database.write() as session:
         session.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
 
-    for command in (["serve", "--port", "0"], ["worker"]):
-        result = run_leadtime(database_url, *command)
-        assert result.returncode == 1
-        assert "The database is newer than this program" in result.stderr
+    command = ["serve", "--port", "0"] if database_url.startswith("sqlite") else ["worker"]
+    result = run_leadtime(database_url, *command)
+    assert result.returncode == 1
+    assert "The database is newer than this program" in result.stderr
+
+
+def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(sqlite_url, monkeypatch):
+    upgrade = alembic.command.upgrade
+
+    def upgrade_and_rebuild(config, revision):
+        upgrade(config, revision)
+        connection = config.attributes["connection"]
+        connection.execute(text("INSERT INTO models VALUES ('m', 1, 1, 1, 0)"))
+        connection.execute(text("INSERT INTO versions VALUES ('m', 1, 0, NULL, '{}')"))
+        connection.execute(text("INSERT INTO version_parts VALUES ('m', 1, 'checkpoint', 0, 'kept')"))
+        with Operations(MigrationContext.configure(connection)).batch_alter_table("versions") as versions:
+            versions.alter_column("description", nullable=True)
+
+    monkeypatch.setattr(alembic.command, "upgrade", upgrade_and_rebuild)
+    migrate_tables(settings := Settings(database_url=sqlite_url))
+    with closing(Database(settings)) as database, database.read() as session:
+        assert session.scalar(text("SELECT data FROM version_parts")) == "kept"

@@ -9,7 +9,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, event, func, select
 from sqlalchemy.exc import DBAPIError
 
 from leadtime.db.engine import Database
@@ -44,6 +44,11 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def _upgrade(database: Database) -> None:
+    if database.is_sqlite:
+        # Alembic alters a table by copying it and dropping the old one, which would cascade to other tables.
+        event.listen(
+            database.engine, "connect", lambda sqlite, _: sqlite.execute("PRAGMA foreign_keys = OFF")
+        )
     with database.engine.begin() as connection:
         config = alembic_config(connection)
         scripts = ScriptDirectory.from_config(config)
