@@ -15,7 +15,7 @@ _SECONDS_A_DAY = 86_400
 _IS_WHOLE_JOB = Job.parent_id.is_(None)  # folds and trials have rows too
 
 
-def job_metrics(session: Session) -> Iterator[Metric]:
+def job_metrics(session: Session, live_since: ColumnElement[float]) -> Iterator[Metric]:
     ended = CounterMetricFamily("leadtime_jobs", "Jobs that have ended.", labels=["kind", "status"])
     live = dict.fromkeys(LIVE, 0)
     counts = select(Job.kind, Job.status, func.count()).where(_IS_WHOLE_JOB).group_by(Job.kind, Job.status)
@@ -27,7 +27,8 @@ def job_metrics(session: Session) -> Iterator[Metric]:
     yield ended
     yield GaugeMetricFamily("leadtime_queue_depth", "Jobs waiting for a worker.", live["queued"])
     yield GaugeMetricFamily("leadtime_jobs_running", "Jobs that a worker has taken.", live["running"])
-    workers = session.scalar(select(func.count()).select_from(Worker))
+    # Only workers remove a dead worker's row, so the rows outlast the last of them.
+    workers = session.scalar(select(func.count()).where(Worker.beat_at >= live_since))
     yield GaugeMetricFamily("leadtime_workers", "Live training workers.", workers)
     yield _durations(
         session, "leadtime_job_wait_seconds", "Time in the queue.", Job.created_at, Job.started_at

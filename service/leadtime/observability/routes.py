@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from leadtime.errors import Unavailable
-from leadtime.http.dependencies import DatabaseDep
+from leadtime.http.dependencies import DatabaseDep, SettingsDep
 from leadtime.observability.job_metrics import job_metrics
 
 router = APIRouter(tags=["health"])
@@ -25,11 +25,11 @@ class _Scrape:
 @router.get(
     "/metrics", summary="Requests, latency, rows and jobs, for Prometheus", response_class=PlainTextResponse
 )
-def metrics(request: Request, database: DatabaseDep) -> Response:
+def metrics(request: Request, database: DatabaseDep, settings: SettingsDep) -> Response:
     """While the database is away, the figures about jobs are left out and `leadtime_database_up` is 0."""
     try:
         with database.read() as session:
-            jobs = list(job_metrics(session))
+            jobs = list(job_metrics(session, database.clock() - settings.worker_timeout_seconds))
     except Unavailable:
         jobs = []
     is_up = GaugeMetricFamily("leadtime_database_up", "Whether the database answered.", bool(jobs))

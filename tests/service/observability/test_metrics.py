@@ -1,9 +1,15 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from leadtime.db.engine import Database
+from leadtime.db.migrate import migrate_tables
+from leadtime.jobs.records import Worker
+from leadtime.observability.job_metrics import job_metrics
 from leadtime.observability.metrics import MAX_MODEL_LABELS, Metrics
+from leadtime.settings import Settings
 from tests.support.sales import QUICK_SPEC, ROWS, sales
 from tests.support.waiting import wait_until
 
@@ -39,6 +45,16 @@ def test_requests_rows_and_jobs_are_counted(service):
     assert total(after, "leadtime_workers") == total(after, "leadtime_database_up") == 1
 
 
+def test_a_silent_worker_is_not_counted_as_live(database_url):
+    migrate_tables(settings := Settings(database_url=database_url))
+    with closing(Database(settings)) as database, database.write() as session:
+        session.add_all([Worker(id="live", beat_at=database.clock()), Worker(id="killed", beat_at=0)])
+        samples = [
+            sample for family in job_metrics(session, database.clock() - 3600) for sample in family.samples
+        ]
+    assert total(samples, "leadtime_workers") == 1
+
+
 def test_callers_cannot_make_up_labels(sqlite_service):
     for number in range(3):
         sqlite_service.http.post(f"/v1/models/invented{number}/predict", json=ROWS)
@@ -57,9 +73,7 @@ def test_models_past_the_bound_share_a_label():
     assert total(samples, "leadtime_rows_total", model="(other)") == 50
 
 
-def test_several_processes_add_up(sqlite_service, start_service, sqlite_url):
-    model = sqlite_service.train(sales(), QUICK_SPEC)
-    checkpoint = sqlite_service.http.get(f"{model}/versions/1/checkpoint").content
+def test_several_processes_add_up(checkpoint, start_service, sqlite_url):
     service = start_service(sqlite_url, "--processes", "2", "--workers", "0")
     service.http.post("/v1/models/shared/versions", content=checkpoint).raise_for_status()
     assert service.submit("waiting", sales(), QUICK_SPEC).status_code == 202
