@@ -64,7 +64,8 @@ class Guard:
         scope["key_name"], scope["is_admin"] = caller
 
     def _find_rule(self, method: str, path: str) -> _Rule | None:
-        """The first route that matches decides, as in the router."""
+        """The first route that matches decides, as in the router. There a GET route answers HEAD too."""
+        method = "GET" if method == "HEAD" else method
         return next((rule for rule in self._rules if method in rule.methods and rule.path.match(path)), None)
 
 

@@ -25,10 +25,13 @@ def keys() -> None:
 def create(name: str, role: "Role") -> None:
     """Make a key and print it, once. From the first key on, every call needs one."""
     from leadtime.auth.keys import create_key
+    from leadtime.db.urls import describe_database
 
     with _database() as database:
         key = create_key(database, name, role)
     _let_services_notice()
+    # Run from another folder, the default is a new database, and the service that was meant stays open.
+    click.echo(f"Made {role} key {name!r} in {describe_database(database.engine.url)}", err=True)
     click.echo(key)
 
 
@@ -72,4 +75,4 @@ def _let_services_notice() -> None:
     """So that a script's next line finds the change in force."""
     from leadtime.db.watcher import POLL_SECONDS
 
-    time.sleep(POLL_SECONDS)
+    time.sleep(2 * POLL_SECONDS)

@@ -118,11 +118,13 @@ def list_epochs(name: ModelName, ref: Ref, database: DatabaseDep) -> Items[Epoch
 
 
 @router.get(VERSION + "/importance", summary="List the features, most important first", responses=_MISSING)
+@open_to_predict_keys
 def list_importance(name: ModelName, ref: Ref, database: DatabaseDep) -> Items[Importance]:
     return Items[Importance](items=_stored_list(database, name, ref, "importance"))
 
 
 @router.get(MODEL + "/importance", summary="List the champion's features by importance", responses=_MISSING)
+@open_to_predict_keys
 def list_champion_importance(name: ModelName, database: DatabaseDep) -> Items[Importance]:
     return list_importance(name, CHAMPION, database)
 

@@ -1,6 +1,6 @@
 """Add versions and read their parts. Everything here runs inside the caller's transaction."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 from sqlalchemy import case, insert, literal, select
@@ -9,13 +9,8 @@ from sqlalchemy.orm import Session
 
 from leadtime.db.base import UtcDateTime, utc_now
 from leadtime.errors import NotFound
-from leadtime.registry.lookup import find_number
 from leadtime.registry.records import ModelRecord, VersionPartRecord, VersionRecord
-
-if TYPE_CHECKING:
-    from leadtime_models import Model
-
-__all__ = ["Description", "add_version", "describe", "find_number", "load_checkpoint", "load_list"]
+from leadtime_models import Model
 
 _CHECKPOINT = "checkpoint"
 _CHUNK_BYTES = 8 * 2**20
@@ -25,7 +20,7 @@ _LISTS = ("epochs", "importance", "validation_sample")
 Description = dict[str, Any]
 
 
-def describe(model: "Model") -> Description:
+def describe(model: Model) -> Description:
     """All that the registry shows of a model, as plain JSON values."""
     return {
         "spec": model.spec.model_dump(mode="json", by_alias=True),

@@ -20,7 +20,7 @@ from tests.support.waiting import wait_until
 MODEL = r"/models/\{name\}(/versions/\{ref\})?"
 PUBLIC = r"GET (/|/dashboard/.*|/docs(/.*)?|/openapi.json|(/v2)?/health/(live|ready))"
 PREDICTING = (
-    rf"POST /v1{MODEL}/(predict|forecast|evaluate|invocations)|GET /v1{MODEL}/schema"
+    rf"POST /v1{MODEL}/(predict|forecast|evaluate|invocations)|GET /v1{MODEL}/(schema|importance)"
     r"|GET /v1/models/\{name\}/versions/\{ref\}"
     rf"|GET /v2|GET /v2{MODEL}(/ready)?|POST /v2{MODEL}/infer"
 )
@@ -71,6 +71,8 @@ def test_every_route_with_no_key_a_wrong_key_and_each_role(keyed):
             expected = [401, 401, None if re.fullmatch(PREDICTING, route) else 403, None]
         callers = [{}, bearer("lt_wrong"), bearer(keyed.predict), bearer(keyed.admin)]
         assert [refusal(method, path, headers) for headers in callers] == expected, route
+        if method == "GET":
+            assert [refusal("HEAD", path, headers) for headers in callers] == expected, route
 
 
 def test_a_predict_key_predicts_and_moves_are_signed(keyed, checkpoint):
@@ -111,19 +113,21 @@ def test_keys_are_neither_stored_nor_logged(keyed):
     assert not [text for text in (key, keyed.admin, keyed.predict) if text.encode() in written]
 
 
-def test_the_first_key_closes_the_service_for_good(database_url, start_service):
-    service = start_service(database_url, "--workers", "0")
+def test_the_first_key_closes_the_service_for_good(sqlite_url, start_service):
+    service = start_service(sqlite_url, "--workers", "0")
 
     def status(headers=None):
         return service.http.get("/v1/models", headers=headers).status_code
 
     assert status() == 200
-    key = run_leadtime(database_url, "keys", "create", "ops", "--role", "admin").stdout.removesuffix("\n")
+    made = run_leadtime(sqlite_url, "keys", "create", "ops", "--role", "admin")
+    key = made.stdout.removesuffix("\n")
+    assert made.stderr == f"Made admin key 'ops' in {sqlite_url}\n"
     assert re.fullmatch(r"lt_[\w-]{43}", key)
     wait_until(lambda: status() == 401)
     assert status(bearer(key)) == 200
 
-    assert run_leadtime(database_url, "keys", "revoke", "ops").returncode == 0
+    assert run_leadtime(sqlite_url, "keys", "revoke", "ops").returncode == 0
     wait_until(lambda: status(bearer(key)) == 401)
     assert status() == 401
 
