@@ -11,11 +11,9 @@ class Problem(Exception):
     status = 500
     retry_after: int | None = None
 
-    def __init__(self, detail: str, *, retry_after: int | None = None) -> None:
+    def __init__(self, detail: str) -> None:
         super().__init__(detail)
         self.detail = detail
-        if retry_after is not None:
-            self.retry_after = retry_after
 
 
 class Unauthorized(Problem):

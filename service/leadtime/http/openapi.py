@@ -11,8 +11,9 @@ from leadtime.http.problems import ProblemDetails, problems
 DESCRIPTION = """\
 Post a table, train on it in the background, and predict from any numbered version.
 
-The examples follow one story. Run `POST /v1/models/{name}/train` first: its table example with the name
-`sales`, and its series example with the name `demand`.
+The examples follow one story. Run `POST /v1/models/{name}/train` first, which makes the table model
+`sales`. For the series routes, run it again with the name `demand`, and with `"series": "store",
+"horizon": 4` in place of `features`.
 
 Errors are RFC 9457 `application/problem+json`. Lists are newest first and take `limit` and `cursor`.
 """

@@ -71,6 +71,8 @@ def describe_error(error: Exception) -> tuple[ProblemDetails, dict[str, str]]:
     """What to tell the caller, and the headers that go with it. An unexpected error tells nothing."""
     error = explain_failure(error) or error
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes):  # FastAPI leaves a body of another media type unparsed
+            return _details(415, "This route reads JSON. Send it with Content-Type: application/json."), {}
         return _invalid_fields(error.errors()), {}
     if isinstance(error, Invalid | InputError):
         return _details(422, str(error), [_field_error(error.loc, str(error))]), {}
@@ -135,6 +137,8 @@ def _invalid_fields(errors: Sequence[Mapping[str, Any]]) -> ProblemDetails:
 def _message(error: Mapping[str, Any]) -> str:
     if error.get("ctx", {}).get("pattern") == NAME_PATTERN:
         return f"A name is {NAME_RULE}"
+    if error.get("type") == "json_invalid":
+        return f"The body is not JSON: {error['ctx']['error']}"
     if error.get("type") == "extra_forbidden":
         return "Unknown member: check its spelling, or leave it out"
     return str(error["msg"]).removeprefix("Value error, ")

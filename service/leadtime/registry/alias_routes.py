@@ -26,7 +26,7 @@ AliasName = Annotated[
 router = APIRouter(tags=["aliases"], responses=problems(404, 422))
 
 
-@router.put(ALIAS, summary="Point an alias at a version")
+@router.put(ALIAS, summary="Point an alias at a version", responses=problems(415))
 def set_alias(
     name: ModelName,
     alias: AliasName,

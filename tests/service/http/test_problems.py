@@ -15,7 +15,7 @@ from leadtime.http.problems import problem_response
         ("GET", "/v1/models?limit=0", None, 422, "limit: "),
         ("GET", "/v1/models/a%00b", None, 422, "name: A name is"),
         ("GET", "/docs/..%2Fapp.py", None, 404, "no route"),
-        ("PUT", "/v1/models/a/aliases/b", b'{"version": ', 422, "JSON"),
+        ("PUT", "/v1/models/a/aliases/b", b'{"version": ', 422, "not JSON: Expecting value"),
         ("PUT", "/v1/models/a/aliases/b", b'{"version": NaN}', 422, "version"),
         ("PUT", "/v1/models/a/aliases/b", b'{"version": 1, "\\ud800": 1}', 422, ""),
     ],
@@ -29,6 +29,15 @@ def test_every_error_is_a_problem(sqlite_service, method, path, body, status, ca
     assert {"type", "title"} < problem.keys()
     assert cause in problem["detail"]
     assert ("errors" in problem) == (status == 422)
+
+
+def test_json_sent_as_a_form_is_a_415(sqlite_service):
+    as_curl_sends_it = {"Content-Type": "application/x-www-form-urlencoded"}
+    response = sqlite_service.http.put(
+        "/v1/models/a/aliases/b", content='{"version": 1}', headers=as_curl_sends_it
+    )
+    assert response.status_code == 415
+    assert "application/json" in response.json()["detail"]
 
 
 @pytest.mark.parametrize(
