@@ -14,6 +14,7 @@ from leadtime.tables.cells.faults import Ambiguous, BadCells
 from leadtime.tables.cells.marks import Marks
 from leadtime.tables.cells.numbers import plain_integers
 from leadtime.tables.cells.text_column import TextColumn
+from leadtime.tables.cells.words import NOT_BOOLEAN
 from leadtime.tables.expected import name_key
 from leadtime.tables.names import name_columns
 from leadtime.tables.options import ReadOptions
@@ -61,7 +62,9 @@ class _ColumnReader:
         self.missing = options.missing
         self.for_table_model = bool(options.expected.positional) and not self.missing
         self.number_types = (pa.float64(), pa.float32())
-        self.marks = Marks(options, raw.delimiter, {"point"} if raw.shows_decimal_point else set())
+        self.marks = Marks(
+            options, raw.delimiter, raw.pointed, {"point"} if raw.shows_decimal_point else set()
+        )
 
     def read(self, place: int) -> _Typed | None:
         """None for a column that nothing will use, or that must wait for the others to settle its format."""
@@ -123,6 +126,10 @@ class _ColumnReader:
             return Cells.of(pa.chunked_array([labels(column)])).as_categories()
         if (role, kind) in (("number", "time"), ("time", "boolean")):
             raise BadCells(column.is_valid(), f"is not a {role}. Correct the column")
+        if role == "boolean" and kind == "number":
+            neither = pc.and_(pc.not_equal(column, 0), pc.not_equal(column, 1))
+            if some(neither):
+                raise BadCells(neither, NOT_BOOLEAN)
         if role == "number" and kind == "boolean":
             return column.cast(pa.int64())
         if role is None and column.null_count == len(column):

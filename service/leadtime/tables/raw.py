@@ -18,6 +18,7 @@ class RawTable:
     kept: pa.Array | None = None  # each row's place before empty rows and notes were dropped
     shows_decimal_point: bool = False  # some column that is already parsed proves the file's decimal mark
     mixed: set[str] = field(default_factory=set)  # columns of text in which some cells were numbers
+    pointed: set[str] = field(default_factory=set)  # those in which such numbers were spelt with a point
     warnings: list[Notice] = field(default_factory=list)
 
     @property

@@ -13,7 +13,8 @@ from leadtime.tables.columns import type_table
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.formats.delimited import CSV
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.json_tables import parse_json, read_json_table
+from leadtime.tables.json_tables import read_json_table
+from leadtime.tables.json_text import parse_tables
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import ReadTable, shown
 from leadtime_models.errors import InputError
@@ -23,7 +24,8 @@ UNKNOWN = "application/octet-stream"
 # These say nothing of what is inside. Windows labels a CSV file as Excel's.
 _UNTELLING = ("", UNKNOWN, "application/gzip", "application/x-gzip", "application/vnd.ms-excel")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])')
+# Below a comment or a code fence it is refused as JSON, rather than read as a column of text.
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*+((//|```).*+\s*+)?(\{\s*"|\[\s*[\[{])')
 _BLOCK = 2**20
 _LARGE_BYTES = 128 * 2**20
 
@@ -32,7 +34,7 @@ def read_table(data: bytes, media_type: str, options: ReadOptions, limits: Limit
     check_media_type(media_type)
     data = decompressed(data, limits)
     if holds_json(data, media_type):
-        return read_json_table(parse_json(data, limits), options, limits)
+        return read_json_table(parse_tables(data, limits), options, limits)
     found = _format_of(data, media_type)
     options.refuse_layout_options(found.name, found.options)
     raw = found.read(data, options, limits)

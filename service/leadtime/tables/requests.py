@@ -10,13 +10,14 @@ from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from leadtime.errors import DiskFull, Unsupported
 from leadtime.limits import Limits
 from leadtime.tables import reading
 from leadtime.tables.expected import Expected
-from leadtime.tables.json_tables import parse_json, read_json_table
+from leadtime.tables.json_tables import read_json_table
+from leadtime.tables.json_text import parse_tables
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.raw import DatasetRef, ReadTable, shown
 from leadtime_models.errors import InputError, listing
@@ -29,7 +30,7 @@ _MOST_FIELDS = 16
 
 async def table_from_request(request: Request, expected: Expected | None = None) -> ReadTable:
     """The table that is the whole body: JSON, a raw file, or the multipart field `file`."""
-    options, limits = ReadOptions(read_query(request), expected or Expected()), _limits(request)
+    options, limits = ReadOptions(read_query(request), expected or Expected()), limits_of(request)
     media_type = media_type_of(request)
     if media_type == MULTIPART:
         async with _form(request, ["file"], limits) as fields:
@@ -51,7 +52,7 @@ async def body_with_tables(
     expect: Callable[[Body], Expected] | None = None,
 ) -> tuple[Body, dict[str, ReadTable | DatasetRef]]:
     """The body's other members as `schema`, and those of the tables in `names` that it holds."""
-    query, limits = read_query(request), _limits(request)
+    query, limits = read_query(request), limits_of(request)
     media_type = media_type_of(request)
     files: dict[str, bytes] = {}
     if media_type == MULTIPART:
@@ -68,7 +69,9 @@ async def body_with_tables(
             )
 
     def read() -> tuple[Body, dict[str, ReadTable | DatasetRef]]:
-        members = parse_json(reading.decompressed(data, limits), limits) if data.strip() else {}
+        members = (
+            parse_tables(reading.decompressed(data, limits), limits) if data and not data.isspace() else {}
+        )
         if not isinstance(members, dict):
             raise InputError("The body must be a JSON object.", ("body",))
         given = {name: value for name in names if (value := members.pop(name, None)) is not None}
@@ -124,8 +127,8 @@ def _validated(schema: type[Body], members: Any, *loc: str) -> Body:
         raise RequestValidationError([{**error, "loc": (*loc, *error["loc"])} for error in errors]) from None
 
 
-def _limits(request: Request) -> Limits:
-    limits: Limits = request.app.state.settings.limits
+def limits_of(request: Request) -> Limits:
+    limits: Limits = request.scope["app"].state.settings.limits
     return limits
 
 
@@ -142,9 +145,11 @@ async def read_body(request: Request) -> bytes:
     ):
         raise Unsupported(f"Content-Encoding {shown(coding)} is not read. Send gzip, or no encoding.")
     body = io.BytesIO()
-    async for piece in request.stream():
-        body.write(piece)
-    return body.getvalue()
+    while (message := await request.receive())["type"] == "http.request":
+        body.write(message.get("body", b""))
+        if not message.get("more_body"):
+            return body.getvalue()
+    raise ClientDisconnect
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import pytest
 
@@ -145,3 +145,16 @@ def test_one_row_keeps_the_training_files_kind_of_time():
         "at": [datetime(2024, 2, 1)],
         "clock": [time(10, 10)],
     }
+
+
+def test_short_dates_in_the_order_of_year_first_ones_are_refused():
+    days = [date(2024, 1, 20) + timedelta(days=count) for count in range(20)]
+    cells = [f"{day:%y-%m-%d}" for day in days]
+    assert "year first" in refusal(column_file(cells))
+    assert values(cells, date_order="dmy")[0] == date(2020, 1, 24)
+    assert values([f"{day:%d-%m-%y}" for day in days]) == days
+
+
+def test_the_files_own_order_counts_for_more_than_the_training_files():
+    expected = as_trained_on("ordered,sent\n13/01/2024,14/01/2024\n")
+    assert columns("ordered,sent\n02/01/2024,02/13/2024\n", expected=expected)["ordered"] == [DAYS[1]]

@@ -1,9 +1,12 @@
 """A sheet as people save it gives the clean file's table."""
 
 import gzip
+import io
 import unicodedata
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
+import openpyxl
+import pandas as pd
 import pytest
 
 from leadtime.errors import Unsupported
@@ -84,19 +87,6 @@ def test_an_accent_at_the_end_of_a_long_file():
     assert read(text.encode("cp1252")).table["name"][-1].as_py() == "café"
 
 
-@pytest.mark.parametrize("footer", ["", "Source: tills\n"])
-def test_an_accent_past_what_tells_the_encoding_is_never_dropped(monkeypatch, footer):
-    monkeypatch.setattr("leadtime.tables.formats.text._TELLING_BYTES", 100)
-    text = "name,n\n" + "plain,1\n" * 200 + "café,2\n" + footer
-    with pytest.raises(Unsupported, match="UTF-8"):
-        read(text.encode("cp1252"))
-    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
-        assert columns(("\ufeff" + text.replace("plain", "é€é")).encode(encoding))["name"][-2:] == [
-            "é€é",
-            "café",
-        ]
-
-
 def test_quoted_cells_hold_anything():
     cells = ['say "hi"', "a,b;c", "two\nlines", "=1+1", "<b>", 'a, "b"']
     text = '"na""me\nx",n\n' + "".join('"' + cell.replace('"', '""') + '",1\n' for cell in cells)
@@ -108,6 +98,7 @@ def test_quoted_cells_hold_anything():
     [
         ("y\n1\n\n3\n\n", {"y": [1, None, 3]}),
         ("y\n1,5\n2,25\n3\n", {"y": [1.5, 2.25, 3]}),
+        ("y\n1.234\n2\n", {"y": [1.234, 2]}),
         ("0,1\n1.5,2.5\n", {"0": [1.5], "1": [2.5]}),
         ("land,2019,2020\nDE,1,2\n", {"land": ["DE"], "2019": [1], "2020": [2]}),
         (",y\n2024-01-01,1\n", {"index": [date(2024, 1, 1)], "y": [1]}),
@@ -203,3 +194,23 @@ def test_several_sheets_with_notes_under_the_header():
     result = read(book, sheet="Data")
     assert result.table.to_pylist()[0] == {"index": date(1990, 3, 1), "level": 100.5, "change": 0.5}
     assert (result.table.num_rows, codes(result)) == (20, ["rows_skipped"])
+
+
+def test_a_workbooks_own_numbers_keep_their_point_beside_decimal_commas():
+    book = workbook(S=[["a", "b"], [1.234, "2,5"], [2, "1.000"]])
+    assert columns(book) == columns(book, decimal="comma") == {"a": [1.234, 2], "b": [2.5, 1000]}
+
+
+def test_a_merged_cell_stands_in_each_of_its_rows():
+    frame = pd.DataFrame({"store": list("aaab"), "week": [1, 2, 3, 1], "y": [5, 6, 7, 8]})
+    frame.set_index(["store", "week"]).to_excel(sink := io.BytesIO(), startrow=2, startcol=1)
+    assert columns(sink.getvalue()) == frame.to_dict("list")
+
+
+def test_a_workbooks_durations_are_seconds():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(S=[["wait"], [timedelta(hours=30)]])))
+    book.save(sink := io.BytesIO())
+    assert columns(sink.getvalue()) == {"wait": [108_000]}
+    book.active["A2"] = 1e10
+    book.save(sink := io.BytesIO())
+    assert "Row 2" in refusal(sink.getvalue())

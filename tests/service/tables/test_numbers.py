@@ -41,7 +41,8 @@ def test_missing_values_among_numbers(marker, numbers):
 
 
 @pytest.mark.parametrize(
-    "cells", [["007", "7", "NA"], ["NA", "US", "None"], ["0x1F", "0x20"], ["1" * 25, "2"]]
+    "cells",
+    [["007", "7", "NA"], ["NA", "US", "None", "Nan"], ["<=50K", ">50K"], ["0x1F", "0x20"], ["1" * 25, "2"]],
 )
 def test_ids_keep_their_spelling(cells):
     assert values(cells) == cells
@@ -150,3 +151,16 @@ def test_a_clean_file_is_not_read_by_the_training_files_habits():
     expected = as_trained_on("a;b\n1.234,5;x\n")
     assert columns("a,b\n1.234,x\n", expected=expected)["a"] == [1.234]
     assert columns("a;b\n1.25;x\n", expected=expected)["a"] == [1.25]
+
+
+def test_the_training_files_point_says_nothing_of_a_file_with_semicolons():
+    expected = as_trained_on('a,b\n"1,234.5",x\n')
+    assert columns('a,b\n"1,234",x\n', expected=expected)["a"] == [1234]
+    assert "decimal=" in refusal("a;b\n1,234;x\n", expected=expected)
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.5", "<0.5", "<0.1"], ["900", "1.2k", "1.5M"], ["0", *(f"{n}.5 kg" for n in range(20))]]
+)
+def test_quantities_that_are_mostly_not_plain_numbers_do_not_pass_for_categories(cells):
+    assert "type=x:category" in refusal(column_file(cells))

@@ -5,6 +5,7 @@ import json
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 
 import duckdb
 import pandas as pd
@@ -13,8 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from leadtime.tables import json_text
 from leadtime.tables.expected import Expected
-from tests.service.tables.support import codes, columns, read, refusal
+from tests.service.tables.support import LIMITS, codes, columns, read, refusal
 
 CONTENT = {
     "day": [date(2024, 1, 31), date(2024, 2, 1)],
@@ -171,7 +173,71 @@ def test_json_strings():
         ({"data": [{"a": 1}], "rows": 1}, "'rows'"),
         ({"a": [1]}, "A table in JSON is"),
         (b'{"data": [{"a": NaN}]}', "null"),
+        (b'// exported\n{"data": [{"a": 1}]}', "JSON is not valid"),
     ],
 )
 def test_bad_json_tables(body, said):
     assert said in refusal(body)
+
+
+def test_periods_in_a_process_that_has_never_written_one(sqlite_service):
+    frame = pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M"), "y": [1, 2]})
+    dataset = sqlite_service.http.post("/v1/datasets", content=frame.to_parquet()).json()
+    assert dataset["columns"][0]["type"] == "time"
+
+
+def test_a_named_index_that_is_stored_as_its_bounds():
+    frame = pd.DataFrame({"y": [1, 2]}, index=pd.RangeIndex(2020, 2010, -5, name="year"))
+    assert columns(frame.to_parquet()) == {"year": [2020, 2015], "y": [1, 2]}
+    assert columns(frame.rename_axis(None).to_parquet()) == {"y": [1, 2]}
+
+
+def test_a_boolean_column_refuses_other_numbers():
+    assert "row 2, holds '2'" in refusal(
+        arrow(pa.table({"on": [1, 2]})), expected=Expected({"on": "boolean"})
+    )
+
+
+def test_a_json_number_keeps_its_point_among_text_with_decimal_commas():
+    body = {"columns": ["a", "b"], "data": [[1.234, "2,5"], ["n/a", "3,5"]]}
+    assert columns(body) == {"a": [1.234, None], "b": [2.5, 3.5]}
+
+
+LONG = {
+    "late decimals": [1] * 20 + [2.5],
+    "late values": [None] * 20 + [True],
+    "late words": [7] * 10 + [7.5] * 10 + ["n/a"],
+    "late long ids": [1] * 20 + [2**63 + 1],
+    "ends of rows in text": ["a"] * 10 + ["],[", "},{", '"data":[['] + ["b"] * 8,
+    "nothing": [None] * 21,
+}
+
+
+@pytest.mark.parametrize("piece_bytes", [1, 150, 600])
+@pytest.mark.parametrize("form", ["named", "records"])
+def test_json_read_in_pieces_is_the_same_table(monkeypatch, form, piece_bytes):
+    rows = list(zip(*LONG.values(), strict=True))
+    records = [{name: cell for name, cell in zip(LONG, row, strict=True) if cell is not None} for row in rows]
+    body = {"data": rows, "columns": list(LONG)} if form == "named" else {"data": records}
+    whole = read(body).table
+    monkeypatch.setattr(json_text, "_PIECE_BYTES", piece_bytes)
+    assert read(body).table.schema == whole.schema
+    assert columns(body) == whole.to_pydict()
+
+
+def test_each_long_table_of_a_body_is_set_aside(monkeypatch):
+    monkeypatch.setattr(json_text, "_PIECE_BYTES", 20)
+    tables = {"history": [[n, 1] for n in range(30)], "future": [{"t": n} for n in range(30)]}
+    parsed = json_text.parse_tables(json.dumps({k: {"data": v} for k, v in tables.items()}).encode(), LIMITS)
+    assert {name: list(chain(*table["data"].batches())) for name, table in parsed.items()} == tables
+    not_a_table = {"index": {"of": {"data": tables["history"]}}}
+    assert json_text.parse_tables(json.dumps(not_a_table).encode(), LIMITS) == not_a_table
+
+
+@pytest.mark.parametrize(
+    ("row", "said"), [("[1, 2]", "Row 31 has 2"), ("[[1]]", "row 31"), ("5", "Row 31"), ("[x]", "char 179")]
+)
+def test_a_fault_in_a_later_piece_is_placed_in_the_whole(monkeypatch, row, said):
+    monkeypatch.setattr(json_text, "_PIECE_BYTES", 20)
+    rows = ", ".join(["[1]"] * 30 + [row] + ["[1]"] * 30)
+    assert said in refusal(f'{{"columns": ["a"], "data": [{rows}]}}')

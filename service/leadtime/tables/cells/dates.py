@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 MICROSECONDS = 1_000_000
 DAY = 86_400 * MICROSECONDS
 _LONGEST = 64
+_SURELY_SORTED = 8  # this many distinct dates are not in order by chance
 _CENTURY_PIVOT = 50  # 49 is 2049 and 50 is 1950
 
 
@@ -59,6 +60,15 @@ class WrittenTimes:
         if not (day_first | month_first).any():
             return None
         return "dmy" if day_first[(day_first | month_first).argmax()] else "mdy"
+
+    def seems_year_first(self) -> bool:
+        """24-01-31 is a date with the day first too. Only the order of the rows tells them apart."""
+        if self.form not in (forms.EITHER_ORDER, forms.DOTTED) or self._filled.sum() < _SURELY_SORTED:
+            return False
+        first, middle, last = (self._number(part)[self._filled] for part in ("day", "month", "year"))
+        if last.max() > 31 or middle.max() > 12 or _in_order(last, middle, first):
+            return False
+        return _in_order(first, middle, last) and not _in_order(last, first, middle)
 
     def parse(self, order: DateOrder | None) -> pa.Array:
         """Raises Ambiguous when `order` is needed and None."""
@@ -155,6 +165,11 @@ class WrittenTimes:
         self._refuse(((hours > 18) | (minutes > 59))[places], "has an impossible offset from UTC. Correct it")
         seconds: Integers = (np.where(west, -1, 1) * (hours * 3600 + minutes * 60))[places]
         return seconds
+
+
+def _in_order(year: Integers, month: Integers, day: Integers) -> bool:
+    steps = np.diff(10_000 * year + 100 * month + day)
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _integers(digits: pa.Array, default: int) -> Integers:

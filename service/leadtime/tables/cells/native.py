@@ -1,7 +1,6 @@
 """Columns that came with a type of their own, brought to the few types that a table has."""
 
 import re
-from zoneinfo import available_timezones
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +10,7 @@ from leadtime.tables.cells.dates import DAY, WrittenTimes
 from leadtime.tables.cells.distinct import Cells, cast_or_none, every, matches, some
 from leadtime.tables.cells.faults import BadCells
 from leadtime.tables.cells.numbers import refuse_infinite
+from leadtime.tables.cells.zones import is_zone
 from leadtime.tables.expected import Role
 
 types = pa.types
@@ -18,7 +18,7 @@ _DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time|month|period|week|^d[st]
 _ONLY_DATE_NAME = re.compile(r"(?i)date|datum|fecha|week|month")  # 45000 under these counts nothing
 _FIRST_DAY, _LAST_DAY = -719_161, 2_932_895  # a day inside what Python's dates hold, in any zone
 _EXCEL_EPOCH = 25_569  # 1970-01-01
-_EXCEL_SERIALS = (18_264, 73_051)  # 1950 to 2100
+_FIRST_SERIAL, _LAST_SERIAL = 18_264, 73_051  # 1950 to 2100
 _SURELY_DATES = 20  # this many distinct numbers are not all valid dates by chance
 
 
@@ -68,7 +68,10 @@ def _from_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
 def _from_extension(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     name = column.type.extension_name
     if name == "pandas.period":
-        return simplified(pa.chunked_array([pa.array(column.to_pandas().dt.start_time)]))
+        try:
+            return simplified(pa.chunked_array([pa.array(column.to_pandas().dt.start_time)]))
+        except (ValueError, TypeError, OverflowError):  # an unknown frequency, or a period far out of range
+            return None
     if name == "arrow.uuid":
         return pa.chunked_array([[cell and str(cell) for cell in column.to_pylist()]], pa.string())
     return simplified(column.cast(column.type.storage_type))
@@ -83,18 +86,10 @@ def _simplified_time(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if types.is_duration(kind):  # in seconds
         ticks = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
         return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), ticks)
-    if not types.is_timestamp(kind) or not _is_zone(kind.tz):
+    if not types.is_timestamp(kind) or (kind.tz and not is_zone(kind.tz)):
         return None
     wanted = pa.timestamp("us", kind.tz)
     return column.cast(wanted, safe=False) if kind.unit == "ns" else cast_or_none(column, wanted)
-
-
-def _is_zone(name: str | None) -> bool:
-    return (
-        name in (None, "UTC")
-        or bool(re.fullmatch(r"[-+][01]\d:[0-5]\d", name))
-        or name in available_timezones()
-    )
 
 
 def clean_numbers(column: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
@@ -146,9 +141,8 @@ def numbers_as_times(name: str, column: pa.ChunkedArray, role: Role | None) -> p
                     return cells.spread(WrittenTimes(cells.values, form).parse(None))
                 except BadCells:
                     break
-    if (role == "time" or _ONLY_DATE_NAME.fullmatch(name)) and _EXCEL_SERIALS[
-        0
-    ] <= low <= high <= _EXCEL_SERIALS[1]:
+    may_be_serials = role == "time" or _ONLY_DATE_NAME.fullmatch(name)
+    if may_be_serials and _FIRST_SERIAL <= low <= high <= _LAST_SERIAL:
         seconds = pc.round(pc.multiply(pc.subtract(column.cast(pa.float64()), _EXCEL_EPOCH), 86_400))
         return seconds.cast(pa.int64()).cast(pa.timestamp("s")).cast(pa.timestamp("us"))
     return _epoch_times(column, low, high) if role == "time" else None

@@ -21,6 +21,13 @@ from leadtime_models.notices import Notice
 # A number that is the same id however it is sent: not 007, 1.10 or 1e3.
 _NUMBER_ID = r"(0|-?[1-9]\d{0,14})(\.0|\.\d{0,5}[1-9])?"
 _TOO_LONG_FOR_A_QUANTITY = r"\d{19,}"
+_ROUGH_NUMBER = r"[<>≤≥~]=? ?[-\d.,]+|[-\d.,]+ ?[kKM]"
+
+
+def _are_rough(values: pa.Array, stray: pa.Array) -> bool:
+    """Whether plain numbers stand among such as <0.5 or 1.2k, which are quantities too and not labels."""
+    has_numbers = count(stray) < len(values) - values.null_count
+    return has_numbers and every(matches(values.filter(stray), _ROUGH_NUMBER))
 
 
 @dataclass
@@ -91,7 +98,7 @@ class TextColumn:
             return words.spells_booleans(values)
         unread = pc.and_(values.is_valid(), words.as_booleans(values).is_null())
         if some(unread):
-            raise BadCells(unread, "is neither true nor false, as this column was in training. Correct it")
+            raise BadCells(unread, words.NOT_BOOLEAN)
         return True
 
     def _times(self, filled: Cells) -> pa.Array | None:
@@ -134,12 +141,12 @@ class TextColumn:
         if self.role == "order" and every(matches(values, date_forms.DOTTED_MONTH)):
             return self._numeric_times(filled)
         written = numbers.WrittenNumbers(values)
-        if not some(written.is_number) and (found := without_unit(filled)):
+        if 2 * count(written.is_number) < filled.spellings and (found := without_unit(filled)):
             bare, unit = found
             written = numbers.WrittenNumbers(bare)
             self._warn("unit_dropped", f"was read as numbers, without the {shown(unit)} beside each.")
         stray = pc.and_not(values.is_valid(), written.is_number)
-        if self.role is None and count(written.is_number) < count(stray):
+        if self.role is None and count(written.is_number) < count(stray) and not _are_rough(values, stray):
             return None
         if some(infinite := numbers.spells_infinity(values)):
             raise BadCells(infinite, numbers.INFINITE)

@@ -11,12 +11,14 @@ def _in_any_case(*words: str) -> list[str]:
 
 
 # Nobody's id, so they are missing among words too.
-MISSING_TEXT = [*_in_any_case("N/A", "#N/A", "NULL", "NaN", "<NA>", "(null)", "(blank)"), "\\N"]
-# `NA` is Namibia and `None` a kind of promotion: these are missing only among numbers, times and booleans.
+MISSING_TEXT = [*_in_any_case("N/A", "#N/A", "NULL", "<NA>", "(null)", "(blank)"), "NaN", "nan", "\\N"]
+# `NA` is Namibia, `Nan` a province and `None` a promotion: missing only among numbers, times and booleans.
 MISSING_VALUE = [
     "",
     *MISSING_TEXT,
-    *_in_any_case("NA", "n.a.", "n.a", "None", "nil", "NaT", "-NaN", "missing", "#NA", "#NV", "k.A.", "n/d"),
+    *_in_any_case(
+        "NA", "Nan", "n.a.", "n.a", "None", "nil", "NaT", "-NaN", "missing", "#NA", "#NV", "k.A.", "n/d"
+    ),
     *("-", "--", "---", "–", "—", ".", "..", "...", "…", "?", ":", "$-", "$ -", "0000-00-00"),
     *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 ]
@@ -30,6 +32,10 @@ BOOLEANS = [
     ("verdadero", "falso"),
     ("ja", "nein"),
 ]
+BOOLEAN_WORDS = {
+    spelling: word == pair[0] for pair in BOOLEANS for word in pair for spelling in _in_any_case(word)
+}
+NOT_BOOLEAN = "is neither true nor false, as this column was in training. Correct it"
 _TRUE = [true for true, _ in BOOLEANS] + ["1", "1.0"]
 _FALSE = [false for _, false in BOOLEANS] + ["0", "0.0"]
 

@@ -1,5 +1,6 @@
 """A time zone for a column whose cells give only offsets, so that replies carry the same offsets."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -44,6 +45,12 @@ def _fixed(seconds: int) -> str:
     return "UTC" if seconds == 0 else f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}"
 
 
-@cache
+def is_zone(name: str) -> bool:
+    return name == "UTC" or bool(re.fullmatch(r"[-+][01]\d:[0-5]\d", name)) or name in _known_zones()
+
+
+_known_zones = cache(available_timezones)  # each call would open every zone's file
+
+
 def _zone_names() -> list[str]:
-    return _LIKELY + sorted(name for name in available_timezones() if "/" in name and name not in _LIKELY)
+    return _LIKELY + sorted(name for name in _known_zones() if "/" in name and name not in _LIKELY)

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import accumulate
 
 import orjson
@@ -17,6 +18,14 @@ from leadtime.tables.raw import RawTable
 from leadtime_models.errors import InputError
 
 _FILE_SIGNATURE = b"ARROW1"
+
+
+@cache
+def register_pandas_types() -> None:
+    """Arrow reads a period as a bare count until pandas has had cause to tell it of the type."""
+    import pandas as pd
+
+    pa.array(pd.PeriodIndex([], freq="D").array)
 
 
 @contextmanager
@@ -43,13 +52,15 @@ def collect(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limits: Limits
 
 def _with_pandas_index(table: pa.Table) -> RawTable:
     """A named index is a column like any other. An unnamed one is kept only if it holds dates."""
-    unnamed = {"__index_level_0__"}
-    with suppress(orjson.JSONDecodeError, KeyError, TypeError):
-        stored = orjson.loads((table.schema.metadata or {})[b"pandas"])["index_columns"]
-        unnamed |= {name for name in stored if isinstance(name, str) and name.startswith("__index_level_")}
     raw = RawTable([], [])
+    # An index that counts evenly, as years do, is stored only as its bounds.
+    with suppress(ValueError, LookupError, TypeError, OverflowError):
+        index = orjson.loads((table.schema.metadata or {})[b"pandas"])["index_columns"][0]
+        name, steps = index["name"], range(index["start"], index["stop"], index["step"])
+        if isinstance(name, str) and name not in table.column_names and len(steps) == table.num_rows:
+            raw = RawTable([name], [pa.chunked_array([pa.arange(steps.start, steps.stop, steps.step)])])
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if name not in unnamed:
+        if not name.startswith("__index_level_"):
             raw.names.append(name)
             raw.columns.append(column)
         elif holds_dates(column):
@@ -59,6 +70,7 @@ def _with_pandas_index(table: pa.Table) -> RawTable:
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    register_pandas_types()
     with refusing_damage("Arrow"):
         _check_unpacked_size(data, limits)
         if data.startswith(_FILE_SIGNATURE):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,10 +17,6 @@ _SIGNED_NUMBER = r"[-+]\d+(\.\d+)?"
 
 
 def write_csv(table: pa.Table, delimiter: str = ",") -> bytes:
-    header = io.StringIO()
-    names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
-    # Python quotes the characters of the line's end, so both are named here and one is cut again.
-    csv.writer(header, delimiter=delimiter, lineterminator="\r\n").writerow(names)
     columns = [_cells(column) for column in table.columns]
     text = [column for column in columns if pa.types.is_string(column.type)]
     # Arrow quotes all text or none. A spreadsheet may split at a semicolon or tab too.
@@ -27,10 +24,19 @@ def write_csv(table: pa.Table, delimiter: str = ",") -> bytes:
         "needed" if any(some(pc.match_substring_regex(cells, r'[",;\t\r\n]')) for cells in text) else "none"
     )
     sink = pa.BufferOutputStream()
-    sink.write(header.getvalue()[:-2].encode() + b"\n")
+    sink.write(_header(tuple(table.column_names), delimiter))
     options = arrow_csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
-    arrow_csv.write_csv(pa.table(columns, names), sink, options)
+    arrow_csv.write_csv(pa.table(columns, table.column_names), sink, options)
     return bytes(sink.getvalue())
+
+
+@lru_cache(maxsize=16)
+def _header(names: tuple[str, ...], delimiter: str) -> bytes:
+    line = io.StringIO()
+    # Python quotes the characters of the line's end, so both are named here and one is cut again.
+    writer = csv.writer(line, delimiter=delimiter, lineterminator="\r\n")
+    writer.writerow(_defused(pa.array(names, pa.string())).to_pylist())
+    return line.getvalue()[:-2].encode() + b"\n"
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:

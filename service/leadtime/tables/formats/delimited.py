@@ -16,7 +16,7 @@ from leadtime.tables.cells.numbers import proves_decimal_point
 from leadtime.tables.formats import dialect
 from leadtime.tables.formats.csv_writing import write_csv
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.formats.text import NOT_TEXT, as_utf8, occurrences
+from leadtime.tables.formats.text import as_utf8, occurrences
 from leadtime.tables.layout import HEAD_ROWS, Layout, Row, find_layout
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable
@@ -37,13 +37,14 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     data = as_utf8(data)
     start = data[:_HEAD_BYTES]
     if 20 * start.count(0, 0, 2000) > len(start[:2000]):
-        raise Unsupported(NOT_TEXT)
+        raise Unsupported("The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV or xlsx.")
     rows = HEAD_ROWS + (options.query.header_row or 0)
     delimiter = dialect.find_delimiter(start[: _end_of_lines(start, rows)], rows)
     head = _head(data, delimiter, rows, limits)
     layout = find_layout(head, options)
-    _check_rows(data, len(layout.names), b'"' in data, limits)
-    raw = _split(data, delimiter, head[layout.data_start :], layout, options, limits)
+    quoted = b'"' in data
+    _check_rows(data, len(layout.names), quoted, limits)
+    raw = _split(data, delimiter, quoted, head[layout.data_start :], layout, options, limits)
     raw.shows_decimal_point = any(pa.types.is_floating(column.type) for column in raw.columns)
     return tidy(raw)
 
@@ -75,7 +76,13 @@ def _check_rows(data: bytes, width: int, quoted: bool, limits: Limits) -> None:
 
 
 def _split(
-    data: bytes, delimiter: str, sample: list[Row], layout: Layout, options: ReadOptions, limits: Limits
+    data: bytes,
+    delimiter: str,
+    quoted: bool,
+    sample: list[Row],
+    layout: Layout,
+    options: ReadOptions,
+    limits: Limits,
 ) -> RawTable:
     # A delimiter at the end of each row, but not of the header, adds a column with no name and no cells.
     names = layout.names
@@ -84,7 +91,6 @@ def _split(
         names = names + [""] * (common[0][0] - len(names))
     rows = [row for row in sample if len(row) == len(names)]
     cells = list(zip(*rows, strict=True)) or [()] * len(names)
-    quoted = b'"' in data
     # With no quotes, no cell of a file split by commas holds a comma.
     only_points = delimiter == "," and not quoted and options.expected.habits.get("decimal") != "comma"
     types = [
@@ -93,7 +99,7 @@ def _split(
     columns = None
     # Arrow takes a quote after a space for text.
     if not (quoted and occurrences(data, f'{delimiter} "'.encode())):
-        columns = _parse(data, delimiter, layout.data_start, types)
+        columns = _parse(data, delimiter, quoted, layout.data_start, types)
     if columns is None:
         while (
             names and not names[-1] and not any(row[len(names) - 1 :][:1] not in ([], [""]) for row in sample)
@@ -101,7 +107,9 @@ def _split(
             names, types = names[:-1], types[:-1]
         even = dialect.evened(data, delimiter, layout.data_start, len(names), limits)
         columns = (
-            _parse(even, delimiter, 0, types) if even else [pa.chunked_array([], kind) for kind in types]
+            _parse(even, delimiter, quoted, 0, types)
+            if even
+            else [pa.chunked_array([], kind) for kind in types]
         )
     if columns is None:
         raise InputError("The file's rows cannot be told apart. Look for a quote that is never closed.")
@@ -129,7 +137,9 @@ def _likely_type(name: str, cells: tuple[str, ...], only_points: bool, options: 
     )
 
 
-def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> list[pa.ChunkedArray] | None:
+def _parse(
+    data: bytes, delimiter: str, quoted: bool, skip: int, types: list[pa.DataType]
+) -> list[pa.ChunkedArray] | None:
     """The columns, or None where the rows are of uneven width."""
     names = [str(place) for place in range(len(types))]
     kinds = dict(zip(names, types, strict=True))
@@ -139,9 +149,7 @@ def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> 
         block_size=_BLOCK_BYTES,
         use_threads=_BLOCK_BYTES < len(data) <= _THREADED_BYTES,
     )
-    parsing = arrow_csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values=b'"' in data, ignore_empty_lines=False
-    )
+    parsing = arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False)
     for attempt in range(_RETRIES + 1):
         converting = arrow_csv.ConvertOptions(column_types=kinds, null_values=_EMPTY)
         try:
@@ -150,8 +158,6 @@ def _parse(data: bytes, delimiter: str, skip: int, types: list[pa.DataType]) -> 
             ).columns
             return columns
         except pa.ArrowInvalid as error:
-            if "invalid UTF8" in str(error):
-                raise Unsupported(NOT_TEXT) from None
             unread = re.match(r"In CSV column #(\d+)", str(error))
             if not unread:
                 return None

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from leadtime.errors import TooLarge, Unsupported
+from leadtime.errors import TooLarge
 from leadtime.limits import Limits
-from leadtime.tables.formats.text import NOT_TEXT
 from leadtime.tables.layout import Row
 from leadtime.tables.raw import shown
 from leadtime_models.errors import InputError
@@ -18,8 +17,9 @@ DELIMITERS = "\t;,|"  # of two that split a file equally well, the earlier is le
 _LONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(rb"[^,;\t|\r\n]+[\r\n]++(?:-?[\d.]++(?:,\d++)?[\r\n]*+)++")
 
 
-def records(data: bytes, delimiter: str, errors: str = "ignore") -> Iterator[Row]:
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors=errors, newline="")
+def records(data: bytes, delimiter: str) -> Iterator[Row]:
+    """`data` is UTF-8, but may be cut off inside a character."""
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="ignore", newline="")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -27,7 +27,7 @@ def find_delimiter(start: bytes, rows: int) -> str:
     """The one that splits most of the first rows into the same number of cells."""
     if declared := re.match(rb'(?:\xef\xbb\xbf)?"?sep=([\t;,|])', start):
         return declared[1].decode()
-    if _LONE_COLUMN_OF_DECIMAL_COMMAS.fullmatch(start):
+    if b"," in start and _LONE_COLUMN_OF_DECIMAL_COMMAS.fullmatch(start):
         return ";"
     present = [delimiter for delimiter in DELIMITERS if delimiter.encode() in start]
     if present in ([], [","]):
@@ -53,7 +53,7 @@ def evened(data: bytes, delimiter: str, data_start: int, width: int, limits: Lim
     note: tuple[int, Row] | None = None
     number = 0
     try:
-        for number, row in islice(enumerate(records(data, delimiter, "strict"), 1), data_start, None):
+        for number, row in islice(enumerate(records(data, delimiter), 1), data_start, None):
             limits.check_shape(number - data_start, width)
             if row and row[0].startswith("#") and len(row) != width:
                 row = []
@@ -65,8 +65,6 @@ def evened(data: bytes, delimiter: str, data_start: int, width: int, limits: Lim
             writer.writerow((row + [""] * width)[:width])
     except csv.Error:
         raise overlong_cell(number + 1, limits) from None
-    except UnicodeDecodeError:
-        raise Unsupported(NOT_TEXT) from None
     return sink.detach().getvalue()
 
 

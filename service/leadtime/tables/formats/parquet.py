@@ -2,7 +2,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from leadtime.limits import Limits
-from leadtime.tables.formats.arrow import collect, refusing_damage
+from leadtime.tables.formats.arrow import collect, refusing_damage, register_pandas_types
 from leadtime.tables.formats.format import TableFormat
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable
@@ -11,6 +11,7 @@ _CELLS_A_BATCH = 4_000_000
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
+    register_pandas_types()
     with refusing_damage("Parquet"):
         metadata = pq.read_metadata(pa.BufferReader(data))
         limits.check_shape(metadata.num_rows, metadata.num_columns)

@@ -1,19 +1,24 @@
 """A file's bytes as text, in steps short enough that other threads get their turn."""
 
+import pyarrow as pa
 from bs4.dammit import UnicodeDammit
 
-NOT_TEXT = (
-    "The file is not text in UTF-8, UTF-16 or Windows-1252 throughout. Save it as CSV UTF-8 or as xlsx."
-)
-_TELLING_BYTES = 32 * 2**20
-_STEP_BYTES = 8 * 2**20
+from leadtime.tables.cells.distinct import cast_or_none
+
+_STEP_BYTES = 256 * 1024
 
 
 def as_utf8(data: bytes) -> bytes:
-    end = data.find(b"\n", _TELLING_BYTES)
-    start = data if end < 0 else data[: end + end % 2]  # whole characters, of two bytes too
-    encoding = UnicodeDammit(start, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding
-    return data if encoding == "utf-8" else data.decode(encoding or "utf-8", "replace").encode()
+    if _is_utf8(data):
+        return data
+    return (UnicodeDammit(data, user_encodings=["windows-1252", "latin-1"]).unicode_markup or "").encode()
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Arrow checks with no copy, and without the GIL."""
+    ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
+    return cast_or_none(whole, pa.large_string()) is not None
 
 
 def occurrences(data: bytes, part: bytes) -> int:

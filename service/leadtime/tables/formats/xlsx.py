@@ -5,7 +5,11 @@ import io
 import re
 import zipfile
 import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -21,6 +25,7 @@ from leadtime_models.errors import InputError, listing
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,12})["'][^<>/]{0,100}>""")
 _BLOCK = 2**20
 _ROWS_AT_ONCE = 10_000
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
@@ -28,28 +33,48 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
         _check_size(data, limits)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             sheet = _choose_sheet(workbook, options.query.sheet)
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        UnicodeError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"The file cannot be read as xlsx ({str(error)[:200]}). Save it again.") from None
     limits.check_shape(sheet.height - 1, sheet.width)
-    rows = ([_text(cell) for cell in row] for row in (sheet.iter_rows() if sheet.height else ()))
+    rows = _rows(sheet)
     head = list(islice(rows, HEAD_ROWS + (options.query.header_row or 0) + (sheet.start or (0, 0))[0]))
-    layout = find_layout(head, options)
+    layout = find_layout([list(map(_text, row)) for row in head], options)
     chunks: list[list[pa.Array]] = [[] for _ in layout.names]
+    pointed = set()
     batch = head[layout.data_start :] + list(islice(rows, _ROWS_AT_ONCE))
     while batch:
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, pa.string()))
+        for name, column, cells in zip(layout.names, chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(map(_text, cells), pa.string(), size=len(cells)))
+            if name not in pointed and any(type(cell) is float and cell % 1 for cell in cells):
+                pointed.add(name)
         batch = list(islice(rows, _ROWS_AT_ONCE))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return tidy(RawTable(layout.names, columns, layout.data_start + 1, ",", warnings=layout.warnings))
+    raw = RawTable(layout.names, columns, layout.data_start + 1, ",", pointed=pointed)
+    raw.warnings += layout.warnings
+    return tidy(raw)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """From the sheet's first row and its first filled column. A merged cell stands in each of its rows."""
+    if sheet.start is None:
+        return
+    merges: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < bottom and 0 <= left - sheet.start[1] < sheet.width:
+            merges[top].append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[int, Any]] = {}
+    number = -1
+    try:
+        for number, row in enumerate(sheet.iter_rows()):
+            for column, (bottom, cell) in carried.items():
+                if number <= bottom:
+                    row[column] = cell
+            for column, bottom in merges.get(number, ()):
+                carried[column] = (bottom, row[column])
+            yield row
+    except (OverflowError, ValueError):
+        message = f"Row {number + 2} holds a number that is too large for its format as a time. Correct it."
+        raise InputError(message) from None
 
 
 def _check_size(data: bytes, limits: Limits) -> None:
@@ -87,12 +112,13 @@ def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=True)
     if wanted is not None:
         if wanted not in names:
             message = f"The workbook has no sheet {shown(wanted)}. Its sheets are {listing(names, 30)}."
             raise InputError(message, ("query", "sheet"))
-        return workbook.get_sheet_by_name(wanted)
-    visible = (workbook.get_sheet_by_name(s.name) for s in sheets if s.visible == SheetVisibleEnum.Visible)
+        return load(wanted)
+    visible = (load(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible)
     filled = list(islice((sheet for sheet in visible if sheet.height), 2))
     if len(filled) > 1:
         message = f"The workbook has several sheets: {listing(names, 30)}. Choose one with sheet=NAME."
@@ -105,6 +131,8 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineShe
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
+    if isinstance(cell, datetime.timedelta):
+        return _text(cell.total_seconds())
     if isinstance(cell, datetime.date | datetime.time):
         return cell.isoformat()
     return str(cell)
