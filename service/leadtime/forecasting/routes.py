@@ -15,14 +15,14 @@ from leadtime.forecasting.schemas import ForecastReply, ForecastRequest, SeriesI
 from leadtime.http.dependencies import PagingDep, Ref, SeriesModelName
 from leadtime.http.problems import problems
 from leadtime.serving.cache import Loaded
-from leadtime.serving.calls import count_rows, limits_of, loaded_version, run
+from leadtime.serving.calls import count_rows, loaded_version, run
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.replies import json_reply
 from leadtime.tables.expected import expected_by_model
 from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
 from leadtime.tables.raw import DatasetRef, ReadTable
 from leadtime.tables.replies import file_reply, named_table, reply_format
-from leadtime.tables.requests import body_with_tables
+from leadtime.tables.requests import body_with_tables, limits_of
 from leadtime_models.series_model import DEFAULT_QUANTILES, SeriesModel
 
 router = APIRouter(tags=["forecasting"])

@@ -10,7 +10,6 @@ from typing import TypeVar
 from fastapi import Request
 
 from leadtime.errors import Invalid
-from leadtime.limits import Limits
 from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
 from leadtime.registry.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.serving.cache import Loaded, Predictors
@@ -55,11 +54,6 @@ async def table_version(request: Request) -> tuple[Loaded, TableModel, RowReader
             ("path", "name"),
         )
     return loaded, loaded.model, loaded.reader
-
-
-def limits_of(request: Request) -> Limits:
-    limits: Limits = request.scope["app"].state.settings.limits
-    return limits
 
 
 def count_rows(request: Request, rows: int) -> None:

@@ -1,6 +1,5 @@
 """MLflow's scoring call, for clients that were written against `mlflow models serve`."""
 
-import re
 from functools import partial
 from typing import Any
 
@@ -11,22 +10,24 @@ from pydantic import BaseModel, Field
 from leadtime.auth.access import open_to_predict_keys
 from leadtime.http.examples import ROWS
 from leadtime.http.problems import MEDIA_TYPE, describe_error, problems
+from leadtime.limits import Limits
 from leadtime.serving.cache import Loaded
 from leadtime.serving.calls import table_version
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.predicting import Question, answer, is_small
 from leadtime.serving.replies import json_array, json_reply
 from leadtime.tables import reading
+from leadtime.tables.json_tables import check_records
+from leadtime.tables.json_text import nan_as_null
 from leadtime.tables.openapi import JsonTable, inline_schema
 from leadtime.tables.replies import warnings_header
-from leadtime.tables.requests import media_type_of, read_body, read_query
+from leadtime.tables.requests import limits_of, media_type_of, read_body, read_query
 from leadtime_models.errors import InputError, listing
 from leadtime_models.table_model import Prediction
 
 router = APIRouter(tags=["other protocols"])
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
-_TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|\bNaN\b', re.DOTALL)
 
 
 class Scoring(BaseModel):
@@ -53,27 +54,21 @@ async def invocations(request: Request) -> Response:
     media_type = media_type_of(request)
     reading.check_media_type(media_type)
     query = read_query(request) if request.scope["query_string"] else None
-    body = await read_body(request)
+    body, limits = await read_body(request), limits_of(request)
 
     def read() -> Question:
-        data = _nan_as_null(body) if reading.is_json(media_type) and not reading.is_compressed(body) else body
-        rows, warnings = reader.read_body(data, media_type, query, _table_in)
+        data = reading.decompressed(body, limits)
+        data = nan_as_null(data) if reading.holds_json(data, media_type) else data
+        rows, warnings = reader.read_body(data, media_type, query, partial(_table_in, limits=limits))
         return Question(rows, partial(_reply, loaded), warnings=warnings)
 
     try:
-        return await answer(request, model, read, is_small(body) and reading.is_json(media_type))
+        return await answer(request, model, read, is_small(body) and reader.is_text(body, media_type))
     except InputError as error:
         return _refusal(error)
 
 
-def _nan_as_null(body: bytes) -> bytes:
-    """MLflow takes the NaN that Python's `json` writes for an empty cell, though it is not JSON."""
-    if b"N" not in body or b"NaN" not in body:  # one byte is far quicker to look for
-        return body
-    return _TEXT_OR_NAN.sub(lambda found: found[1] or b"null", body)
-
-
-def _table_in(document: Any) -> Any:
+def _table_in(document: Any, limits: Limits) -> Any:
     forms = [form for form in _FORMS if document.get(form) is not None] if type(document) is dict else []
     if len(forms) != 1:
         raise InputError(f"The body must be an object with exactly one of {listing(_FORMS)}.", ("body",))
@@ -84,12 +79,14 @@ def _table_in(document: Any) -> Any:
     value = document[forms[0]]
     if forms[0] == "dataframe_split":
         return value
-    return _from_columns(value, forms[0]) if type(value) is dict else {"data": value}
+    return _from_columns(value, forms[0], limits) if type(value) is dict else {"data": value}
 
 
-def _from_columns(columns: dict[str, Any], form: str) -> dict[str, Any]:
-    """A list for each column, or one value each for a single row."""
-    lists = [cells if type(cells) is list else [cells] for cells in columns.values()]
+def _from_columns(columns: dict[str, Any], form: str, limits: Limits) -> dict[str, Any]:
+    """A list for each column, or one value that stands in every row."""
+    rows = max((len(cells) for cells in columns.values() if type(cells) is list), default=1)
+    check_records(rows, len(columns), limits)
+    lists = [cells if type(cells) is list else [cells] * rows for cells in columns.values()]
     if len(set(map(len, lists))) > 1:
         lengths = listing(f"{name}: {len(cells)}" for name, cells in zip(columns, lists, strict=True))
         raise InputError(f"The columns of {form!r} differ in length: {lengths}.", (form,))

@@ -8,8 +8,10 @@ from functools import partial
 import pyarrow as pa
 from fastapi import Request, Response
 
-from leadtime.serving.calls import count_rows, limits_of, run
+from leadtime.serving.batching import Batches
+from leadtime.serving.calls import count_rows, run
 from leadtime.tables import reading
+from leadtime.tables.requests import limits_of
 from leadtime_models import RawRows, TableModel
 from leadtime_models.notices import Notice
 from leadtime_models.table_model import Prediction
@@ -46,6 +48,9 @@ async def answer(request: Request, model: TableModel, read: Callable[[], Questio
         return await run(request, False, lambda: _predict(request, model, read()))
     question = read()
     few = len(question) <= _SMALL_ROWS and len(question) * model.nbytes <= _SMALL_WEIGHT_BYTES
+    if few and isinstance(question.rows, RawRows):
+        batches: Batches = request.scope["app"].state.batches
+        return _reply(request, question, await batches.predict(model, question.rows, question.levels))
     return await run(request, few, partial(_predict, request, model, question))
 
 
@@ -54,7 +59,10 @@ def _predict(request: Request, model: TableModel, question: Question) -> Respons
         cells = len(question) * len(model.targets) * (1 + len(question.levels))
         limits_of(request).check_size("max_cells", cells, "The number of cells in the reply")
     threads = min(os.cpu_count() or 1, _MOST_THREADS) if len(question) >= _ROWS_FOR_THREADS else 1
-    prediction = model.predict(question.rows, question.levels, threads)
+    return _reply(request, question, model.predict(question.rows, question.levels, threads))
+
+
+def _reply(request: Request, question: Question, prediction: Prediction) -> Response:
     prediction.warnings[:0] = question.warnings
     count_rows(request, len(question))
     return question.reply(prediction)

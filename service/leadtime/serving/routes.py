@@ -9,7 +9,7 @@ from leadtime.auth.access import is_admin, open_to_predict_keys
 from leadtime.forecasting.schemas import ForecastRequest
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
-from leadtime.serving.calls import count_rows, limits_of, loaded_version, run, table_version
+from leadtime.serving.calls import count_rows, loaded_version, run, table_version
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.predicting import Question, answer, is_small
 from leadtime.serving.quantiles import parse_levels
@@ -18,7 +18,14 @@ from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
 from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema, table_body
 from leadtime.tables.replies import reply_format
-from leadtime.tables.requests import MULTIPART, media_type_of, read_body, read_query, table_from_request
+from leadtime.tables.requests import (
+    MULTIPART,
+    limits_of,
+    media_type_of,
+    read_body,
+    read_query,
+    table_from_request,
+)
 from leadtime_models import TableModel
 from leadtime_models.report import Evaluation
 
@@ -57,7 +64,7 @@ async def predict(request: Request) -> Response:
         rows, warnings = reader.read_body(body, media_type, query)
         return Question(rows, reply, levels, warnings)
 
-    return await answer(request, model, read, is_small(body) and reading.is_json(media_type))
+    return await answer(request, model, read, is_small(body) and reader.is_text(body, media_type))
 
 
 @open_to_predict_keys

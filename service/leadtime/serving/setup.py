@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from leadtime.forecasting import routes as forecasting
 from leadtime.serving import mlflow, routes
+from leadtime.serving.batching import Batches
 from leadtime.serving.cache import Predictors
 from leadtime.serving.calls import Threads
 from leadtime.serving.inference_protocol import routes as inference_protocol
@@ -16,7 +17,7 @@ def add_serving(app: FastAPI) -> None:
     state.predictors = Predictors(
         state.database, state.catalog, state.settings, lambda size: state.metrics.record_load(size)
     )
-    state.threads = Threads()
+    state.threads, state.batches = Threads(), Batches()
     routers = [routes.router, forecasting.router, mlflow.router, inference_protocol.router]
     for router in routers:
         app.include_router(router)

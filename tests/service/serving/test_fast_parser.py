@@ -14,7 +14,7 @@ from leadtime.serving.rows.matrix import read_matrix
 from leadtime.serving.rows.piecewise import read_in_pieces
 from leadtime.serving.rows.reader import RowReader
 from leadtime.serving.rows.records import as_lists
-from leadtime.tables.json_tables import parse_json
+from leadtime.tables.json_text import parse_json
 from leadtime_models.errors import InputError
 from tests.service.serving.shop import FEATURES
 
@@ -28,7 +28,7 @@ texts = st.sampled_from(
 good_cells = {
     "price": numbers,
     "promo": numbers,
-    "open": st.sampled_from([True, False, 0, 1, 1.0, None]),
+    "open": st.sampled_from([True, False, 0, 1, 1.0, None, "no"]),
     "store": texts | st.integers(-9, 9) | st.none(),
     "note": texts | numbers | st.booleans(),
 }

@@ -83,6 +83,14 @@ def test_outputs_by_target_and_quantile_with_warnings(client, http, plain):
     assert json.loads(result.get_response()["parameters"]["warnings"]) == expected["warnings"] != []
 
 
+def test_nan_in_json_is_an_empty_cell(client, plain):
+    matrix = np.array([[1, np.nan, 0]])
+    in_json, in_binary = (
+        client.infer(name_of(plain), [tensor("x", matrix, binary_data=b)]) for b in (False, True)
+    )
+    assert_array_equal(in_json.as_numpy("predictions"), in_binary.as_numpy("predictions"))
+
+
 def test_the_client_shows_our_errors(client, plain):
     with pytest.raises(InferenceServerException, match=r"\[400\].*width of 2.*takes 3"):
         client.infer(name_of(plain), [tensor("x", np.ones((4, 2)))])

@@ -31,8 +31,9 @@ def test_each_body_gives_one_number_a_row(http, shop, shop_model, form, count):
 
 
 def test_several_targets_give_a_list_a_row(http, plain):
-    reply = predictions(http.post(f"{plain}/invocations", json={"inputs": {"a": 1, "b": 2, "c": 0}}))
-    assert reply.tolist() == predictions(http.post(f"{plain}/predict", json={"data": [[1, 2, 0]]})).tolist()
+    reply = predictions(http.post(f"{plain}/invocations", json={"inputs": {"a": 1, "b": [2, 3], "c": 0}}))
+    expected = predictions(http.post(f"{plain}/predict", json={"data": [[1, 2, 0], [1, 3, 0]]}))
+    assert reply.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize(

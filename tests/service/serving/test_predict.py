@@ -57,6 +57,11 @@ def test_every_way_of_sending_rows_gives_the_models_own_answer(http, shop, shop_
     assert_allclose(answer, shop_model.predict(rows).values, rtol=1e-6)
 
 
+def test_csv_of_numbers_alone_gives_the_same_answer(http, plain):
+    sent = http.post(f"{plain}/predict", **as_file("c,a,b\r\n0.5,1,-2\r\n0,1.234,0\r\n", "text/csv"))
+    assert sent.json() == http.post(f"{plain}/predict", json={"data": [[1, -2, 0.5], [1.234, 0, 0]]}).json()
+
+
 def test_the_reply_names_the_version_and_its_targets(http, shop):
     reply = http.post(f"{shop}/predict", json={"data": [ROW]}).json()
     assert len(reply.pop("predictions")) == 1
@@ -71,7 +76,7 @@ def test_a_row_gets_the_same_answer_alone_and_in_a_batch(http, shop, rows):
 
 
 def test_whole_numbers_and_ids_match_however_they_are_spelt(http, shop):
-    spellings = [[10, 1, 1, 7], [10.0, 1.0, True, 7.0], [10, 1, 1.0, "7"]]
+    spellings = [[10, 1, 1, 7], [10.0, 1.0, True, 7.0], [10, 1, 1.0, "7"], [10, 1, "Yes", 7]]
     answers = [http.post(f"{shop}/predict", json={"data": [row]}) for row in spellings]
     for line in ("10,1,true,7", "10.0,1.0,1,7"):
         answers.append(http.post(f"{shop}/predict", **as_file(f"price,promo,open,store\n{line}", "text/csv")))
@@ -187,17 +192,22 @@ def test_a_reply_as_a_file_has_the_same_numbers(http, plain, accept, read):
 
 def test_json_is_read_as_the_training_file_was(sqlite_service, http):
     frame = shop_rows(90)
-    frame.loc[::9, "price"] = -200
+    frame.loc[::9, "price"] = -99.9
     frame["launch"] = (frame.day - pd.Timedelta(days=40)).dt.strftime("%d/%m/%Y")
     spec = {"target": "units", "time": "day", "features": ["price", "launch", "promo"], **QUICK}
     files = {"table": ("shop.csv", frame.to_csv(index=False))}
-    job = http.post("/v1/models/habits/train?missing=-200", data={"spec": json.dumps(spec)}, files=files)
+    job = http.post("/v1/models/habits/train?missing=-99.9", data={"spec": json.dumps(spec)}, files=files)
     assert sqlite_service.wait(job.json())["status"] == "succeeded"
     path = "/v1/models/habits/predict"
     expected = predictions(http.post(path, **as_file("price,launch,promo\n,2024-02-01,1", "text/csv")))
-    for row in ([-200, "01/02/2024", 1], [None, "2024-02-01", 1], [None, 1706745600000, 1]):
+    for row in ([-99.9, "01/02/2024", 1], [None, "2024-02-01", 1], [None, 1706745600000, 1]):
         assert_array_equal(predictions(http.post(path, json={"data": [row]})), expected)
     assert predictions(http.post(path, json={"data": [[None, "2024-01-02", 1]]})) != expected
+    cells = np.array([-99.9, 1706745600, 1], np.float32).tolist()
+    fp32 = {"name": "x", "shape": [1, 3], "datatype": "FP32", "data": cells}
+    assert http.post("/v2/models/habits/infer", json={"inputs": [fp32]}).json()["outputs"][0]["data"] == [
+        *expected[0]
+    ]
     assert "'launch'" in refusal(http.post(path, json={"data": [[1, "soon", 1]]}))
 
 
@@ -222,6 +232,8 @@ def test_a_pandas_index_of_dates_can_be_a_feature(sqlite_service, http):
         {"data": [[*ROW, 1]]},
         {"data": [["1", *ROW[1:]]]},
         {"data": [[1, 1, 0.5, "7"]]},
+        {"data": [[1, 1, "no", "7"]]},
+        {"data": [[1, 1, "maybe", "7"]]},
         {"columns": FEATURES[1:], "data": [ROW[1:]]},
         {"columns": FEATURES, "data": [[True, *ROW[1:]]]},
         {"data": [{"price": 1}]},

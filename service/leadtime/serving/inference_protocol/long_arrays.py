@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leadtime.serving.rows.matrix import LARGEST_EXACT_INTEGER, REFUSALS, read_grid
-from leadtime.serving.rows.pieces import PIECE_BYTES, as_array
+from leadtime.serving.rows.matrix import LARGEST_EXACT_INTEGER, read_grid
+from leadtime.tables.json_pieces import PIECE_BYTES, REFUSALS, as_array
 
 _SHORTEST_BYTES = 2048
 _DATA_START = re.compile(rb'"data"\s*:\s*\[\s*')

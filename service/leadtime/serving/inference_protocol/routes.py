@@ -13,7 +13,7 @@ from leadtime.http.problems import describe_error, problems
 from leadtime.limits import Limits
 from leadtime.registry.catalog import Catalog
 from leadtime.registry.names import LATEST
-from leadtime.serving.calls import limits_of, table_version
+from leadtime.serving.calls import table_version
 from leadtime.serving.inference_protocol import schemas
 from leadtime.serving.inference_protocol.inputs import rows_from_tensors
 from leadtime.serving.inference_protocol.long_arrays import parse_with_arrays
@@ -27,10 +27,10 @@ from leadtime.serving.inference_protocol.tensors import read_tensors
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.predicting import Question, answer, is_small
 from leadtime.serving.replies import json_reply
-from leadtime.tables.json_tables import parse_json
+from leadtime.tables.json_text import nan_as_null, parse_json
 from leadtime.tables.openapi import inline_schema
 from leadtime.tables.reading import decompressed
-from leadtime.tables.requests import read_body
+from leadtime.tables.requests import limits_of, read_body
 from leadtime_models.errors import InputError
 
 router = APIRouter(tags=["other protocols"])
@@ -131,7 +131,7 @@ def _parse(
                 f"Inference-Header-Content-Length must be from 0 to the body's {len(body):,} bytes."
             )
     limits.check_size("max_json_bytes", length, "The JSON's size in bytes")
-    document = parse_with_arrays(body[:length], partial(parse_json, limits=limits))
+    document = parse_with_arrays(nan_as_null(body[:length]), partial(parse_json, limits=limits))
     try:
         return schemas.InferenceRequest.model_validate(document), memoryview(body)[length:]
     except ValidationError as error:

@@ -14,9 +14,9 @@ import simdjson
 from numpy.typing import NDArray
 
 from leadtime.serving.rows.schema import Cells, PredictSchema
+from leadtime.tables.json_pieces import REFUSALS
 
 LARGEST_EXACT_INTEGER = 2**53
-REFUSALS = (ValueError, TypeError, RuntimeError)  # how simdjson and orjson say no
 
 _SMALLEST_STAND_IN = 1e300
 _TEXT, _NULL, _TRUE, _FALSE = 1e301, 2e301, 3e301, 4e301

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import orjson
-import simdjson
 
 from leadtime.errors import TooLarge
-from leadtime.serving.rows.matrix import REFUSALS, read_matrix
-from leadtime.serving.rows.pieces import PIECE_BYTES, Pieces, as_array, cut
+from leadtime.serving.rows.matrix import read_matrix
 from leadtime.serving.rows.records import as_lists
 from leadtime.serving.rows.schema import Cells, PredictSchema
+from leadtime.tables.json_pieces import PIECE_BYTES, Pieces, as_array, cut, is_run_of_rows
 from leadtime_models.errors import InputError
 
 JsonTable = dict[str, Any]
@@ -37,7 +36,7 @@ def read_in_pieces(
     except _NeedsTheWhole:
         return None
     except (InputError, TooLarge):
-        if all(map(_is_run_of_rows, pieces.rows)):  # or else the fault may lie in how the body was cut
+        if all(map(is_run_of_rows, pieces.rows)):  # or else the fault may lie in how the body was cut
             raise
         return None
     others = [list(chain(*columns)) for columns in zip(*(part.others for part in parts), strict=True)]
@@ -99,11 +98,3 @@ def _has_every_name(records: list[Any], names: Sequence[str]) -> bool:
         if not absent:
             return True
     return False
-
-
-def _is_run_of_rows(piece: memoryview) -> bool:
-    try:
-        simdjson.Parser().parse(as_array(piece))
-    except REFUSALS:
-        return False
-    return True

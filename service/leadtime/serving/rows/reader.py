@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from leadtime.limits import Limits
 from leadtime.serving.rows.piecewise import read_in_pieces
+from leadtime.serving.rows.plain_csv import plain_header, read_plain_csv
 from leadtime.serving.rows.schema import Cells, PredictSchema
 from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
-from leadtime.tables.json_tables import parse_json, read_json_table
+from leadtime.tables.json_tables import read_json_table
+from leadtime.tables.json_text import parse_json
 from leadtime.tables.names import INDEX
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime_models import RawRows, TableModel
@@ -26,6 +28,7 @@ from leadtime_models.notices import Notice
 Unwrap = Callable[[Any], Any]  # from a parsed body to the JSON table in it
 
 _WORTH_CUTTING_BYTES = 8 * 1024
+_CSV = "text/csv"
 
 
 def _as_it_is(document: Any) -> Any:
@@ -52,6 +55,12 @@ class RowReader:
             for name, _ in self._others
         }
 
+    def is_text(self, body: bytes, media_type: str) -> bool:
+        """Whether the body is surely JSON or CSV, so that its length tells how long reading it takes."""
+        if reading.holds_json(body, media_type):
+            return True
+        return media_type == _CSV and plain_header(body, self.schema) is not None
+
     def read_body(
         self, body: bytes, media_type: str, query: ReadQuery | None = None, unwrap: Unwrap = _as_it_is
     ) -> tuple[RawRows | pa.Table, list[Notice]]:
@@ -59,6 +68,9 @@ class RowReader:
         body = reading.decompressed(body, self._limits)
         options = replace(self.options, query=query) if query and query.model_fields_set else self.options
         if not reading.holds_json(body, media_type):
+            plain = options is self.options and self._takes_plain_csv(media_type)
+            if plain and (cells := read_plain_csv(body, self.schema)):
+                return self.to_rows(cells), []
             read = reading.read_table(body, media_type, options, self._limits)
         elif options is not self.options:
             rows = self.schema.validate(self._table_in(body, unwrap))
@@ -87,6 +99,10 @@ class RowReader:
         typed = read_json_table(table, self.options, self._limits).table
         return np.asarray(to_numbers(typed.column(0), *feature), np.float64)
 
+    def _takes_plain_csv(self, media_type: str) -> bool:
+        has_points = self.options.expected.habits.get("decimal") != "comma"
+        return media_type == _CSV and self.only_numbers and has_points
+
     def _cells(self, body: bytes, unwrap: Unwrap) -> Cells:
         if len(body) > _WORTH_CUTTING_BYTES and not self._takes_index:
             parse = partial(self._table_in, unwrap=unwrap)
@@ -108,7 +124,8 @@ def _numbers_among(spellings: Sequence[str]) -> list[float]:
     numbers = []
     for spelling in spellings:
         with suppress(ValueError):
-            numbers.append(float(spelling.replace(",", ".")))
+            number = float(spelling.replace(",", "."))
+            numbers += [number, *pa.array([number], pa.float32()).to_pylist()]  # as an FP32 tensor holds it
     return numbers
 
 

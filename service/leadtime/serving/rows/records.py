@@ -6,7 +6,7 @@ import numpy as np
 import simdjson
 from numpy.typing import NDArray
 
-from leadtime.serving.rows.matrix import REFUSALS
+from leadtime.tables.json_pieces import REFUSALS
 
 
 def as_lists(records: bytes) -> tuple[bytes, list[str]] | None:

@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -19,11 +20,14 @@ from pydantic import (
     StrictStr,
     ValidationError,
     ValidationInfo,
+    WithJsonSchema,
     create_model,
 )
 
 from leadtime.limits import Limits
 from leadtime.serving.rows.json_schema import add_forms
+from leadtime.tables.cells.words import BOOLEAN_WORDS
+from leadtime.tables.json_tables import check_records
 from leadtime_models.columns.names import bind_names
 from leadtime_models.columns.types import ColumnType, Feature
 from leadtime_models.errors import InputError, listing
@@ -33,9 +37,19 @@ Row = tuple[Any, ...]
 _REMEMBERED_CHARACTERS = 16 * 1024
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 _Bit = Annotated[float, Field(strict=True, ge=0, le=1, multiple_of=1)]
+
+
+def _truth(word: str) -> bool:
+    if word not in BOOLEAN_WORDS:
+        raise ValueError("not a boolean")
+    return BOOLEAN_WORDS[word]
+
+
+# A column of yes and no trains as a boolean, so the same cells must predict.
+_Word = Annotated[StrictStr, AfterValidator(_truth), WithJsonSchema({"enum": list(BOOLEAN_WORDS)})]
 _EXPECTED: dict[ColumnType, str] = {
     "number": "a number",
-    "boolean": "true, false, 0 or 1",
+    "boolean": "true, false, 0, 1, yes or no",
     "category": "text, a number or a boolean",
     "time": "a time as text or a number",
 }
@@ -103,7 +117,7 @@ class PredictSchema:
         text = Annotated[str, Field(strict=True, max_length=self.limits.max_cell_length)]
         cells: dict[ColumnType, Any] = {
             "number": _Number | None,
-            "boolean": StrictBool | _Bit | None,
+            "boolean": StrictBool | _Bit | _Word | None,
             "category": text | StrictInt | _Number | StrictBool | None,
             "time": text | StrictInt | _Number | None,
         }
@@ -131,9 +145,7 @@ class PredictSchema:
             return list(map(_picker(self.names), records))
         except KeyError:
             keys = list(dict.fromkeys(chain.from_iterable(records)))
-        # Records may leave cells out, so a short body can stand for a huge table.
-        size = 2 * len(records) * len(self.names)
-        self.limits.check_size("max_json_bytes", size, "The records' size with their empty cells")
+        check_records(len(records), len(self.names), self.limits)
         bound = [keys[place] for place in bind_names(self.names, keys, ("data",))]
         return [tuple(map(record.get, bound)) for record in records]
 
