@@ -13,7 +13,8 @@ x-leadtime: &leadtime
     postgres:
       condition: service_healthy
 
-x-database: &database
+# LEADTIME_* settings for the API and the workers alike.
+x-settings: &settings
   LEADTIME_DATABASE_URL: postgresql://leadtime@/leadtime?host=/var/run/postgresql
 
 services:
@@ -21,7 +22,7 @@ services:
     <<: *leadtime
     command: ["serve", "--host", "0.0.0.0", "--workers", "0"]
     environment:
-      <<: *database
+      <<: *settings
       LEADTIME_ADMIN_KEY: ${LEADTIME_ADMIN_KEY:-}
     ports:
       - "127.0.0.1:${LEADTIME_PORT:-8000}:8000"
@@ -30,7 +31,7 @@ services:
     <<: *leadtime
     command: ["worker"]
     environment:
-      <<: *database
+      <<: *settings
       # Containers cannot see each other, so each would take every core.
       LEADTIME_TRAIN_THREADS: ${LEADTIME_TRAIN_THREADS:-1}
     healthcheck:
@@ -39,6 +40,8 @@ services:
   # It is on no network. Only containers that mount its socket can reach it, so it has no password to leak.
   postgres:
     image: postgres:17
+    # A worker keeps about ten connections, so the default of 100 would end at eight workers.
+    command: ["postgres", "-c", "max_connections=500"]
     restart: unless-stopped
     network_mode: none
     shm_size: 256mb
