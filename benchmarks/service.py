@@ -1,5 +1,6 @@
 """A real `leadtime serve` in a scratch folder, for a benchmark to measure."""
 
+import io
 import json
 import os
 import socket
@@ -44,7 +45,7 @@ class Service:
         self, name: str, frame: pd.DataFrame, spec: Mapping[str, Any], route: str = "train"
     ) -> tuple[dict[str, Any], float]:
         """The finished job, and the seconds from submitting it to its success."""
-        files = {"table": ("table.parquet", frame.to_parquet(index=False), PARQUET)}
+        files = {"table": ("table.parquet", io.BytesIO(frame.to_parquet(index=False)), PARQUET)}
         start = time.perf_counter()
         job = reply(
             self.http.post(f"/v1/models/{name}/{route}", data={"spec": json.dumps(spec)}, files=files)

@@ -12,6 +12,7 @@ from leadtime_models.arrays import Floats, State, nest, spaced, unnest
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.estimators.protocol import Predictor, Problem, predict_all
 from leadtime_models.evaluation.spread import Errors, Spread
+from leadtime_models.evaluation.zeros import Zeros
 
 _MOST_TRAINING_ROWS = 2500
 _MOST_VALIDATION_ROWS = 4000
@@ -24,12 +25,14 @@ _LOGITS = np.linspace(-14, 14, 281)  # quantiles are kept at these log-odds, so 
 class Intervals:
     spread: Spread
     errors: Floats  # [len(_LOGITS), targets], ascending
+    zeros: Zeros
 
     def quantiles(self, inputs: Inputs, predicted: Floats, levels: Sequence[float]) -> Floats:
         """[levels, rows, targets]. A higher level is never lower."""
         logits = _logit(np.asarray(levels))
         errors = np.array([np.interp(logits, _LOGITS, column) for column in self.errors.T]).T
         quantiles: Floats = predicted + self.spread(inputs, predicted) * errors[:, None, :]
+        self.zeros.apply(quantiles, predicted, levels)
         return quantiles
 
     @classmethod
@@ -48,14 +51,16 @@ class Intervals:
             _quantile_curve(errors[~np.isnan(errors)], fallback, problem.spec.loss.level, refitted)
             for errors, fallback in zip((held.errors / spreads).T, fallbacks, strict=True)
         ]
-        return cls(spread, np.column_stack(curves))
+        zeros = Zeros.fit(predicted, late.targets, problem.everything.targets)
+        return cls(spread, np.column_stack(curves), zeros)
 
     def state(self) -> State:
-        return nest(own=({"errors": self.errors}, {}), spread=self.spread.state())
+        return nest(own=({"errors": self.errors}, {}), spread=self.spread.state(), zeros=self.zeros.state())
 
     @classmethod
     def from_state(cls, state: State) -> "Intervals":
-        return cls(Spread.from_state(unnest(state, "spread")), unnest(state, "own")[0]["errors"])
+        spread, zeros = Spread.from_state(unnest(state, "spread")), Zeros(**unnest(state, "zeros")[0])
+        return cls(spread, unnest(state, "own")[0]["errors"], zeros)
 
 
 def _widen_for_unknowns(spread: Spread, held: Errors, held_out: Predictor, train: Inputs) -> None:

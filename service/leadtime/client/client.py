@@ -201,7 +201,7 @@ class Client:
         return Path(path)
 
     def import_version(self, model: str, path: Path | str) -> Version:
-        body = {"content": Path(path).read_bytes(), "headers": {"Content-Type": "application/octet-stream"}}
+        body = frames.raw_body(memoryview(Path(path).read_bytes()), "application/octet-stream")
         return cast(
             Version, self._api.json("POST", f"{_model_path(model)}/versions", repeatable=False, **body)
         )

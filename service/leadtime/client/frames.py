@@ -5,6 +5,7 @@ pandas and pyarrow are imported on first use, so that listing jobs from a termin
 
 from __future__ import annotations
 
+import io
 import json
 import warnings
 from collections.abc import Iterable, Mapping
@@ -32,25 +33,32 @@ MEDIA_TYPES = {
     ".arrows": ARROW,
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+_PIECE_BYTES = 2**20
 
 
-def _encode(rows: Rows) -> tuple[bytes, str]:
+def _encode(rows: Rows) -> tuple[memoryview, str]:
     """A file goes as it is, so that the service alone decides how it is read."""
     if isinstance(rows, str | Path):
         suffix = Path(str(rows).lower().removesuffix(".gz")).suffix
-        return Path(rows).read_bytes(), MEDIA_TYPES.get(suffix, "text/csv")
+        return memoryview(Path(rows).read_bytes()), MEDIA_TYPES.get(suffix, "text/csv")
     import pyarrow as pa
 
     table, sink = pa.table(rows), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return sink.getvalue().to_pybytes(), ARROW
+    return memoryview(sink.getvalue()), ARROW
 
 
 def table_body(rows: Rows, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
     """httpx's arguments for a body that is one table."""
-    content, media_type = _encode(rows)
-    return {"content": content, "headers": {"Content-Type": media_type, **(headers or {})}}
+    return raw_body(*_encode(rows), headers)
+
+
+def raw_body(data: memoryview, media_type: str, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """In pieces, since httpx copies all that is left of a piece after each write to the socket."""
+    pieces = [data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES)]
+    described = {"Content-Type": media_type, "Content-Length": str(len(data))}
+    return {"content": pieces, "headers": {**described, **(headers or {})}}
 
 
 def spec_body(spec: Mapping[str, Any], **tables: Table | None) -> dict[str, Any]:
@@ -60,7 +68,8 @@ def spec_body(spec: Mapping[str, Any], **tables: Table | None) -> dict[str, Any]
         if isinstance(table, dict):
             members[name] = {"dataset": table["id"]}
         elif table is not None:
-            files[name] = (name, *_encode(table))
+            data, media_type = _encode(table)
+            files[name] = (name, io.BytesIO(data), media_type)
     text = json.dumps(members, default=_plain)
     return {"files": {"spec": (None, text), **files}}
 

@@ -89,6 +89,18 @@ def test_any_quantiles_come_in_order_however_few_the_rows(rows):
         model.predict(curved(1), [1.0])
 
 
+def test_quantiles_of_an_amount_are_0_up_to_its_chance_of_being_0():
+    frame, random = inputs(4000, ["a"])
+    chance = 1 / (1 + np.exp(2 * frame.a))
+    frame["y"] = (random.random(4000) > chance) * random.gamma(4, size=4000)
+    levels = [0.1, 0.3, 0.5, 0.7, 0.9]
+    quantiles = np.hstack(list(fit(frame).predict(frame, levels).quantiles.values()))
+    assert (np.diff(quantiles) >= 0).all()
+    for level, column in zip(levels, quantiles.T, strict=True):
+        assert (column[chance > level + 0.15] == 0).all()
+    assert (quantiles[chance < 0.2, 2] > 1).all()
+
+
 def test_an_unseen_category_gets_a_wider_interval():
     frame = curved().assign(shop=["p", "q", "r"] * 200, y=lambda rows: rows.y + [0, 4, 8] * 200)
     quantiles = fit(frame).predict(pd.DataFrame({"a": 1, "b": 1, "shop": ["p", "new"]}), [0.1, 0.9]).quantiles

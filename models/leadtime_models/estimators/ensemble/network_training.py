@@ -88,10 +88,10 @@ class NetworkTrainer:
     def _initial_parameters(self, framed: Framed, relative: Relative) -> list[torch.Tensor]:
         sample = self._expansion(relative.inputs.numbers[spaced(len(framed.rows), 5000)])
         inputs, targets = sample.shape[1] + _EMBEDDING_WIDTH * len(framed.sizes), relative.level.shape[1]
-        first = self._random.normal(0, _INITIAL_SIZE / inputs**0.5, (inputs, _MEMBERS * _WIDTH))
-        first[np.flatnonzero(~sample.any(0))] = 0  # a column that never moved must have no effect
+        first = self._random.normal(0, _INITIAL_SIZE / inputs**0.5, (_MEMBERS * _WIDTH, inputs))
+        first[:, np.flatnonzero(~sample.any(0))] = 0  # a column that never moved must have no effect
         loss, skip = self._problem.spec.loss, np.zeros((inputs, targets))
-        head = np.zeros((_MEMBERS, _WIDTH, targets))
+        head = np.zeros((_MEMBERS, targets, _WIDTH))
         if loss.trading:  # a Sharpe ratio has no slope where every position is 0
             head = self._random.normal(0, 0.1 / _WIDTH**0.5, head.shape)
         elif loss.level is not None:  # start at the quantile, through the constant input of 0.5
@@ -102,11 +102,11 @@ class NetworkTrainer:
             embeddings=np.zeros((max(sum(framed.sizes), 1), _EMBEDDING_WIDTH)),
             first=first,
             second=self._random.normal(0, _INITIAL_SIZE / _WIDTH**0.5, (_MEMBERS, _WIDTH, _WIDTH)),
-            second_bias=np.zeros((_MEMBERS, 1, _WIDTH)),
+            second_bias=np.zeros((_MEMBERS, _WIDTH, 1)),
             head=head,
             skip=skip,
         )
-        return [self._floats(array).requires_grad_() for array in [*weights, np.zeros((inputs, 1))]]
+        return [self._floats(array).requires_grad_() for array in [*weights, np.zeros(inputs)]]
 
     def _weights(self, dtype: torch.dtype) -> Weights:
         """Each input has a learnt scale, with which a network soon turns down those that do not matter."""

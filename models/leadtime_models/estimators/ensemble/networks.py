@@ -58,10 +58,10 @@ class Expansion:
 
 class Weights(NamedTuple):
     embeddings: Numeric  # [all categories' codes, embedding width], shared by the members
-    first: Numeric  # [inputs, members × width]
+    first: Numeric  # [members × width, inputs]
     second: Numeric  # [members, width, width]
-    second_bias: Numeric  # [members, 1, width]
-    head: Numeric  # [members, width, targets]
+    second_bias: Numeric  # [members, width, 1]
+    head: Numeric  # [members, targets, width]
     skip: Numeric  # [inputs, targets]
 
     def outputs(self, numbers: Numeric, codes: Numeric) -> Numeric:
@@ -69,8 +69,17 @@ class Weights(NamedTuple):
         x, members = numbers, len(self.second)
         if codes.shape[1]:
             x = library_of(x).concatenate([x, _rows(self.embeddings, codes.ravel()).reshape(len(x), -1)], 1)
-        hidden = _relu(x @ self.first).reshape(len(x), members, -1).swapaxes(0, 1)
-        return _relu(hidden @ self.second + self.second_bias) @ self.head + x @ self.skip
+        # With the rows last, each member's hidden units lie together, and nothing has to be copied.
+        hidden = _relu(self.first @ x.T).reshape(members, -1, len(x))
+        hidden = _relu(_affine(self.second, hidden, self.second_bias))
+        return (self.head @ hidden).swapaxes(1, 2) + x @ self.skip
+
+
+def _affine(weights: Numeric, values: Numeric, bias: Numeric) -> Numeric:
+    if not isinstance(values, np.ndarray):
+        return bias.baddbmm(weights, values)
+    product = weights @ values
+    return np.add(product, bias, out=product)
 
 
 def _rows(table: Numeric, rows: Numeric) -> Numeric:

@@ -52,7 +52,7 @@ class BatchTrees:
         leaves = field(text, "num_leaves")
         is_leaf = np.arange(leaves.max()) < leaves[:, None]  # [trees, leaves]
         is_split, tree_of = is_leaf[:, 1:], np.arange(len(leaves)).repeat(leaves - 1)
-        self._values = np.zeros(is_leaf.shape)
+        self._values: Floats = np.zeros(is_leaf.shape)
         self._values[is_leaf] = field(text, "leaf_value", float)
         if "\naverage_output\n" in text:
             self._values /= len(leaves)
@@ -147,4 +147,5 @@ class _Bitsets:
         word = np.arange(self._lengths[chosen].max() + 1)
         words = self._words.take(self._starts[chosen, None] + word, mode="clip")
         words[word >= self._lengths[chosen, None]] = 0
-        return np.invert(words).view(np.uint8)
+        outside: NDArray[np.uint8] = np.invert(words).view(np.uint8)
+        return outside
