@@ -69,9 +69,14 @@ def train(service, data, spec):
 
 
 @pytest.fixture(scope="module")
-def results(sqlite_service, samples):
+def table_model(sqlite_service, samples):
+    return train(sqlite_service, clean(samples[0]), LINEAR)
+
+
+@pytest.fixture(scope="module")
+def results(sqlite_service, samples, table_model):
     http, (sales, future) = sqlite_service.http, samples
-    table_model, series_model = (train(sqlite_service, clean(sales), spec) for spec in (LINEAR, SERIES))
+    series_model = train(sqlite_service, clean(sales), SERIES)
 
     def results(save):
         dataset = answer(http.post("/v1/datasets", files={"file": save(sales)}))
@@ -102,12 +107,11 @@ def test_the_same_results(results, expected, save):
     assert results(save) == expected
 
 
-def test_mlflows_call_reads_csv_alike(sqlite_service, samples):
-    model = train(sqlite_service, clean(samples[0]), LINEAR)
+def test_mlflows_call_reads_csv_alike(sqlite_service, samples, table_model):
     first, *others = (
         answer(
             sqlite_service.http.post(
-                f"{model}/invocations", content=save(samples[1]), headers={"Content-Type": "text/csv"}
+                f"{table_model}/invocations", content=save(samples[1]), headers={"Content-Type": "text/csv"}
             )
         )
         for save in (clean, german, american, unicode_text)

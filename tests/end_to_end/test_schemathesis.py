@@ -1,6 +1,6 @@
 """Requests made up from the OpenAPI document get no 500, and replies that match it.
 
-For a long run: SCHEMATHESIS_EXAMPLES=200 pytest tests/end_to_end/test_schemathesis.py --timeout 0
+For a long run: SCHEMATHESIS_EXAMPLES=100 pytest tests/end_to_end/test_schemathesis.py --timeout 0 -s
 """
 
 import os
@@ -41,4 +41,5 @@ def test_no_server_error_and_every_reply_as_documented(start_service, sqlite_url
     # Deletions go last, so that the other routes find the models.
     for methods in (("--exclude-method", "DELETE"), ("--include-method", "DELETE")):
         run = subprocess.run([*command, *methods], cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert run.returncode == 0, run.stdout + run.stderr
+        print(run.stdout)
+        assert run.returncode == 0, run.stderr

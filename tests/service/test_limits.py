@@ -6,6 +6,7 @@ import json
 import resource
 import socket
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -18,8 +19,9 @@ import pytest
 from leadtime.errors import TooLarge
 from leadtime.jobs.admission import check_categories
 from leadtime.limits import Limits
+from leadtime.tables.formats import ARROW
 from leadtime_models import InputError, Spec, resolve
-from tests.service.tables.support import read
+from tests.service.tables.support import read, workbook
 from tests.support.processes import Service
 from tests.support.sales import QUICK_SPEC, sales
 
@@ -76,6 +78,25 @@ def long_cell_in_every_row():
     return parquet_of(pa.table({"note": column}), 1)
 
 
+def long_text_in_every_view():
+    column = pa.array(["x" * 30_000], pa.string_view())
+    views = pa.py_buffer(column.buffers()[1].to_pybytes()[:16] * 20_000)
+    table = pa.table({"note": pa.Array.from_buffers(column.type, 20_000, [None, views, column.buffers()[2]])})
+    return ARROW.write(table)
+
+
+def long_text_in_every_cell():
+    with zipfile.ZipFile(io.BytesIO(workbook(S=[["x" * 30_000]]))) as source:
+        parts = {name: source.read(name) for name in source.namelist()}
+    rows = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>0</v></c></row>' for n in range(1, 30_000))
+    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+    parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'x' * 30_000}</t></si></sst>"
+    with zipfile.ZipFile(sink := io.BytesIO(), "w") as copy:
+        for name, content in parts.items():
+            copy.writestr(name, content)
+    return sink.getvalue()
+
+
 def far_cell():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "y", 1
@@ -93,6 +114,8 @@ BOMBS = {
     "arrow file": (lambda: arrow_bomb(pa.ipc.new_file), "BODY_BYTES"),
     "parquet rows": (lambda: parquet_of(pa.table({"y": pa.nulls(10**6)}), 51), "ROWS"),
     "parquet text": (long_cell_in_every_row, "BODY_BYTES"),
+    "arrow text": (long_text_in_every_view, "BODY_BYTES"),
+    "xlsx text": (long_text_in_every_cell, "BODY_BYTES"),
     "xlsx": (far_cell, "SHEET_CELLS"),
     "columns": (lambda: wide_header(6000), "COLUMNS"),
     "only commas": (lambda: b"," * 30_000_000, "COLUMNS"),

@@ -1,14 +1,18 @@
 import io
 import json
+from contextlib import closing
 
 import pandas as pd
 import pyarrow as pa
 import pytest
 
+from leadtime.auth.keys import create_key
+from leadtime.db.engine import Database
 from leadtime.forecasting import replies
 from leadtime.serving.replies import json_reply
+from leadtime.settings import Settings
 from tests.models.series.made_up import QUICK, SHOPS, shops, weeks
-from tests.support.processes import PARQUET, run_leadtime
+from tests.support.processes import PARQUET
 
 SALES = shops(50, stores=("north", "South", "=east"))
 SPEC = SHOPS | QUICK
@@ -26,8 +30,14 @@ def codes(answer):
 
 
 @pytest.fixture(scope="module")
-def model(service):
-    return service.train(weeks(SALES, 0, 40), SPEC)
+def series_checkpoint(sqlite_service):
+    model = sqlite_service.train(weeks(SALES, 0, 40), SPEC)
+    return sqlite_service.http.get(f"{model}/versions/1/checkpoint").raise_for_status().content
+
+
+@pytest.fixture(scope="module")
+def model(service, series_checkpoint):
+    return service.add_versions(series_checkpoint)
 
 
 def test_the_reply_is_the_same_however_the_tables_are_sent(service, model):
@@ -112,9 +122,8 @@ def test_each_family_points_to_its_own_route(service, model, checkpoint):
     assert "/forecast" in service.http.post(f"{model}/predict", json=FUTURE).json()["detail"]
 
 
-def test_the_champion_warns_of_a_version_with_later_data(service, model):
-    stored = service.http.get(f"{model}/versions/1/checkpoint").content
-    copy = service.add_versions(stored, 2)
+def test_the_champion_warns_of_a_version_with_later_data(service, series_checkpoint):
+    copy = service.add_versions(series_checkpoint, 2)
 
     assert codes(service.http.post(f"{copy}/forecast", json={"future": FUTURE})) == []
     service.train(weeks(SALES, 0, 44), SPEC, copy.rpartition("/")[2])
@@ -146,13 +155,13 @@ def test_a_backtest_is_a_job_that_makes_no_version(service):
     assert service.submit("only-backtested", SALES, SPEC | {"folds": 20}, "backtest").status_code == 422
 
 
-def test_a_predict_key_forecasts_but_reads_no_stored_rows(sqlite_service, start_service, sqlite_url):
-    source = sqlite_service.train(weeks(SALES, 0, 40), SPEC)
+def test_a_predict_key_forecasts_but_reads_no_stored_rows(series_checkpoint, start_service, sqlite_url):
     admin = "an-admin-key-for-forecasts"
     service = start_service(sqlite_url, "--workers", "0", env={"LEADTIME_ADMIN_KEY": admin}, key=admin)
-    model = service.add_versions(sqlite_service.http.get(f"{source}/versions/1/checkpoint").content)
+    model = service.add_versions(series_checkpoint)
     dataset = service.http.post("/v1/datasets", json=named(SALES)).json()["id"]
-    key = run_leadtime(sqlite_url, "keys", "create", "shop", "--role", "predict").stdout.strip()
+    with closing(Database(Settings(database_url=sqlite_url))) as database:
+        key = create_key(database, "shop", "predict")
     service.http.headers["Authorization"] = f"Bearer {key}"
 
     def post(**body):

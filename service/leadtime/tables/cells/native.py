@@ -14,6 +14,7 @@ from leadtime.tables.cells.zones import is_zone
 from leadtime.tables.expected import Role
 
 types = pa.types
+_VIEWS = (pa.string_view(), pa.binary_view())
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time|month|period|week|^d[st]$|^ym|^yyyy")
 _ONLY_DATE_NAME = re.compile(r"(?i)date|datum|fecha|week|month")  # 45000 under these counts nothing
 _FIRST_DAY, _LAST_DAY = -719_161, 2_932_895  # a day inside what Python's dates hold, in any zone
@@ -39,6 +40,8 @@ def simplified(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
         c.dictionary.null_count for c in column.chunks
     ):
         return column
+    if kind in _VIEWS:  # written out, many views of one long text would fill the memory
+        return _from_dictionary(pa.chunked_array([chunk.dictionary_encode() for chunk in column.chunks]))
     if types.is_dictionary(kind):
         return _from_dictionary(column)
     if types.is_integer(kind):
@@ -58,7 +61,9 @@ def _from_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Text stays encoded. Other values are written out."""
     chunks = []
     for chunk in column.chunks:
-        if (values := simplified(pa.chunked_array([chunk.dictionary]))) is None:
+        values = pa.chunked_array([chunk.dictionary])
+        values = cast_or_none(values, pa.string()) if values.type in _VIEWS else simplified(values)
+        if values is None:
             return None
         values = values.combine_chunks()
         chunks.append((values.dictionary_encode() if is_text(values.type) else values).take(chunk.indices))

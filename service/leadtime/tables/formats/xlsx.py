@@ -23,6 +23,7 @@ from leadtime.tables.tidy import tidy
 from leadtime_models.errors import InputError, listing
 
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,12})["'][^<>/]{0,100}>""")
+_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<>]{0,100}>\s*<(?:\w+:)?v>(\d{1,12})""")
 _BLOCK = 2**20
 _ROWS_AT_ONCE = 10_000
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)
@@ -88,23 +89,37 @@ def _check_size(data: bytes, limits: Limits) -> None:
             raise InputError(
                 "The file is a zip archive but not an xlsx workbook. Unpack it and send the table."
             )
+        shared = [archive.read(member) for member in members if "sharedstrings" in member.filename.lower()]
+        lengths = [len(text) for xml in shared for text in re.split(rb"</(?:\w+:)?si>", xml)[:-1]]
         for member in members:
             if "sheet" in member.filename.lower():
                 rows, columns = _extent(archive, member)
                 limits.check_size(
                     "max_sheet_cells", rows * columns, f"A sheet of {rows:,} × {columns:,} cells"
                 )
+                # A text is stored once, but each cell that has it gets a copy.
+                if rows * columns * max(lengths, default=0) > limits.max_body_bytes:
+                    used = (int(n) for block in _blocks(archive, member) for n in _SHARED_TEXT.findall(block))
+                    size = sum(lengths[number] for number in used if number < len(lengths))
+                    limits.check_size("max_body_bytes", size, "The decompressed size in bytes")
+
+
+def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """They overlap, so that each tag is whole in one."""
+    carried = b""
+    with archive.open(member) as xml:
+        while block := xml.read(_BLOCK):
+            yield carried + block
+            carried = block[-200:]
 
 
 def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int]:
     """The last row and column that hold a value. Cells that are only formatted close their own tag."""
-    rows, letters, carried = 0, {b""}, b""
-    with archive.open(member) as xml:
-        while block := xml.read(_BLOCK):
-            if addresses := _FILLED_CELL.findall(carried + block):
-                rows = max(rows, *(int(row) for row in {row for _, row in addresses}))
-                letters.update(column for column, _ in addresses)
-            carried = block[-200:]
+    rows, letters = 0, {b""}
+    for block in _blocks(archive, member):
+        if addresses := _FILLED_CELL.findall(block):
+            rows = max(rows, *(int(row) for row in {row for _, row in addresses}))
+            letters.update(column for column, _ in addresses)
     last = max(letters, key=lambda column: (len(column), column))
     return rows, sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(last)))
 
