@@ -9,6 +9,7 @@ import sys
 from threadpoolctl import threadpool_limits
 
 _SWITCH_SECONDS = 0.0002
+_OBJECTS_A_COLLECTION = 10_000  # more than the requests in flight hold, which the default 700 is not
 _KEPT_BYTES = 64 * 2**20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
@@ -23,6 +24,7 @@ def tune_process() -> None:
         importlib.import_module(library)
     # A full collection would otherwise stop every request to walk the imported libraries.
     gc.freeze()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     # Cores are for more processes. BLAS threads would spin against those, and against training.
     threadpool_limits(1, user_api="blas")
     _keep_freed_memory()

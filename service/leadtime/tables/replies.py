@@ -12,6 +12,7 @@ from starlette.responses import Response
 from leadtime.errors import NotAcceptable
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.formats.format import TableFormat
+from leadtime.tables.headers import header
 from leadtime.tables.iso import iso_text
 from leadtime_models.notices import Notice
 
@@ -38,7 +39,7 @@ def _cells(column: pa.ChunkedArray) -> list[Any]:
 
 def reply_format(request: Request) -> TableFormat | None:
     """The file format that the caller prefers, or None for JSON."""
-    return _preferred(request.headers.get("accept") or "*/*")
+    return _preferred(header(request, b"accept") or "*/*")
 
 
 @lru_cache(maxsize=64)
@@ -71,12 +72,12 @@ def file_reply(
 
 def warnings_header(warnings: Sequence[Notice]) -> str:
     """As many warnings as fit, as JSON in printable ASCII."""
-    header = "[]"
+    written = "[]"
     kept = []
     for warning in warnings:
         kept.append({"code": warning.code, "message": warning.message[:_MESSAGE_CHARACTERS]})
         longer = json.dumps(kept, separators=(",", ":")).replace("\x7f", "\\u007f")
         if len(longer) > _WARNINGS_BYTES:
             break
-        header = longer
-    return header
+        written = longer
+    return written

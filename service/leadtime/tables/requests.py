@@ -16,6 +16,7 @@ from leadtime.errors import DiskFull, Unsupported
 from leadtime.limits import Limits
 from leadtime.tables import reading
 from leadtime.tables.expected import Expected
+from leadtime.tables.headers import header
 from leadtime.tables.json_tables import read_json_table
 from leadtime.tables.json_text import parse_tables
 from leadtime.tables.options import ReadOptions, ReadQuery
@@ -100,7 +101,7 @@ def read_query(request: Request) -> ReadQuery:
 
 
 def media_type_of(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return header(request, b"content-type").partition(";")[0].strip().lower()
 
 
 def _table(name: str, value: Any, options: ReadOptions, limits: Limits) -> ReadTable | DatasetRef:
@@ -138,11 +139,7 @@ def _is_quick(data: bytes) -> bool:
 
 async def read_body(request: Request) -> bytes:
     """Unlike `request.body()`, this never holds the bytes twice, nor keeps them once the table is read."""
-    if (coding := request.headers.get("content-encoding", "identity").lower()) not in (
-        "identity",
-        "gzip",
-        "x-gzip",
-    ):
+    if (coding := header(request, b"content-encoding").lower()) not in ("", "identity", "gzip", "x-gzip"):
         raise Unsupported(f"Content-Encoding {shown(coding)} is not read. Send gzip, or no encoding.")
     body = io.BytesIO()
     while (message := await request.receive())["type"] == "http.request":
