@@ -134,6 +134,7 @@ def test_a_series_named_total_with_a_date_is_data():
         (CLEAN.replace("007", '"007', 1), "quote"),
         (gzip.compress(CLEAN.encode())[:-20], "gzip"),
         (b"PK\x03\x04 and no more", "xlsx"),
+        pytest.param(workbook(S=[["y"], [1]])[:-6] + b"\0\0\1\0\0\0", "xlsx", id="wrong offsets"),
     ],
 )
 def test_what_cannot_be_read_says_why(text, said):

@@ -26,7 +26,7 @@ _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,12})["'][^<>/]{0,100}>""
 _SHARED_TEXT = re.compile(rb""" t=["']s["'][^<>]{0,100}>\s*<(?:\w+:)?v>(\d{1,12})""")
 _BLOCK = 2**20
 _ROWS_AT_ONCE = 10_000
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
@@ -34,6 +34,8 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
         _check_size(data, limits)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             sheet = _choose_sheet(workbook, options.query.sheet)
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(f"The file cannot be read as xlsx ({str(error)[:200]}). Save it again.") from None
     limits.check_shape(sheet.height - 1, sheet.width)
