@@ -42,7 +42,7 @@ class Training(Options):
     batch_size: int | None = Field(None, ge=1, le=1_000_000_000)
     learning_rate: float | None = Field(None, gt=0, le=1e30)
     weight_decay: float | None = Field(None, ge=0, le=1e30)
-    optimizer: Literal["adam", "adamw", "sgd"] | None = None
+    optimizer: Literal["adam", "adamw", "sgd", "muon"] | None = None
     schedule: Literal["constant", "one_cycle"] | None = None
     shuffle: bool | None = None
     loss: Loss | None = None

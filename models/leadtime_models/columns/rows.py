@@ -13,6 +13,8 @@ from leadtime_models.columns.names import bind_names
 from leadtime_models.columns.types import ColumnType, Feature, column_type, labels
 from leadtime_models.errors import InputError
 
+_FLOAT64 = pa.float64()
+
 
 class RawRows(NamedTuple):
     """Features as the caller has them, already in the model's order.
@@ -67,6 +69,8 @@ def _from_pandas(column: Any) -> pa.Array:
 
 def to_numbers(column: pa.Array | pa.ChunkedArray, name: str, expected: ColumnType = "number") -> Floats:
     """A column as float64: NaN for empty, booleans as 0 and 1, times as epoch seconds."""
+    if column.type == _FLOAT64:
+        return _finite(column, name)
     found = column_type(column.type)
     if column.null_count == len(column):
         return np.full(len(column), np.nan)

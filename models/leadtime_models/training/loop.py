@@ -118,19 +118,12 @@ class _Stepper:
     def __init__(self, task: Task[Any], plan: Plan) -> None:
         self._task, self._plan = task, plan
         self._parameters = tuple(task.parameters)
-        self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in self._parameters])
-        self._optimizer = Optimizer(plan.optimizer, self.weights, plan.weight_decay, plan.betas)
-        for parameter, view in zip(self._parameters, self._views(self.weights), strict=True):
-            parameter.data = view
-        self._gradients = self._views(self._optimizer.gradient)
+        self._optimizer = Optimizer(plan.optimizer, self._parameters, plan.weight_decay, plan.betas)
+        self.weights = self._optimizer.weights
         self._seed = (torch.ones((), device=self.weights.device),)
         self.kept = self.weights if plan.averaging is None else self.weights.clone()
         self._steps, self._planned_steps = 0, plan.epochs * task.steps_per_epoch
         self._deadline = time.monotonic() + (math.inf if plan.max_seconds is None else plan.max_seconds)
-
-    def _views(self, flat: torch.Tensor) -> list[torch.Tensor]:
-        pieces = torch.split(flat, [parameter.numel() for parameter in self._parameters])
-        return [piece.view_as(parameter) for piece, parameter in zip(pieces, self._parameters, strict=True)]
 
     def out_of_time(self) -> bool:
         return time.monotonic() >= self._deadline
@@ -148,7 +141,7 @@ class _Stepper:
 
     def _step(self, loss: torch.Tensor) -> None:
         plan, gradient = self._plan, self._optimizer.gradient
-        torch._foreach_copy_(self._gradients, self._differentiate(loss))
+        torch._foreach_copy_(self._optimizer.gradients, self._differentiate(loss))
         if plan.clip_norm is not None:
             gradient.mul_((plan.clip_norm / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp_(max=1))
         self._optimizer.step(

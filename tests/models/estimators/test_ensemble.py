@@ -206,3 +206,12 @@ def test_max_seconds_still_gives_a_model():
     model = fit(curved(), {"max_seconds": 1e-6})
     assert len(model.report.epochs) == 1
     assert np.isfinite(predict(model, curved())).all()
+
+
+def test_on_a_wide_table_the_networks_see_the_columns_that_matter():
+    frame, random = inputs(700, [f"x{number}" for number in range(220)])
+    frame["y"] = np.sin(2 * frame.x200) + abs(frame.x7) + 0.1 * random.normal(size=700)
+    model = fit(frame, {"refit": False})
+    errors = {part.name: part.validation_error for part in model.report.parts}
+    assert errors["networks"] < 0.7 * errors["linear"]
+    assert loads(dumps(model)).predictor.parts["networks"].expansion.columns.size < 100

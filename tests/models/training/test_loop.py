@@ -3,7 +3,7 @@ import torch
 
 from leadtime_models.monitor import Silent
 from leadtime_models.training.loop import Plan, run
-from leadtime_models.training.optimizers import rate_factor
+from leadtime_models.training.optimizers import Optimizer, rate_factor
 
 
 class Bowl:
@@ -45,6 +45,21 @@ def test_it_takes_the_steps_that_torch_optim_takes(name, reference, more):
     assert all(
         torch.allclose(a, b, atol=1e-5) for a, b in zip(ours.parameters, theirs.parameters, strict=True)
     )
+
+
+@pytest.mark.parametrize("shape", [(20, 40), (3, 40, 20)])
+def test_muon_moves_a_matrix_about_equally_in_all_of_its_gradients_directions(shape):
+    torch.manual_seed(0)
+    matrix, bias = torch.zeros(shape), torch.zeros(3)
+    optimizer = Optimizer("muon", [matrix, bias], 0, (0.9, 0.95))
+    gradient = torch.randn(shape) * torch.logspace(0, -1, shape[-1])
+    optimizer.gradients[0].copy_(gradient)
+    optimizer.gradients[1].fill_(7)
+    optimizer.step(0.2)
+    left, _, right = torch.linalg.svd(gradient, full_matrices=False)
+    moves = (left.mT @ -matrix @ right.mT).diagonal(dim1=-2, dim2=-1)
+    assert 0.5 < moves.min() <= moves.max() < 1.4
+    assert torch.allclose(bias, torch.tensor(-0.2))
 
 
 @pytest.mark.parametrize("averaging", [None, 0.1])

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from leadtime_models.arrays import Floats
+from leadtime_models.arrays import Floats, Integers
 from leadtime_models.estimators.ensemble.blending import Judge, choose_weights
 from leadtime_models.estimators.ensemble.frame import Relative
 from leadtime_models.estimators.ensemble.framing import Framed, fit_frame, refit_frame
@@ -18,6 +18,8 @@ from leadtime_models.report import Part
 from leadtime_models.training.objective import Objective
 
 _MOST_TARGETS_FOR_TREES = 16  # each target needs trees of its own, in training and at every predict
+_WIDE = 200  # columns
+_ROWS_A_COLUMN, _FEWEST_COLUMNS, _MOST_COLUMNS = 40, 16, 150  # that the networks see of a wide table
 
 
 def fit_ensemble(problem: Problem) -> Fit:
@@ -54,7 +56,12 @@ class _Fitting:
 
     def _fit_parts(self) -> dict[str, FittedPart]:
         problem, rows, relative = self._problem, self._framed.rows, self._relative(self._framed)
-        self._networks = NetworkTrainer(problem, self._framed, relative, self._judge)
+        has_trees = not self._shaped and len(problem.layout.targets) <= _MOST_TARGETS_FOR_TREES
+        columns: Integers = np.arange(relative.inputs.numbers.shape[1])
+        if has_trees:
+            self._trees = TreeTrainer(problem, relative)
+            columns = self._promising(relative) if len(columns) > _WIDE else columns
+        self._networks = NetworkTrainer(problem, self._framed, relative, self._judge, columns)
         share = (0.5 if problem.spec.training.refit else 0.8) + 0.2 * self._shaped
         self._history = self._networks.fit(self._framed, relative, self._seconds(share))
         parts: dict[str, FittedPart] = {"networks": self._networks.networks()}
@@ -64,11 +71,17 @@ class _Fitting:
         if not self._shaped and problem.spec.loss.kind == "mse":
             self._linear = LinearTrainer(self._framed.sizes)
             parts["linear"] = self._linear.fit(rows, relative, self._judge)
-        if not self._shaped and len(problem.layout.targets) <= _MOST_TARGETS_FOR_TREES:
-            self._trees = TreeTrainer(problem, relative)
+        if has_trees:
             share = 0.3 if problem.spec.training.refit else 1.0
             parts["trees"] = self._trees.fit(rows, relative, self._judge, self._seconds(share))
         return parts
+
+    def _promising(self, relative: Relative) -> Integers:
+        """Among hundreds of columns networks learn mostly noise. The other parts still see them all."""
+        gains = self._trees.gains(self._framed.rows, relative)
+        gains[len(self._problem.layout.numbers) :] = np.inf  # the frame's own columns
+        count = min(max(len(self._framed.rows) // _ROWS_A_COLUMN, _FEWEST_COLUMNS), _MOST_COLUMNS)
+        return np.sort(np.argsort(-gains, kind="stable")[: count + np.isinf(gains).sum()])
 
     def _refit(self, weights: dict[str, float]) -> EnsemblePredictor:
         self._problem.monitor.stage("refitting")

@@ -27,7 +27,7 @@ class Ensemble(Kind):
             "batch_size": batch_size(spec, rows),
             "learning_rate": 4e-3,
             "weight_decay": 0.02,
-            "optimizer": "adamw",
+            "optimizer": "muon",
             "schedule": "constant",
             "shuffle": True,
             "loss": "mse",

@@ -21,10 +21,10 @@ from leadtime_models.estimators.protocol import CHUNK_ROWS, Problem
 from leadtime_models.training.loop import History, Plan, run, training_device
 from leadtime_models.training.objective import Objective
 
-_MEMBERS, _WIDTH, _EMBEDDING_WIDTH = 4, 96, 8
+_MEMBERS, _WIDTH, _EMBEDDING_WIDTH = 6, 64, 8
 _INITIAL_SIZE = 0.4
 _UNKNOWN_SHARE = 0.1  # of category cells in a batch, so that an unseen value gets a sensible answer
-_REFIT_SHARE = 0.35  # of the epochs to the best one: the refit carries on from there
+_REFIT_SHARE = 0.6  # of the epochs to the best one: the refit carries on from there
 # At first half the rows come with their era, so that validation can tell whether things drift with time.
 _ERA_GAIN = 0.94  # eras are used only if they cut the validation loss to this share
 _ERA_TRIAL = 5  # epochs, after which every row has its era, or none has
@@ -37,13 +37,15 @@ Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # row numbers, expanded
 class NetworkTrainer:
     """The loop's task. `fit` stops by the validation rows; `refit` carries on from there with all rows."""
 
-    def __init__(self, problem: Problem, framed: Framed, relative: Relative, judge: Judge) -> None:
+    def __init__(
+        self, problem: Problem, framed: Framed, relative: Relative, judge: Judge, columns: Integers
+    ) -> None:
         self._problem, self._training, self._judge = problem, problem.spec.training, judge
         self._device, self._random = training_device(), np.random.default_rng(self._training.seed)
         fast_halves = self._device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         self._dtype = torch.bfloat16 if fast_halves else torch.float32
         frame = framed.frame
-        self._expansion = Expansion.fit(relative.inputs.numbers, np.flatnonzero(frame.divide == 1))
+        self._expansion = Expansion.fit(relative.inputs.numbers, columns, np.flatnonzero(frame.divide == 1))
         self.eras_help, self._on_trial, self._verdicts = False, bool(len(frame.now)), list[bool]()
         if self._on_trial:
             gappy = np.append(self._expansion.gappy, len(frame.centre))
@@ -88,8 +90,8 @@ class NetworkTrainer:
     def _initial_parameters(self, framed: Framed, relative: Relative) -> list[torch.Tensor]:
         sample = self._expansion(relative.inputs.numbers[spaced(len(framed.rows), 5000)])
         inputs, targets = sample.shape[1] + _EMBEDDING_WIDTH * len(framed.sizes), relative.level.shape[1]
-        first = self._random.normal(0, _INITIAL_SIZE / inputs**0.5, (_MEMBERS * _WIDTH, inputs))
-        first[:, np.flatnonzero(~sample.any(0))] = 0  # a column that never moved must have no effect
+        first = self._random.normal(0, _INITIAL_SIZE / inputs**0.5, (_MEMBERS, _WIDTH, inputs))
+        first[..., np.flatnonzero(~sample.any(0))] = 0  # a column that never moved must have no effect
         loss, skip = self._problem.spec.loss, np.zeros((inputs, targets))
         head = np.zeros((_MEMBERS, targets, _WIDTH))
         if loss.trading:  # a Sharpe ratio has no slope where every position is 0

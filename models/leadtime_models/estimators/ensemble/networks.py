@@ -12,7 +12,7 @@ from leadtime_models.columns.rows import Inputs
 
 _BINS = 8
 _FEW_VALUES = 25  # a column with no more, such as the hour, gets a ramp between each pair
-_MOST_RAMPS = 400
+_MOST_RAMPS = 160
 _FEWEST_ROWS_FOR_RAMPS = 500
 _SOFT_LIMIT = 3.0
 
@@ -24,13 +24,14 @@ class Expansion:
     ramp_columns: Integers  # the first ramp is constant, and stands in for the first layer's bias
     ramp_slopes: Floats
     ramp_shifts: Floats
-    gappy: Integers  # the columns that had gaps in training
+    columns: Integers  # those that the networks see
+    gappy: Integers  # those of them that had gaps in training
 
     @classmethod
-    def fit(cls, numbers: Floats, plain: Integers) -> Expansion:
+    def fit(cls, numbers: Floats, columns: Integers, plain: Integers) -> Expansion:
         """Only the `plain` columns, which are not relative to the level, get ramps."""
         sample = np.nan_to_num(numbers[spaced(len(numbers), 10_000)])
-        ramps = [(0, 0.0, 0.5)]
+        ramps, plain = [(0, 0.0, 0.5)], np.intersect1d(plain, columns)
         allowed = _MOST_RAMPS // max(len(plain), 1) if len(numbers) > _FEWEST_ROWS_FOR_RAMPS else 0
         for column in plain if allowed > 1 else []:
             edges = np.unique(sample[:, column])
@@ -41,9 +42,9 @@ class Expansion:
                 ramps += [
                     (column, slope, -slope * low - 0.5) for slope, low in zip(slopes, edges, strict=False)
                 ]
-        columns, slopes, shifts = (np.array(each) for each in zip(*ramps, strict=True))
-        gappy = np.flatnonzero(np.isnan(numbers).any(0))
-        return cls(columns, slopes.astype(np.float32), shifts.astype(np.float32), gappy)
+        ramp_columns, slopes, shifts = (np.array(each) for each in zip(*ramps, strict=True))
+        gappy = np.intersect1d(np.flatnonzero(np.isnan(numbers).any(0)), columns)
+        return cls(ramp_columns, slopes.astype(np.float32), shifts.astype(np.float32), columns, gappy)
 
     def __call__(self, numbers: Floats) -> Floats:
         gaps = np.isnan(numbers)
@@ -52,13 +53,15 @@ class Expansion:
         ramps *= self.ramp_slopes
         ramps += self.ramp_shifts
         ramps.clip(-0.5, 0.5, out=ramps)
+        if len(self.columns) < numbers.shape[1]:
+            numbers = numbers.take(self.columns, 1)
         soft = numbers / np.sqrt(1 + numbers * numbers * _SOFT_LIMIT**-2)
         return np.concatenate([ramps, soft, gaps.take(self.gappy, 1)], 1)
 
 
 class Weights(NamedTuple):
     embeddings: Numeric  # [all categories' codes, embedding width], shared by the members
-    first: Numeric  # [members × width, inputs]
+    first: Numeric  # [members, width, inputs]
     second: Numeric  # [members, width, width]
     second_bias: Numeric  # [members, width, 1]
     head: Numeric  # [members, targets, width]
@@ -70,7 +73,7 @@ class Weights(NamedTuple):
         if codes.shape[1]:
             x = library_of(x).concatenate([x, _rows(self.embeddings, codes.ravel()).reshape(len(x), -1)], 1)
         # With the rows last, each member's hidden units lie together, and nothing has to be copied.
-        hidden = _relu(self.first @ x.T).reshape(members, -1, len(x))
+        hidden = _relu(self.first.reshape(-1, x.shape[1]) @ x.T).reshape(members, -1, len(x))
         hidden = _relu(_affine(self.second, hidden, self.second_bias))
         return (self.head @ hidden).swapaxes(1, 2) + x @ self.skip
 

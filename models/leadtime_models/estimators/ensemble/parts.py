@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from leadtime_models.arrays import Floats, spaced
 from leadtime_models.columns.examples import Examples
 from leadtime_models.estimators.ensemble.blending import Judge
 from leadtime_models.estimators.ensemble.frame import Relative
@@ -18,8 +19,9 @@ from leadtime_models.estimators.trees.growing import Grove, Matrix, Parameters, 
 from leadtime_models.estimators.trees.predictor import TreePredictor, as_matrix
 
 _MOST_ROUNDS, _PATIENCE, _MIN_GAIN = 500, 25, 0.0005
-_REFIT_FACTOR = 1.1  # more rows bear more rounds
+_REFIT_FACTOR = 1.3  # more rows bear more rounds
 _MANY_ROWS = 200_000
+_PROBE_ROWS, _PROBE_ROUNDS = 20_000, 40
 
 
 class TreeTrainer:
@@ -50,6 +52,15 @@ class TreeTrainer:
 
         self._rounds = grove.grow_to_best(score, _MOST_ROUNDS, _PATIENCE, deadline, _MIN_GAIN)
         return TreePredictor(grove.texts(self._rounds))
+
+    def gains(self, rows: Examples, relative: Relative) -> Floats:
+        """[number columns]: what a few quick trees gain from each."""
+        matrix, some = _matrix(rows, relative), spaced(len(rows), _PROBE_ROWS)
+        some = np.union1d(some, matrix.weights.argmax(0))  # LightGBM refuses a target with no row
+        sample = replace(matrix, x=matrix.x[some], targets=matrix.targets[some], weights=matrix.weights[some])
+        grove = Grove(sample, self._parameters | {"learning_rate": 0.2, "max_bin": 15, "num_leaves": 12})
+        grove.grow(_PROBE_ROUNDS)
+        return grove.gains()[: relative.inputs.numbers.shape[1]]
 
     def refit(self, rows: Examples, relative: Relative, seconds: float | None) -> TreePredictor:
         deadline, rounds = time.monotonic() + (seconds or math.inf), round(self._rounds * _REFIT_FACTOR)

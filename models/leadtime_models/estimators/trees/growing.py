@@ -141,6 +141,11 @@ class Grove:
             booster.eval_valid(collect)
         return np.column_stack(columns)
 
+    def gains(self) -> Floats:
+        """[inputs]: how much of the loss the splits on each have removed."""
+        gains: Floats = np.sum([booster.feature_importance("gain") for booster in self._boosters], axis=0)
+        return gains
+
     def texts(self, rounds: int | None = None) -> list[str]:
         """Each booster after `rounds`, or as it is, in LightGBM's text format."""
         lengths = self._lengths[-1 if rounds is None else rounds - 1]
