@@ -1,11 +1,10 @@
 """A trained table model: it predicts, and scores itself on fresh rows. Nothing here needs torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +29,8 @@ from leadtime_models.options import as_list
 from leadtime_models.report import Evaluation, Report
 from leadtime_models.spec import Spec
 from leadtime_models.training.units import Units
+
+Result = TypeVar("Result")
 
 _PARTS: dict[str, Any] = {
     "encoder": Encoder,
@@ -84,7 +85,7 @@ class TableModel:
         if len(quantiles):
             self._check_levels(quantiles)
         oddities = Oddities()
-        parts = self._answers(self._chunks(rows, oddities), quantiles, threads)
+        parts = self._answers(rows, quantiles, threads, oddities)
         if not parts:
             parts = [np.empty((1 + len(quantiles), 0, len(self.targets)))]
         answers = parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
@@ -102,30 +103,26 @@ class TableModel:
                 f"Quantiles must lie strictly between 0 and 1, unlike {listing(wrong)}.", ("quantiles",)
             )
 
-    def _chunks(self, rows: Any, oddities: Oddities) -> Iterator[Inputs]:
+    def _answers(self, rows: Any, levels: Sequence[float], threads: int, oddities: Oddities) -> list[Floats]:
+        """One for each chunk of rows, so that nothing else of the table's size is made."""
         if isinstance(rows, RawRows):
             inputs = self.encoder.encode(rows, oddities)
-            for start in range(0, len(inputs), CHUNK_ROWS):
-                yield inputs if len(inputs) <= CHUNK_ROWS else inputs[start : start + CHUNK_ROWS]
-            return
+            if 0 < len(inputs) <= CHUNK_ROWS:
+                return [self._answer(inputs, levels)]
+            return _by_chunk(lambda chunk: self._answer(inputs[chunk], levels), len(inputs), threads)
         table = as_table(rows)
         converted, categories = feature_columns(table, self.features)
-        columns = list(converted)
-        codes = self.encoder.codes(categories, table.num_rows, oddities)
-        for start in range(0, table.num_rows, CHUNK_ROWS):
-            chunk = slice(start, min(start + CHUNK_ROWS, table.num_rows))
-            numbers = side_by_side(columns, chunk)
-            self.encoder.inspect(numbers, oddities)
-            yield Inputs(numbers, codes[chunk])
+        columns, codes = list(converted), self.encoder.codes(categories, table.num_rows, oddities)
 
-    def _answers(self, chunks: Iterator[Inputs], levels: Sequence[float], threads: int) -> list[Floats]:
-        if threads == 1:
-            return [self._answer(inputs, levels) for inputs in chunks]
-        parts: list[Floats] = []
-        with ThreadPoolExecutor(threads) as pool:
-            while batch := list(islice(chunks, 8 * threads)):  # a few at a time, to bound memory
-                parts += pool.map(self._answer, batch, repeat(levels))
-        return parts
+        def answer(chunk: slice) -> tuple[Floats, Oddities]:
+            numbers, own = side_by_side(columns, chunk), Oddities()
+            self.encoder.inspect(numbers, own)
+            return self._answer(Inputs(numbers, codes[chunk]), levels), own
+
+        parts = _by_chunk(answer, table.num_rows, threads)
+        for _, own in parts:
+            oddities.add_later(own)
+        return [answers for answers, _ in parts]
 
     @np.errstate(all="ignore")
     def _answer(self, inputs: Inputs, levels: Sequence[float]) -> Floats:
@@ -236,3 +233,11 @@ class TableModel:
         self.baselines.linear(
             self.baselines.scaler(inputs.numbers), inputs.within(self.baselines.sizes).codes
         )
+
+
+def _by_chunk(work: Callable[[slice], Result], rows: int, threads: int) -> list[Result]:
+    chunks = [slice(start, min(start + CHUNK_ROWS, rows)) for start in range(0, rows, CHUNK_ROWS)]
+    if threads == 1:
+        return list(map(work, chunks))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, chunks))

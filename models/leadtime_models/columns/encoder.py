@@ -58,6 +58,12 @@ class Oddities:
         self.far: dict[str, float] = {}
         self.unseen: dict[str, list[str]] = {}
 
+    def add_later(self, later: "Oddities") -> None:
+        """Takes in what `inspect` found in later rows."""
+        self.empty |= later.empty
+        for name, value in later.far.items():
+            self.far.setdefault(name, value)
+
     def notices(self) -> list[Notice]:
         found = []
         if self.empty:

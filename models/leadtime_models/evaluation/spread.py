@@ -79,7 +79,8 @@ def _mean(values: Floats) -> Floats:
 def _shapes(scaler: Scaler, inputs: Inputs, predicted: Floats) -> Floats:
     """Errors may grow with an input or a prediction, or with its distance from the middle."""
     x = scaler(np.concatenate([inputs.numbers, predicted], 1))
-    x = np.arcsinh(np.minimum(np.maximum(x, -3), 3))
+    x.clip(-3, 3, out=x)
+    x /= np.sqrt(1 + 0.2 * x * x)
     return np.concatenate([x, abs(x)], 1)
 
 

@@ -26,6 +26,7 @@ def main() -> None:
     # A signal sent to the whole process group is the worker's to handle: it hands the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(NICENESS)  # before the imports, which would otherwise slow the API's start
     from leadtime.jobs import workbench
 
     workbench.preload()
@@ -49,7 +50,6 @@ def _serve(channel: Channel) -> NoReturn:
     from leadtime.jobs import workbench
 
     try:
-        os.nice(NICENESS)
         with suppress(OSError):  # Linux only: when memory runs out, take this process and not the API
             Path("/proc/self/oom_score_adj").write_text("1000")
         workbench.serve(channel)
