@@ -1,9 +1,11 @@
 """The `boosting` and `forest` kinds."""
 
+import re
+
 import numpy as np
 import pytest
 
-from leadtime_models import InputError, dumps, resolve, train
+from leadtime_models import CheckpointError, InputError, dumps, loads, resolve, train
 from tests.models.planted import curved, inputs, predict
 
 RISING = {"kind": "monotonic", "feature": "a", "strength": 1}
@@ -91,3 +93,46 @@ def test_monotonic_is_a_hard_constraint():
 def test_what_they_cannot_honour_is_refused(spec):
     with pytest.raises(InputError, match="cannot honour"):
         resolve(spec, curved().eval("y = abs(y)"))
+
+
+@pytest.mark.parametrize(
+    "loss", [{"kind": "quantile", "quantile": 1e-60}, {"kind": "cost", "under": 1e9, "over": 1}]
+)
+def test_a_quantile_that_rounds_to_0_or_1_trains(loss):
+    frame = curved(60)
+    assert np.isfinite(predict(fit(frame, loss=loss, epochs=2), frame)).all()
+
+
+@pytest.fixture(scope="module")
+def saved():
+    frame = curved(600).assign(shop=list("uvw") * 200)
+    return dumps(fit(frame.assign(y=frame.y + 9 * (frame.shop == "u")), epochs=6))
+
+
+def test_a_loaded_checkpoint_can_be_saved_and_loaded_again(saved):
+    frame = curved(5).assign(shop="u")
+    np.testing.assert_array_equal(predict(loads(dumps(loads(saved))), frame), predict(loads(saved), frame))
+
+
+@pytest.mark.parametrize(
+    ("name", "first_value", "fault"),
+    [
+        ("left_child", "0", "leads back"),
+        ("right_child", "99", "out of it"),
+        ("split_feature", "7", "column that is not there"),
+        ("decision_type", "1", "categories that are not there"),
+        ("cat_boundaries", "5", "not in LightGBM's format"),
+        ("num_leaves", "99", "not in LightGBM's format"),
+        ("leaf_value", "", "not in LightGBM's format"),
+        ("num_class", "0", "not in LightGBM's format"),
+        ("split_gain", "x", "Unknown token"),
+    ],
+)
+def test_damaged_trees_are_refused_despite_a_good_checksum(saved, name, first_value, fault):
+    model = loads(saved)
+    trees = model.predictor.trees
+    text = re.sub(rf"\n{name}=\S+", f"\n{name}={first_value}", trees._texts[0], count=1)
+    sizes = " ".join(str(len(tree)) for tree in re.findall(r"Tree=.*?\n\n\n", text, re.DOTALL))
+    trees._texts = [re.sub("tree_sizes=.*", f"tree_sizes={sizes}", text)]
+    with pytest.raises(CheckpointError, match=fault):
+        loads(dumps(model))

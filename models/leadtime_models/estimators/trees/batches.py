@@ -19,7 +19,7 @@ _CELLS = 1 << 22  # leaves × words of rows held at once
 _LARGEST = np.float64(1e308)  # so that a gap, as infinity, lies beyond every cell and threshold
 _TREES_AT_ONCE = 32  # their rows' values stay in the processor's cache
 # The bits of LightGBM's decision_type.
-_CATEGORICAL, _GAPS_GO_LEFT, _SAW_GAPS = 1, 2, 8
+CATEGORICAL, _GAPS_GO_LEFT, _SAW_GAPS = 1, 2, 8
 
 
 def field(text: str, name: str, dtype: type = np.int64) -> NDArray[Any]:
@@ -115,7 +115,7 @@ def _tests(text: str, tree_of: Integers) -> tuple[list[_Cuts | _Subsets], Intege
     decisions = field(text, "decision_type")
     # LightGBM reads a gap as 0 in a column that had none in training.
     gaps_go_left = np.where(decisions & _SAW_GAPS, decisions & _GAPS_GO_LEFT > 0, thresholds >= 0)
-    groups = 3 * columns + np.where(decisions & _CATEGORICAL, 2, gaps_go_left)
+    groups = 3 * columns + np.where(decisions & CATEGORICAL, 2, gaps_go_left)
     bitsets = _Bitsets(text)
     tests: list[_Cuts | _Subsets] = []
     answers, count = np.zeros(len(columns), np.intp), 1

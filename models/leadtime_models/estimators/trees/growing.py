@@ -22,6 +22,7 @@ from leadtime_models.training.losses.distance import Huber
 Parameters = dict[str, Any]
 
 _FEWEST_TO_SAMPLE = 20  # rows: a sample of fewer may be empty, which LightGBM refuses, so they are repeated
+_LEAST_TAIL = 1e-7  # LightGBM holds a quantile as a float32, and refuses one that rounds to 0 or 1
 _ALWAYS = {
     "verbose": -1,
     "metric": "None",
@@ -36,7 +37,7 @@ _ALWAYS = {
 def objective_for(loss: BaseLoss) -> Parameters:
     """LightGBM's name for any loss but the trading ones."""
     if loss.level is not None:
-        return {"objective": "quantile", "alpha": loss.level}
+        return {"objective": "quantile", "alpha": min(max(loss.level, _LEAST_TAIL), 1 - _LEAST_TAIL)}
     if isinstance(loss, Huber):
         return {"objective": "huber", "alpha": loss.delta}
     if isinstance(loss, Tweedie):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 from leadtime_models.arrays import Floats, State, nest, unnest
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.estimators.trees.batches import MOST_LEAVES, BatchTrees, field
+from leadtime_models.estimators.trees.checking import checked
 from leadtime_models.training.units import Units
 
 _BATCH_ROWS = 48  # on fewer, LightGBM's own walk is as fast
@@ -24,12 +26,17 @@ def as_matrix(inputs: Inputs) -> Floats:
     return np.concatenate([inputs.numbers, inputs.codes], 1, dtype=inputs.numbers.dtype, casting="unsafe")
 
 
+def _booster(text: str) -> lgb.Booster:
+    # Given their sizes, LightGBM parses the trees in threads, where any error aborts the process.
+    return lgb.Booster(model_str=re.sub(r"\ntree_sizes=.*", "", text, count=1))
+
+
 class TreePredictor:
     """One booster for each target. LightGBM reads a gap as 0 in a column that had none in training."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = texts
-        self._boosters = [lgb.Booster(model_str=text) for text in texts]
+        self._boosters = [_booster(text) for text in texts]
 
     def predict(self, inputs: Inputs) -> Floats:
         return self.predict_matrix(as_matrix(inputs))
@@ -58,7 +65,7 @@ class TreePredictor:
     @classmethod
     def from_state(cls, state: State) -> TreePredictor:
         arrays = state[0]
-        return cls([arrays[str(place)].tobytes().decode() for place in range(len(arrays))])
+        return cls([checked(arrays[str(place)].tobytes().decode()) for place in range(len(arrays))])
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Trees:
     def predictor(self) -> TreePredictor:
         from leadtime_models.estimators.trees.predictor import TreePredictor
 
-        return TreePredictor([self.text.tobytes().decode()])
+        return TreePredictor.from_state(({"0": self.text}, {}))
 
     def predict(self, inputs: Inputs) -> Floats:
         values = self.predictor.predict_matrix(tree_cells(inputs, *_every_cell(inputs)))
