@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from leadtime_models import InputError, Spec
-from leadtime_models.evaluation.search.plan import plan_search
+from leadtime_models.evaluation.search.plan import plan_search, trial_rows
 from leadtime_models.evaluation.search.study import Search
 from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec, run_trial
 
@@ -101,3 +101,9 @@ def test_time_is_kept_for_the_winner():
     assert search.is_over()
     assert search.ask() is None
     assert 200 < search.final_spec()["training"]["max_seconds"] < 1000
+
+
+def test_trials_on_series_stop_before_the_validation_part_whatever_the_weights():
+    table = pa.table({"step": range(100), "y": np.sin(range(100)), "weight": [0] * 50 + [1] * 50})
+    spec = Spec(target="y", time="step", weight="weight", horizon=2, validation={"fraction": 0.2})
+    assert trial_rows(table, spec)[0].num_rows == 80

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
@@ -75,7 +76,9 @@ def trial_rows(table: pa.Table, spec: Spec) -> tuple[pa.Table, Spec]:
     """The rows before the validation part, and the spec that holds out their own latest."""
     resolved = resolve(spec, table)
     roles = Roles.read(table, resolved)
-    split = split_times(roles.keys[roles.usable], resolved.validation, roles.time_type)
+    # A series model's split counts the times of weight 0 too.
+    counted = roles.usable if resolved.horizon is None else ~np.isnan(roles.targets).all(1)
+    split = split_times(roles.keys[counted], resolved.validation, roles.time_type)
     inner = {"validation": Validation(gap=resolved.validation.gap), "frequency": resolved.frequency}
     return table.filter(roles.keys < split.train_stop), spec.model_copy(update=inner)
 

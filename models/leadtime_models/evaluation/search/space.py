@@ -36,7 +36,6 @@ SPACE: dict[str, dict[str, Suggest]] = {
     "estimator": {
         "n_latent": _layers,
         "width": _around(2),
-        "members": _around(2),
         "dropout_p": _between(0, 0.5),
         "l1_ratio": _between(0, 1),
         "n_leaves": _around(4),
