@@ -13,7 +13,7 @@ import orjson
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from leadtime_models.errors import CheckpointError
+from leadtime_models.errors import CheckpointError, TrainingError
 from leadtime_models.models import Model
 from leadtime_models.series_model import SeriesModel
 from leadtime_models.table_model import TableModel
@@ -32,7 +32,16 @@ def dumps(model: Model) -> bytes:
     content = {"family": family, "reading": model.reading, "state": info}
     text = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     metadata = {"leadtime_format": str(FORMAT), "sha256": _checksum(text, arrays), "model": text}
-    return safetensors.numpy.save(arrays, metadata)
+    try:
+        return safetensors.numpy.save(arrays, metadata)
+    except safetensors.SafetensorError as error:
+        if "header too large" not in str(error):
+            raise
+        raise TrainingError(
+            "too_large",
+            "The values of the model's categories and series ids take over 100 MB, which is more than a "
+            "checkpoint holds. Leave free text and row ids out of features.",
+        ) from error
 
 
 def loads(data: bytes, most_bytes: int = MOST_BYTES) -> Model:

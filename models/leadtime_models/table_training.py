@@ -27,6 +27,7 @@ from leadtime_models.evaluation.provenance import Provenance
 from leadtime_models.evaluation.scoring import Scorer
 from leadtime_models.evaluation.splits import split_times
 from leadtime_models.monitor import Monitor
+from leadtime_models.notices import Notice
 from leadtime_models.report import Report, SamplePoint
 from leadtime_models.spec import Spec
 from leadtime_models.table_model import TableModel
@@ -47,6 +48,8 @@ def train_table(
         spec, rows, features, _extras(table, spec, prior), target_bounds(spec, table), monitor, threads
     )
     fit = spec.estimator.fit(problem)
+    if spec.prior_version is not None:
+        fit.warnings += _prior_notices(spec, table.take(rows.order[-len(problem.validation) :]), prior)
     monitor.stage("evaluating")
     with np.errstate(all="ignore"):
         held_out = _held_out_model(problem, fit, rows, features, column_types_of(spec, table, features))
@@ -71,6 +74,19 @@ def _extras(table: pa.Table, spec: Spec, prior: Any) -> dict[str, Floats]:
             :, [prior.targets.index(t) for t in spec.targets]
         ]
     return extras
+
+
+def _prior_notices(spec: Spec, validation: pa.Table, prior: TableModel) -> list[Notice]:
+    """What the prior learnt from the validation rows reaches the new weights through the penalty."""
+    try:
+        rows, _, _ = prior.read(validation, prior.spec_for(validation))
+    except InputError:  # the rows lack one of its targets, so they are not the ones it learnt from
+        return []
+    message = (
+        f"Version {spec.prior_version}, which the prior penalty names, trained on some of the validation "
+        "rows, so these scores flatter this version. Validate on later rows."
+    )
+    return [Notice(code="in_sample", message=message)] if prior.provenance.trained_on(rows) else []
 
 
 def check_prior(spec: Spec, table: pa.Table, prior: Any) -> None:
@@ -124,9 +140,12 @@ def _held_out_model(
 ) -> TableModel:
     spec, layout, train, validation = problem.spec, problem.layout, problem.train, problem.validation
     predicted = predict_all(fit.held_out, validation.inputs)
-    if not np.isfinite(predicted).all():
+    served = predict_all(fit.served, validation.inputs[-1:])
+    if not (np.isfinite(predicted).all() and np.isfinite(served).all()):
         raise TrainingError(
-            "diverged", "The model's predictions are not finite. Lower training.learning_rate."
+            "diverged",
+            "The model's predictions are not finite. Lower training.learning_rate, "
+            "and check the table for extreme values.",
         )
     baselines = Baselines.fit(train, layout.sizes, spec.loss)
     refitted = fit.served is not fit.held_out

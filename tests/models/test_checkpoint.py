@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from leadtime_models import CheckpointError, checkpoint, dumps, loads
+from leadtime_models import CheckpointError, TrainingError, checkpoint, dumps, loads, train
 from tests.models.planted import curved, fit
 
 
@@ -47,3 +47,17 @@ def test_weights_that_do_not_fit_are_refused_despite_a_good_checksum(saved, weig
     network.head = network.head._replace(weight=weight)
     with pytest.raises(CheckpointError, match="shapes"):
         loads(dumps(model))
+
+
+def test_categories_too_large_for_a_checkpoint_fail_with_the_mend(saved):
+    model = loads(saved)
+    model.last_values.names[0] = "x" * 100_000_000
+    with pytest.raises(TrainingError, match="free text"):
+        dumps(model)
+
+
+def test_a_refit_that_could_not_be_loaded_makes_no_model():
+    frame = curved(60).assign(weight=[1e-300] * 48 + [1e99] * 12)
+    spec = {"target": "y", "weight": "weight", "estimator": {"kind": "linear"}}
+    with np.errstate(all="ignore"), pytest.raises(TrainingError, match="not finite"):
+        train(frame, spec, threads=1)

@@ -61,11 +61,16 @@ class Ids:
 
     @classmethod
     def from_state(cls, columns: list[list[Any]]) -> Ids:
-        return cls([pa.array(column) for column in columns])
+        return cls([pa.array(column, pa.uint64() if _is_unsigned(column) else None) for column in columns])
 
     def name(self, place: int | np.integer) -> str:
         """For a message."""
         return describe(self.keys[place])
+
+
+def _is_unsigned(ids: list[Any]) -> bool:
+    """Arrow takes whole numbers for int64, which a hash may not fit."""
+    return isinstance(ids[0], int) and max(ids) >= 2**63
 
 
 def describe(key: Key) -> str:

@@ -219,3 +219,9 @@ def test_the_shortest_table_that_can_be_split_trains():
 
     assert model.forecast().table["t"].to_pylist() == [3, 4, 5, 6, 7]
     assert {"short_history", "few_validation_rows"} <= codes(model.report)
+
+
+def test_ids_beyond_int64_survive_a_checkpoint():
+    model = fit(shops(30, stores=(np.uint64(7), np.uint64(2**63 + 5))), target="units", series="store")
+    forecast = leadtime_models.loads(leadtime_models.dumps(model)).forecast(horizon=1)
+    assert forecast.table["store"].to_pylist() == [7, 2**63 + 5]

@@ -100,3 +100,11 @@ def test_concentration_spreads_the_positions():
     models = with_and_without(frame, penalty, {"loss": "sharpe"}, target=["p", "q", "r"])
     shaped, plain = (abs(predict(model, frame)) for model in models)
     assert (shaped.max(1) / shaped.sum(1)).mean() < 0.45 < 0.6 < (plain.max(1) / plain.sum(1)).mean()
+
+
+def test_a_prior_version_that_trained_on_the_validation_rows_is_warned_of():
+    frame, quick = line(3), {"epochs": 1}
+    shaped = quick | {"penalties": [{"kind": "prior", "version": 1, "strength": 1}]}
+    for refit in (False, True):
+        model = fit(frame, training=shaped, prior=fit(frame, training=quick | {"refit": refit}))
+        assert ("in_sample" in {warning.code for warning in model.report.warnings}) == refit
