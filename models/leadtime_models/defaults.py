@@ -68,6 +68,7 @@ def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
     spec = spec.model_copy(update={"validation": validation, "training": training})
     _check_split(spec, roles)
     _check_targets(spec, roles.targets)
+    _check_bounds(spec)
     _check_objective(spec, table, roles)
     kind.check(spec)
     return spec
@@ -108,6 +109,18 @@ def _check_targets(spec: Spec, targets: Floats) -> None:
                 f"needs it within {low:g} to {high:g}. {mend}",
                 ("target",),
             )
+
+
+def _check_bounds(spec: Spec) -> None:
+    if spec.bounds is None or spec.estimator.output_range is None:
+        return
+    (low, high), (least, most) = spec.bounds, spec.estimator.output_range
+    if (low is not None and low > most) or (high is not None and high < least):
+        raise InputError(
+            f"This head_activation predicts {least:g} to {most:g}, which is outside bounds. "
+            "Use 'identity', or change bounds.",
+            ("bounds",),
+        )
 
 
 def _check_objective(spec: Spec, table: pa.Table, roles: Roles) -> None:

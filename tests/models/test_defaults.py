@@ -41,6 +41,7 @@ def penalty(**options):
         ({}, {"validation": {"from": "soon"}}, "ISO 8601"),
         ({}, {"training": {"loss": "poisson"}}, "this loss needs it within 0"),
         ({}, {"estimator": {"kind": "mlp", "head_activation": "tanh"}}, "within -1 to 1"),
+        ({"y": 0.5}, {"estimator": {"kind": "mlp", "head_activation": "tanh"}, "bounds": [2, 3]}, "outside"),
         ({}, penalty(kind="monotonic", feature="c"), "names 'c'"),
         ({}, penalty(kind="relation", coefficients={"a": 1}), "names 'a'"),
         ({}, penalty(kind="decorrelate", column="c"), "'c' is missing"),
