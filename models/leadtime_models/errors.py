@@ -25,6 +25,13 @@ class CheckpointError(ValueError):
     """The bytes are not a checkpoint that this release can load."""
 
 
+def check_quantiles(levels: Iterable[float]) -> None:
+    if wrong := [level for level in levels if not 0 < level < 1]:
+        raise InputError(
+            f"Quantiles must lie strictly between 0 and 1, unlike {listing(wrong)}.", ("quantiles",)
+        )
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quoted names for a message, cut short when there are many."""
     names = list(names)

@@ -48,7 +48,7 @@ def train(
             return Trained(*train_table(table, spec, monitor, useful, prior))
         from leadtime_models.series.training import train_series
 
-        return Trained(*train_series(table, spec, monitor, useful, prior))
+        return Trained(*train_series(table, spec, monitor, useful))
 
 
 def compare(trained: Trained, champion: Model, table: Any) -> Comparison:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from leadtime_models.arrays import State, nest, unnest
 from leadtime_models.columns.rows import as_table
 from leadtime_models.columns.types import ColumnType, Feature
-from leadtime_models.errors import InputError, listing
+from leadtime_models.errors import InputError, check_quantiles
 from leadtime_models.report import Evaluation, Report
 from leadtime_models.series import evaluating
 from leadtime_models.series.drift import Watch
@@ -161,8 +161,5 @@ class SeriesModel:
 
 
 def _levels(quantiles: Sequence[float]) -> list[float]:
-    if wrong := [level for level in quantiles if not 0 < level < 1]:
-        raise InputError(
-            f"Quantiles must lie strictly between 0 and 1, unlike {listing(wrong)}.", ("quantiles",)
-        )
+    check_quantiles(quantiles)
     return sorted({float(level) for level in quantiles})

@@ -16,7 +16,7 @@ from leadtime_models.columns.names import find_names
 from leadtime_models.columns.ordering import OrderedRows
 from leadtime_models.columns.rows import Inputs, RawRows, as_table, feature_columns, side_by_side
 from leadtime_models.columns.types import ColumnType, Feature
-from leadtime_models.errors import InputError, listing
+from leadtime_models.errors import InputError, check_quantiles, listing
 from leadtime_models.estimators.protocol import CHUNK_ROWS, Predictor, predict_all
 from leadtime_models.evaluation.advice import missing_target_notices
 from leadtime_models.evaluation.baselines import Baselines, LastValues
@@ -98,10 +98,7 @@ class TableModel:
     def _check_levels(self, levels: Sequence[float]) -> None:
         if self.spec.loss.trading:
             raise InputError("This model outputs positions, which have no quantiles.", ("quantiles",))
-        if wrong := [level for level in levels if not 0 < level < 1]:
-            raise InputError(
-                f"Quantiles must lie strictly between 0 and 1, unlike {listing(wrong)}.", ("quantiles",)
-            )
+        check_quantiles(levels)
 
     def _answers(self, rows: Any, levels: Sequence[float], threads: int, oddities: Oddities) -> list[Floats]:
         """One for each chunk of rows, so that nothing else of the table's size is made."""

@@ -14,7 +14,7 @@ from leadtime_models.defaults import resolve
 from leadtime_models.errors import InputError
 from leadtime_models.evaluation.backtest_results import BacktestResult, Fold, FoldResult, summarise
 from leadtime_models.evaluation.backtest_scoring import score_fold
-from leadtime_models.models import Model, train
+from leadtime_models.models import train
 from leadtime_models.monitor import Monitor
 from leadtime_models.series.prepare import prepare
 from leadtime_models.series.splitting import default_validation
@@ -72,11 +72,10 @@ def run_fold(
     fold: Fold,
     monitor: Monitor | None = None,
     threads: int | None = None,
-    prior: Model | None = None,
 ) -> FoldResult:
     keys = Roles.read(table, spec).keys
     past, fold_spec = _training_part(table, spec, keys, fold)
-    model = train(past, fold_spec, monitor, threads, prior).model
+    model = train(past, fold_spec, monitor, threads).model
     with np.errstate(all="ignore"):
         return score_fold(model, table, keys, fold)
 

@@ -16,6 +16,11 @@ from leadtime_models.report import Comparison
 if TYPE_CHECKING:
     from leadtime_models.table_model import TableModel
 
+NO_FAIR_ROWS = (
+    "it trained on these validation rows and none is later than its data, so no fair comparison exists. "
+    "Add newer rows, or promote by hand."
+)
+
 
 def decide(challenger: float, champion: float, where: str) -> Comparison:
     """From both losses on the rows that `where` describes. A tie keeps the champion."""
@@ -61,7 +66,4 @@ def compare_tables(challenger: TableModel, champion: TableModel, table: pa.Table
                 champion.predict(table.take(rows.order[chosen])).values[:, columns],
             )
             return decide(scorer.loss(own), scorer.loss(other), f"the {len(fair):,} {where}")
-    return keep_champion(
-        "it trained on these validation rows and none is later than its data, so no fair comparison exists. "
-        "Add newer rows, or promote by hand."
-    )
+    return keep_champion(NO_FAIR_ROWS)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.errors import InputError, listing
-from leadtime_models.evaluation.promotion import decide, keep_champion
+from leadtime_models.evaluation.promotion import NO_FAIR_ROWS, decide, keep_champion
 from leadtime_models.evaluation.tally import SUMS
 from leadtime_models.report import Comparison
 from leadtime_models.series.evaluating import lay_over
@@ -55,10 +55,7 @@ def compare_series(challenger: SeriesModel, champion: SeriesModel, table: pa.Tab
             their_sums = windows.sums(Outlook(other.mean[:, :, targets], other.quantiles[:, :, targets]))
             rows = round(sums[..., SUMS.index("rows")].sum())
             return decide(loss_of(sums), loss_of(their_sums), f"the {rows:,} validation values {where}")
-    return keep_champion(
-        "it trained on these validation rows and none is later than its data, so no fair comparison exists. "
-        "Add newer rows, or promote by hand."
-    )
+    return keep_champion(NO_FAIR_ROWS)
 
 
 def _same_steps(own: Tracks, theirs: Tracks) -> bool:

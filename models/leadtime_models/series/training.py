@@ -29,7 +29,7 @@ _HORIZONS_KEPT = 8  # for plots of history beside a forecast
 
 
 def train_series(
-    table: pa.Table, spec: Spec, monitor: Monitor, threads: int, prior: object = None
+    table: pa.Table, spec: Spec, monitor: Monitor, threads: int
 ) -> tuple[SeriesModel, SeriesModel]:
     """The model to serve, and the one whose weights never trained on the validation rows."""
     from leadtime_models.series.forecasters.fitting import fit  # imports torch
