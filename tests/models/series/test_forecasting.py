@@ -225,3 +225,12 @@ def test_ids_beyond_int64_survive_a_checkpoint():
     model = fit(shops(30, stores=(np.uint64(7), np.uint64(2**63 + 5))), target="units", series="store")
     forecast = leadtime_models.loads(leadtime_models.dumps(model)).forecast(horizon=1)
     assert forecast.table["store"].to_pylist() == [7, 2**63 + 5]
+
+
+def test_a_history_with_no_value_is_forecast_at_the_typical_level():
+    frame = along(pd.date_range("2024-01-01", periods=100))
+    model = fit(frame)
+    forecast = model.forecast(frame.assign(y=np.nan))
+    assert model.report.details["scales"]["y"] == "root"
+    assert forecast.table["y"].to_pylist() == pytest.approx([50, 50], abs=3)
+    assert "short_history" in codes(forecast)

@@ -37,14 +37,14 @@ class History:
     ahead: Floats  # [covariates, windows, horizon], shifted likewise
 
     @classmethod
-    def of(cls, warped: Floats, columns: Floats) -> History:
+    def of(cls, warped: Floats, columns: Floats, if_empty: Floats | float = 0.0) -> History:
         """Takes oldest first: [windows, steps] and [covariates, windows, steps + horizon]."""
         steps = warped.shape[1]
         seen = ~np.isnan(warped)
         oldest = seen.argmax(1)[:, None]
         places = np.maximum.accumulate(np.where(seen, np.arange(steps), oldest), 1)[:, ::-1]
         windows = np.arange(len(warped))[:, None]
-        values = np.where(seen.any(1, keepdims=True), warped[windows, places], 0)
+        values = np.where(seen.any(1, keepdims=True), warped[windows, places], if_empty)
         before = columns[:, windows, places] if not seen.all() else columns[:, :, steps - 1 :: -1]
         lengths = steps - oldest[:, 0]
         inside = np.arange(steps) < lengths[:, None]

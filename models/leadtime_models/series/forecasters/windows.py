@@ -107,7 +107,8 @@ class Reader:
         known = offered = covariates.read_known(panel, series, rows)
         if (smoother.regressors[:, 0] >= known.shape[2]).any():
             offered = np.concatenate([known, covariates.read_slow_waves(panel, rows)], 2)
-        history = History.of(warped[:, -reach.near :], regressors_of(offered, smoother.regressors))
+        typical = warp.apply(np.full((len(series), 1), self.habits[target].typical))
+        history = History.of(warped[:, -reach.near :], regressors_of(offered, smoother.regressors), typical)
         features = Features(reach, history, smoother.forecast(history))
         times = panel.time_index[rows[:, reach.near :, None]]
 
