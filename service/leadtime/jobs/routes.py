@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Depends, FastAPI, Header, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -100,11 +100,15 @@ for _kind in KINDS.values():
 def list_jobs(
     database: DatabaseDep,
     paging: PagingDep,
-    model: Annotated[str | None, Query(pattern=NAME_PATTERN, description="Only this model's.")] = None,
-    status: Annotated[Status | None, Query(description="Only those with this status.")] = None,
+    model: Annotated[
+        str, Query(pattern=f"^$|{NAME_PATTERN}", description="Only this model's. Empty is any.")
+    ] = "",
+    status: Annotated[
+        Literal[Status, ""], Query(description="Only those with this status. Empty is any.")
+    ] = "",
 ) -> Page[JobReply]:
     with database.read() as session:
-        jobs, cursor = store.list_jobs(session, model, status, paging)
+        jobs, cursor = store.list_jobs(session, model or None, status or None, paging)
     return Page[JobReply](items=[JobReply.model_validate(job) for job in jobs], next=cursor)
 
 

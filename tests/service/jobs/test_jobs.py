@@ -193,3 +193,12 @@ def test_a_fold_that_fails_fails_its_backtest_by_name(sqlite_service):
     assert job["error"]["message"].startswith("Fold 1: ")
     refusal = sqlite_service.submit(new_name(), line(), spec() | {"folds": 101}, "backtest")
     assert "LEADTIME_MAX_FOLDS" in refusal.json()["detail"]
+
+
+def test_an_empty_filter_lists_every_job(service):
+    name = new_name()
+    job = service.wait(accepted(service.submit(name, line(), spec())))
+    for query in ("model=&status=", f"model={name}&status=", "model=&status=succeeded"):
+        assert service.http.get(f"/v1/jobs?{query}").json()["items"][0]["id"] == job["id"]
+    for query in ("model=a/b", "status=done"):
+        assert service.http.get(f"/v1/jobs?{query}").status_code == 422
