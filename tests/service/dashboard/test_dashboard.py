@@ -106,6 +106,29 @@ def test_a_running_job_draws_its_curves_and_can_be_cancelled(page, sqlite_servic
         sqlite_service.http.post(f"/v1/jobs/{job['id']}/cancel")
 
 
+def test_only_versions_scored_on_different_rows_bring_a_warning(page, sqlite_service):
+    name = new_name()
+    for frame, kind in ((sales(), "linear"), (sales(), "boosting"), (sales().iloc[:-30], "linear")):
+        sqlite_service.train(frame, {"target": "units", "estimator": {"kind": kind}}, name)
+    for other, warnings in ((2, 0), (3, 1)):
+        page.goto(f"{sqlite_service.url}/#/models/{name}/compare/1/{other}")
+        expect(page.get_by_role("heading", name=f"Versions 1 and {other}")).to_be_visible()
+        expect(page.get_by_text("scored on different rows")).to_have_count(warnings)
+
+
+def test_a_search_tells_its_trials_apart_and_draws_no_curve_of_one_point(page, sqlite_service):
+    name, spec = new_name(), {"target": "units", "kinds": ["linear"], "trials": 2}
+    job = sqlite_service.wait(sqlite_service.submit(name, sales(), spec, "search").json())
+    with page.expect_response(re.compile("/events")):
+        page.goto(f"{sqlite_service.url}/#/jobs/{job['id']}")
+    expect(page.get_by_role("cell", name="defaults")).to_have_count(1)
+    expect(page.get_by_role("cell", name="=")).to_have_count(1)
+    expect(page.get_by_role("heading", name="Loss by epoch")).to_be_hidden()
+    page.get_by_role("link", name="Open version 1").click()
+    expect(page.get_by_role("img", name="Predicted against actual")).to_be_visible()
+    expect(page.get_by_role("heading", name="Loss by epoch")).to_be_hidden()
+
+
 def test_an_ambiguous_file_is_settled_with_an_option(page, sqlite_service, tmp_path):
     page.refusals += [404, 422]
     (tmp_path / "days.csv").write_text("day,y\n01/02/2026,1\n05/03/2026,2\n")

@@ -8,6 +8,7 @@ const METRICS = {
   wape: ["WAPE", percent, "Total error over the total of the actual values"],
   bias: ["Bias", number, "How far the predictions lie above the actual values, on average"],
   coverage_80: ["80% holds", percent, "The share of actual values inside the 80% interval"],
+  cost: ["Cost", number, "The mean cost of predicting too little or too much, in your prices"],
   sharpe: ["Sharpe", number, "Mean return over its standard deviation"],
   hit_rate: ["Hit rate", percent, "The share of times with a gain"],
   turnover: ["Turnover", number, "Mean change of the positions"],

@@ -12,7 +12,6 @@ export async function comparePage(signal, name, ...refs) {
     if (section) section.querySelector("h2").append(`, version ${report.version}`);
     return section;
   };
-  const splitOf = ({ dataset, spec }) => JSON.stringify([dataset, spec.validation, spec.target, spec.horizon]);
   return [
     heading(`Versions ${first.version} and ${second.version}`, { above: [link("Models", "#/"), " / ", link(name, path`#/models/${name}`)] }),
     errors,
@@ -23,11 +22,20 @@ export async function comparePage(signal, name, ...refs) {
       h("p", { class: "muted" }, versionFacts(report)),
       verdictBanner(report.verdict),
       warningsBanner(report.warnings))),
-    splitOf(first) !== splitOf(second) && banner("warn", "These may be scored on different rows", h("p", {}, "Their datasets, targets or splits differ, so judge each by its lead over its own baselines.")),
+    !onSameRows(first, second) && banner("warn", "These may be scored on different rows", h("p", {}, "Their datasets, targets or splits differ, so judge each by its lead over its own baselines.")),
     card("Validation errors", null, metricsTable("Version", reports.map((report) => [`Version ${report.version}`, report.metrics.validation]))),
     differencesCard(reports),
     [curvesCard, sampleCard, importanceCard].map((part) => sideBySide(titled(part))),
   ];
+}
+
+/** One file uploaded twice is two datasets, but a baseline that ignores the features errs alike on both. */
+function onSameRows(first, second) {
+  const agree = (part) => JSON.stringify(part(first)) === JSON.stringify(part(second));
+  const baselineScores = ({ baselines }) => [baselines.mean?.rows, baselines.mean?.rmse, baselines.mean?.mae, baselines.mean?.sharpe];
+  if (!agree(({ spec }) => [spec.target, spec.horizon])) return false;
+  if (first.dataset != null && agree(({ dataset, spec }) => [dataset, spec.validation])) return true;
+  return first.baselines.mean != null && agree(baselineScores);
 }
 
 function flatten(value, prefix = "") {

@@ -1,8 +1,8 @@
 import { call, events } from "../api.js";
 import { lossChart } from "../charts.js";
-import { banner, baselinesCard, card, errorOutlet, heading, link, metricsTable, verdictBanner } from "../components.js";
+import { banner, baselinesCard, card, errorOutlet, heading, link, metricsTable, table, verdictBanner } from "../components.js";
 import { fill, h, path, pause } from "../dom.js";
-import { count, duration, moment, words } from "../format.js";
+import { count, duration, metricsIn, moment, number, words } from "../format.js";
 import { cancelButton, isLive, stage, statusBadge } from "./jobs.js";
 
 const RETRY_MILLISECONDS = 1000;
@@ -39,7 +39,7 @@ export async function jobPage(signal, id) {
         if (name !== "epoch") continue;
         // A restarted job counts from 1 again.
         epochs.splice(data.epoch - 1, Infinity, data);
-        curves.hidden = false;
+        curves.hidden = epochs.length < 2;
         chart.update(epochs);
       }
     } catch {
@@ -67,8 +67,21 @@ async function outcomeOf(job, signal) {
   return [
     job.version != null && await newVersion(job, signal),
     folds && [verdictBanner(verdict), baselinesCard(metrics, baselines, "Over all folds."), card("Errors by fold", null, metricsTable("Fold", folds.map((fold) => [fold.fold, fold.metrics])))],
-    leaderboard && card("Trials", "Best first.", metricsTable("Kind", leaderboard.map((trial) => [trial.spec.estimator.kind, trial.metrics]))),
+    leaderboard && trialsCard(leaderboard),
   ];
+}
+
+function trialsCard(trials) {
+  const ownSettings = ({ spec }) => ["estimator", "training"].flatMap((part) => Object.entries(spec[part] ?? {})
+    .filter(([name, value]) => name !== "kind" && trials.some((other) => JSON.stringify(other.spec[part]?.[name]) !== JSON.stringify(value)))
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`));
+  const metrics = metricsIn(trials.map((trial) => trial.metrics));
+  return card("Trials", "Best first. They are scored on earlier rows than the version is.", table([
+    { label: "Kind", cell: ({ spec }) => spec.estimator.kind },
+    { label: "Settings", style: "prose", cell: (trial) => ownSettings(trial).join(", ") || "defaults" },
+    { label: "Score", title: "What the trials are ranked by. Lower is better.", style: "number", cell: ({ score }) => number(score) },
+    ...metrics.map(({ key, label, format, meaning }) => ({ label, title: meaning, style: "number", cell: (trial) => format(trial.metrics[key]) })),
+  ], trials));
 }
 
 async function newVersion({ model, version: number, result }, signal) {

@@ -55,7 +55,7 @@ export async function versionPage(signal, name, ref) {
 }
 
 export function curvesCard({ epochs, best_epoch }) {
-  return epochs.length > 0 && card("Loss by epoch", "Training stops once the validation loss no longer falls.", lossChart(epochs, best_epoch));
+  return epochs.length > 1 && card("Loss by epoch", "Training stops once the validation loss no longer falls.", lossChart(epochs, best_epoch));
 }
 
 export function sampleCard({ sample, targets }) {
