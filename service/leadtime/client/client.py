@@ -73,12 +73,12 @@ class Client:
 
     def train(
         self, model: str, table: Table, read: ReadOptions | None = None, **spec: Unpack[shapes.TrainSpec]
-    ) -> Version:
-        """Train a new version and wait for it."""
+    ) -> shapes.TrainedVersion:
+        """Train a new version and wait for it. The `result` of its `job` says if it was promoted, and why."""
         job = self.wait(self.submit("train", model, table, spec, read))
         version = self.version(model, job["version"])
         frames.warn(version["warnings"])
-        return version
+        return {**version, "job": job}
 
     def backtest(
         self, model: str, table: Table, read: ReadOptions | None = None, **spec: Unpack[shapes.BacktestSpec]

@@ -119,6 +119,10 @@ class Version(TypedDict):
     warnings: list[Notice]
 
 
+class TrainedVersion(Version):
+    job: Job
+
+
 class AliasMove(TypedDict):
     alias: str
     version: int | None

@@ -77,6 +77,12 @@ def test_a_cancelled_job_raises(client):
         client.wait(job)
 
 
+def test_training_says_why_a_version_was_not_promoted(client, model):
+    result = client.train(model, sales(), promote="if_better", **QUICK_SPEC)["job"]["result"]
+    assert (result["promoted"], result["champion_version"]) == (False, 1)
+    assert result["reason"]
+
+
 def test_versions_and_aliases(client):
     name, dataset = new_name(), client.upload(sales())
     for _ in range(3):
