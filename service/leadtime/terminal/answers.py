@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from leadtime.terminal.connection import connected
-from leadtime.terminal.options import FILE, answer_options, read_options, version_option
+from leadtime.terminal.options import FILE, answer_options, names_option, read_options, version_option
 
 if TYPE_CHECKING:
     from leadtime.client import Client
@@ -20,6 +20,7 @@ EXIT_NO_SKILL = 5
 @click.command()
 @click.argument("model")
 @click.argument("file", type=FILE)
+@names_option("--keep", help="Columns of FILE to put beside the predictions, such as its ids.")
 @answer_options
 @read_options
 @connected
@@ -27,6 +28,7 @@ def predict(
     client: Client,
     model: str,
     file: Path,
+    keep: tuple[str, ...],
     quantiles: list[float] | None,
     output: Path | None,
     as_json: bool,
@@ -35,7 +37,12 @@ def predict(
     """Predict each row of FILE with a table model."""
     from leadtime.terminal.output import emit
 
-    emit(client.predict(model, file, quantiles=quantiles or (), **options), output, as_json)
+    answers = client.predict(model, file, quantiles=quantiles or (), **options)
+    if keep:
+        from leadtime.terminal.kept_columns import with_kept_columns
+
+        answers = with_kept_columns(answers, file, keep, options["read"])
+    emit(answers, output, as_json)
 
 
 @click.command()

@@ -2,6 +2,8 @@
 
 import functools
 import json
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,18 @@ def _given(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
     """Takes these options out of the arguments, and keeps the ones that were set."""
     values = {name: arguments.pop(name) for name in names}
     return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items() if v not in (None, ())}
+
+
+def _split_names(
+    _context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]
+) -> tuple[str, ...]:
+    """A comma before a space is part of a name, as in "Sales, EUR"."""
+    return tuple(name for text in texts for name in re.split(r",(?! )", text) if name)
+
+
+def names_option(*declarations: str, help: str) -> Callable[[Command], Command]:
+    """An option that may be repeated, or list its names with commas between."""
+    return click.option(*declarations, multiple=True, callback=_split_names, metavar="NAME,...", help=help)
 
 
 def read_options(command: Command) -> Command:
@@ -51,20 +65,22 @@ def _parse_spec(_context: click.Context, _parameter: click.Parameter, text: str)
 def spec_options(command: Command) -> Command:
     """Passes `spec`: the training body, from --spec with the named options laid over it."""
 
-    @click.option("--target", multiple=True, help="The column to predict. Repeatable.")
-    @click.option("--time", multiple=True, help="The column that orders rows; twice for a date and a time.")
-    @click.option("--series", multiple=True, help="A column that names a series. Repeatable.")
+    @names_option("--target", help="The columns to predict.")
+    @names_option("--time", help="The column that orders rows, or a date and a time of day.")
+    @names_option("--series", help="The columns that name a series.")
     @click.option("--horizon", type=int, help="Steps ahead. Makes a series model, which answers `forecast`.")
-    @click.option("--known-future", multiple=True, help="A feature known in advance. Repeatable.")
-    @click.option("--static", multiple=True, help="A feature that is constant per series. Repeatable.")
-    @click.option("--feature", "features", multiple=True, help="An input column. Repeatable.  [default: all]")
+    @names_option("--known-future", help="Features known in advance.")
+    @names_option("--static", help="Features that are constant per series.")
+    @names_option("--features", "--feature", "features", help="The input columns.  [default: all]")
+    @click.option("--frequency", help="A pandas alias, such as D.  [default: inferred]")
+    @click.option("--timezone", help="The zone of local times, such as Europe/Paris.")
     @click.option("--holidays", help="A country code, such as GB.")
     @click.option("--kind", help="The kind of model.  [default: ensemble]")
     @click.option("--spec", default="{}", callback=_parse_spec, help="Any other members, as JSON or @FILE.")
     @functools.wraps(command)
     def run(*positional: Any, spec: dict[str, Any], kind: str | None, **arguments: Any) -> None:
-        roles = ("target", "time", "series", "horizon", "known_future", "static", "features", "holidays")
-        spec |= _given(arguments, *roles)
+        roles = ("target", "time", "series", "horizon", "known_future", "static", "features")
+        spec |= _given(arguments, *roles, "frequency", "timezone", "holidays")
         if kind:
             spec["estimator"] = {**spec.get("estimator", {}), "kind": kind}
         if "target" not in spec:

@@ -10,7 +10,7 @@ from leadtime.terminal.connection import connected
 
 if TYPE_CHECKING:
     from leadtime.client import Client
-    from leadtime.client.shapes import Job
+    from leadtime.client.shapes import Job, Verdict
 
 STATUSES = click.Choice(["queued", "running", "succeeded", "failed", "cancelled"])
 
@@ -95,6 +95,11 @@ def _list_models(client: Client, limit: int, as_json: bool) -> None:
         show.table(["model", "champion", "latest"], rows)
 
 
+def _verdict(verdict: Verdict) -> str:
+    answer = "yes" if verdict["beats_baselines"] else "no"
+    return answer if verdict["ratio"] is None else f"{answer} ({verdict['ratio']:.2f}x)"
+
+
 def _list_versions(client: Client, model: str, limit: int, as_json: bool) -> None:
     from leadtime.terminal import show
 
@@ -102,19 +107,23 @@ def _list_versions(client: Client, model: str, limit: int, as_json: bool) -> Non
     if as_json:
         show.as_json(found)
         return
+    names = [
+        n for n in ("rmse", "sharpe") if any(v["metrics"]["validation"].get(n) is not None for v in found)
+    ]
     rows = (
         [
             v["version"],
             ", ".join(v["aliases"]),
             v["spec"]["estimator"]["kind"],
             show.moment(v["created_at"]),
-            v["metrics"]["validation"].get("rmse"),
-            v["verdict"]["ratio"],
+            *map(v["metrics"]["validation"].get, names),
+            _verdict(v["verdict"]),
             len(v["warnings"]),
         ]
         for v in found
     )
-    show.table(["version", "aliases", "kind", "created", "RMSE", "over baseline", "warnings"], rows)
+    scores = [*(show.METRIC_LABELS[name] for name in names), "beats baselines"]
+    show.table(["version", "aliases", "kind", "created", *scores, "warnings"], rows)
 
 
 def _show_version(client: Client, model: str, ref: str, as_json: bool) -> None:

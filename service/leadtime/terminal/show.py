@@ -1,7 +1,7 @@
 """Replies as a person reads them in a terminal. Users' text is never markup or an escape sequence."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +20,9 @@ METRIC_LABELS = {
     "mase": "MASE",
     "wape": "WAPE",
     "bias": "bias",
+    "scaled_pinball": "scaled pinball",
+    "coverage_80": "80% holds",
+    "cost": "cost",
     "sharpe": "Sharpe",
     "hit_rate": "hit rate",
     "turnover": "turnover",
@@ -52,7 +55,7 @@ def as_json(value: object) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     rows = list(rows)
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, name in enumerate(header):
         is_numeric = any(isinstance(row[position], int | float) for row in rows)
         grid.add_column(_text(name), justify="right" if is_numeric else "left", overflow="fold")
@@ -65,10 +68,39 @@ def moment(iso: str | None) -> str:
     return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M}" if iso else ""
 
 
+def _reported(rows: Collection[Mapping[str, Any]]) -> list[str]:
+    return [name for name in METRIC_LABELS if any(row.get(name) is not None for row in rows)]
+
+
 def metrics(label: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
-    names = [name for name in METRIC_LABELS if any(row.get(name) is not None for row in rows.values())]
+    names = _reported(rows.values())
     header = [label, *(METRIC_LABELS[name] for name in names)]
     table(header, ([key, *map(row.get, names)] for key, row in rows.items()))
+
+
+def leaderboard(trials: Sequence[Mapping[str, Any]]) -> None:
+    names = _reported([trial["metrics"] for trial in trials])[:2]  # leaves room for the settings
+    rows = (
+        [
+            f"{rank}. {t['spec']['estimator']['kind']}",
+            t["score"],
+            *map(t["metrics"].get, names),
+            _settings(t, trials),
+        ]
+        for rank, t in enumerate(trials, 1)
+    )
+    table(["trial", "score", *(METRIC_LABELS[name] for name in names), "settings"], rows)
+
+
+def _settings(trial: Mapping[str, Any], trials: Sequence[Mapping[str, Any]]) -> str:
+    """The options that not every trial shares."""
+    own = [
+        f"{name}={json.dumps(value)}"
+        for part in ("estimator", "training")
+        for name, value in trial["spec"].get(part, {}).items()
+        if name != "kind" and any(other["spec"].get(part, {}).get(name) != value for other in trials)
+    ]
+    return ", ".join(own) or "defaults"
 
 
 def scores(verdict: Verdict, own: Mapping[str, Any], baselines: Mapping[str, Mapping[str, Any]]) -> None:

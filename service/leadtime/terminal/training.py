@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from leadtime.terminal.connection import connected
-from leadtime.terminal.options import FILE, read_options, spec_options
+from leadtime.terminal.options import FILE, names_option, read_options, spec_options
 
 if TYPE_CHECKING:
     from leadtime.client import Client
@@ -113,7 +113,7 @@ def backtest(
 @click.argument("model")
 @click.argument("file", type=FILE)
 @spec_options
-@click.option("--try", "kinds", multiple=True, help="A kind to compare. Repeatable.  [default: all that fit]")
+@names_option("--kinds", "--try", "kinds", help="The kinds to compare.  [default: all that fit]")
 @click.option("--trials", type=int, help="How many settings to try.")
 @click.option("--max-seconds", type=float, help="The time allowed.")
 @click.option("--promote", type=PROMOTIONS, help=PROMOTE_HELP)
@@ -135,7 +135,6 @@ def search(
     if as_json:
         show.as_json(job)
         return
-    trials = enumerate((job["result"] or {})["leaderboard"], 1)
-    show.metrics("trial", {f"{rank}. {t['spec']['estimator']['kind']}": t["metrics"] for rank, t in trials})
+    show.leaderboard((job["result"] or {})["leaderboard"])
     click.echo()
     _show_new_version(client, job)

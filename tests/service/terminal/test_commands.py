@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -62,6 +63,51 @@ def test_forecast_backtest_and_search(leadtime):
     assert [row[0] for row in one["data"]] == [HOSTILE_ID] * 2
     assert "Seasonal naive" in leadtime(f"backtest {name} {roles} --kind linear --folds 2").stdout
     assert "2. " in leadtime(f"search {name} {roles} --try linear --try boosting --trials 2").stdout
+
+
+def test_columns_are_listed_with_commas_and_kept_beside_predictions(leadtime):
+    name = new_name()
+    leadtime(f"train {name} sales.csv --target units --features price,promo --feature store --kind linear")
+    version = json.loads(leadtime(f"versions {name} 1 --json").stdout)
+    assert version["spec"]["features"] == ["price", "promo", "store"]
+
+    rows = sales().head(3).assign(code=["007", "7", "08"], week=lambda frame: frame["week"].astype(str))
+    Path("plan.csv").write_text("Next week's plan\n\n" + rows.to_csv(index=False))
+    leadtime(f"predict {name} plan.csv --keep code,week -o kept.csv")
+    leadtime(f"predict {name} plan.csv -o plain.csv")
+    expected = rows[["code", "week"]].join(pd.read_csv("plain.csv", dtype=str))
+    pd.testing.assert_frame_equal(pd.read_csv("kept.csv", dtype=str), expected)
+    assert "no column 'shop'" in leadtime(f"predict {name} plan.csv --keep shop", code=2).stderr
+    assert "'units' too" in leadtime(f"predict {name} plan.csv --keep units", code=2).stderr
+
+
+def test_a_comma_before_a_space_is_part_of_a_name(leadtime):
+    sales().rename(columns={"units": "Sales, EUR"}).to_csv("euros.csv", index=False)
+    line = ["train", new_name(), "euros.csv", "--target", "Sales, EUR", "--kind", "linear", "--json"]
+    assert json.loads(CliRunner().invoke(main, line).stdout)["targets"] == ["Sales, EUR"]
+
+
+def test_local_times_take_a_zone_and_a_frequency(leadtime):
+    hours = pd.date_range("2026-10-10", "2026-10-27", freq="h", tz="Europe/Paris")
+    pd.DataFrame({"hour": hours.tz_localize(None), "load": hours.hour}).to_csv("load.csv", index=False)
+    options = "--target load --horizon 3 --kind linear --timezone Europe/Paris --frequency h --json"
+    spec = json.loads(leadtime(f"train {new_name()} load.csv {options}").stdout)["spec"]
+    assert (spec["timezone"], spec["frequency"]) == ("Europe/Paris", "h")
+
+
+def test_a_leaderboard_tells_trials_of_one_kind_apart(leadtime):
+    board = leadtime(f"search {new_name()} sales.csv --target units --kinds linear --trials 2").stdout
+    trials = [line for line in board.splitlines() if ". linear" in line]
+    assert sorted(("defaults" in line, "=" in line) for line in trials) == [(False, True), (True, False)]
+
+
+def test_a_trading_models_versions_are_listed_by_sharpe_ratio(leadtime):
+    name = new_name()
+    sales().assign(gain=lambda frame: frame["units"].pct_change()).to_csv("gains.csv", index=False)
+    spec = '{"training":{"loss":"sharpe","epochs":1}}'
+    leadtime(f"train {name} gains.csv --target gain --series store --features price --kind mlp --spec {spec}")
+    header = leadtime(f"versions {name}").stdout.splitlines()[0]
+    assert ("Sharpe" in header, "beats baselines" in header, "RMSE" in header) == (True, True, False)
 
 
 def test_evaluate_fails_a_model_that_has_lost_its_skill(leadtime):
