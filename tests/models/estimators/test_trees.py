@@ -125,14 +125,12 @@ def test_a_loaded_checkpoint_can_be_saved_and_loaded_again(saved):
         ("num_leaves", "99", "not in LightGBM's format"),
         ("leaf_value", "", "not in LightGBM's format"),
         ("num_class", "0", "not in LightGBM's format"),
-        ("split_gain", "x", "Unknown token"),
+        ("shrinkage", "x", "Unknown token"),
     ],
 )
 def test_damaged_trees_are_refused_despite_a_good_checksum(saved, name, first_value, fault):
     model = loads(saved)
     trees = model.predictor.trees
-    text = re.sub(rf"\n{name}=\S+", f"\n{name}={first_value}", trees._texts[0], count=1)
-    sizes = " ".join(str(len(tree)) for tree in re.findall(r"Tree=.*?\n\n\n", text, re.DOTALL))
-    trees._texts = [re.sub("tree_sizes=.*", f"tree_sizes={sizes}", text)]
+    trees._texts = [re.sub(rf"\n{name}=\S+", f"\n{name}={first_value}", trees._texts[0], count=1)]
     with pytest.raises(CheckpointError, match=fault):
         loads(dumps(model))

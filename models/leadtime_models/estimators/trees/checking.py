@@ -1,4 +1,4 @@
-"""Checking trees from a checkpoint. LightGBM trusts its text: a wrong number there can hang or crash it."""
+"""Trees as a checkpoint holds them. LightGBM trusts its text: a wrong number can hang or crash it."""
 
 import re
 from typing import Any
@@ -12,37 +12,38 @@ _HEAD = re.compile(
     r"tree\nversion=v4\nnum_class=1\nnum_tree_per_iteration=1\nlabel_index=0\n"
     r"max_feature_idx=(?P<last_column>\d{1,9})\n"
     r"objective=(?:regression|quantile|huber|poisson|tweedie)\n(?:average_output\n)?"
-    r"feature_names=[\w ]+\n(?:monotone_constraints=[-01 ]+\n)?feature_infos=[-+.:\[\]\w ]+\n"
-    r"tree_sizes=(?P<sizes>[\d ]+)\n\n",
+    r"feature_names=[\w ]+\n(?:monotone_constraints=[-01 ]+\n)?feature_infos=[-+.:\[\]\w ]+\n\n",
     re.ASCII,
 )
 _WHOLE, _REAL = r"[-\d ]*", r"[-+.\w ]*"
 _TREE = re.compile(
     r"Tree=\d+\nnum_leaves=(?P<leaves>[1-9]\d{0,4})\nnum_cat=(?P<subsets>\d{1,5})\n"
-    rf"split_feature=(?P<columns>{_WHOLE})\nsplit_gain={_REAL}\nthreshold=(?P<thresholds>{_REAL})\n"
+    rf"split_feature=(?P<columns>{_WHOLE})\nthreshold=(?P<thresholds>{_REAL})\n"
     rf"decision_type=(?P<decisions>{_WHOLE})\n"
     rf"left_child=(?P<left>{_WHOLE})\nright_child=(?P<right>{_WHOLE})\nleaf_value=(?P<values>{_REAL})\n"
-    rf"leaf_weight={_REAL}\nleaf_count={_WHOLE}\n"
-    rf"internal_value={_REAL}\ninternal_weight={_REAL}\ninternal_count={_WHOLE}\n"
     r"(?:cat_boundaries=(?P<boundaries>[\d ]+)\ncat_threshold=(?P<words>[\d ]+)\n)?"
     rf"is_linear=0\nshrinkage={_REAL}\n\n\n",
     re.ASCII,
 )
 _END = "end of trees\n"
+# Statistics are over half of the text. Given `tree_sizes`, LightGBM parses in threads, where an error aborts.
+_NEEDLESS = re.compile(r"\n(?:tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*")
+
+
+def trimmed(text: str) -> str:
+    """What LightGBM wrote, less what predicting does not need. LightGBM still reads it."""
+    return _NEEDLESS.sub("", text[: text.index(_END)]) + _END
 
 
 def checked(text: str) -> str:
-    """The text up to the end of its trees, which is all that predicting needs. Raises ValueError."""
+    """Raises ValueError unless the text is as `trimmed` leaves it, and sound."""
     head = _HEAD.match(text)
     if head is None:
         raise ValueError("its trees are not in LightGBM's format")
     start = head.end()
-    for size in map(int, head["sizes"].split()):
-        tree = _TREE.fullmatch(text, start, start + size)
-        _require(tree is not None and _has_all_its_numbers(tree), "a tree is not in LightGBM's format")
-        start += size
-    _require(start > head.end() and text.startswith(_END, start), "its trees do not match their count")
-    text = text[:start] + _END
+    while (tree := _TREE.match(text, start)) and _has_all_its_numbers(tree):
+        start = tree.end()
+    _require(start > head.end() and text[start:] == _END, "a tree is not in LightGBM's format")
     _check_splits(text, int(head["last_column"]))
     return text
 

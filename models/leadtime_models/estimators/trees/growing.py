@@ -14,6 +14,7 @@ import numpy as np
 from leadtime_models.arrays import Floats, Integers
 from leadtime_models.columns.rows import Inputs
 from leadtime_models.errors import TrainingError
+from leadtime_models.estimators.trees.checking import trimmed
 from leadtime_models.estimators.trees.predictor import as_matrix
 from leadtime_models.training.losses.base import BaseLoss
 from leadtime_models.training.losses.counts import Poisson, Tweedie
@@ -151,4 +152,4 @@ class Grove:
         """Each booster after `rounds`, or as it is, in LightGBM's text format."""
         lengths = self._lengths[-1 if rounds is None else rounds - 1]
         pairs = zip(self._boosters, lengths, strict=True)
-        return [booster.model_to_string(num_iteration=length) for booster, length in pairs]
+        return [trimmed(booster.model_to_string(num_iteration=length)) for booster, length in pairs]

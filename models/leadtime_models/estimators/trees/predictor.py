@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,17 +25,12 @@ def as_matrix(inputs: Inputs) -> Floats:
     return np.concatenate([inputs.numbers, inputs.codes], 1, dtype=inputs.numbers.dtype, casting="unsafe")
 
 
-def _booster(text: str) -> lgb.Booster:
-    # Given their sizes, LightGBM parses the trees in threads, where any error aborts the process.
-    return lgb.Booster(model_str=re.sub(r"\ntree_sizes=.*", "", text, count=1))
-
-
 class TreePredictor:
     """One booster for each target. LightGBM reads a gap as 0 in a column that had none in training."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = texts
-        self._boosters = [_booster(text) for text in texts]
+        self._boosters = [lgb.Booster(model_str=text) for text in texts]
 
     def predict(self, inputs: Inputs) -> Floats:
         return self.predict_matrix(as_matrix(inputs))
