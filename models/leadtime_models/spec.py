@@ -56,9 +56,10 @@ class Training(Options):
         given = {name: value for name, value in self if value is not None and value != []}
         refused = [name for name in given if name not in defaults]
         if refused:
+            other = "kind 'ensemble' or 'mlp'" if refused == ["penalties"] else "another kind"
             raise InputError(
                 f"Kind {kind!r} cannot honour training option {listing(refused)}. "
-                f"Leave it out, or choose another kind. This one takes {listing(defaults, 20)}.",
+                f"Leave it out, or choose {other}. This one takes {listing(defaults, 20)}.",
                 ("training", refused[0]),
             )
         return Training(**(defaults | given))

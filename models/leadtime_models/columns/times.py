@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,8 @@ def time_values(table: pa.Table, names: Sequence[str]) -> pa.Array:
     """The rows' times, with none empty: date32, timestamp[us] (perhaps with a zone) or int64."""
     chosen = select(table, names)
     first, *rest = (_without_gaps(one_array(chosen[name]), name) for name in names)
+    if pa.types.is_string(first.type):
+        first = _from_iso(first)
     if rest:
         return _date_and_clock(first, rest[0], names)
     if pa.types.is_date(first.type):
@@ -57,6 +60,14 @@ def key_of(time: str | int, like: pa.DataType, loc: Sequence[str] = ()) -> int:
     elif moment.type.tz and not zone:
         moment = pc.local_timestamp(moment)
     return int(time_keys(moment)[0])
+
+
+def _from_iso(text: pa.Array) -> pa.Array:
+    """`pandas.read_csv` leaves dates as text. Text that is not all ISO 8601 stays as it is."""
+    for type_ in (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            return text.cast(type_)
+    return text
 
 
 def _without_gaps(column: pa.Array, name: str) -> pa.Array:

@@ -29,6 +29,11 @@ def test_it_forecasts_from_the_end_of_the_data_and_uses_the_future(model, sales)
     assert forecast.warnings == []
 
 
+def test_dates_may_be_iso_text_as_read_csv_leaves_them(model, sales):
+    ahead = weeks(sales, 100, 104)
+    assert model.forecast(future=ahead.astype({"week": str})).table == model.forecast(future=ahead).table
+
+
 def test_new_rows_are_laid_over_the_stored_ones(model, sales):
     ahead = weeks(sales, 110, 114)
 
