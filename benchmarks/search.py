@@ -4,6 +4,7 @@ python -m benchmarks.search --data DIR [--seconds 60] [--only NAME,NAME]
 """
 
 import argparse
+import warnings
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -39,6 +40,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--only", default="")
     args = parser.parse_args()
+    warnings.simplefilter("ignore")  # of clipped predictions
     with serve() as service:
         rows = [measure(service, task, args.seconds) for task in tasks.load("table", args.data, args.only)]
     rows.append(["geometric mean", geometric_mean(row[1] for row in rows), "", "", ""])
