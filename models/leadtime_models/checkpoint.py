@@ -14,6 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from leadtime_models.errors import CheckpointError, TrainingError
+from leadtime_models.estimators.trees.checking import trusting
 from leadtime_models.models import Model
 from leadtime_models.series_model import SeriesModel
 from leadtime_models.table_model import TableModel
@@ -44,7 +45,8 @@ def dumps(model: Model) -> bytes:
         ) from error
 
 
-def loads(data: bytes, most_bytes: int = MOST_BYTES) -> Model:
+def loads(data: bytes, most_bytes: int = MOST_BYTES, trusted: bool = False) -> Model:
+    """`trusted` is for bytes that training wrote or an earlier load took. The checksum still counts."""
     if len(data) > most_bytes:
         raise CheckpointError(f"The checkpoint has {len(data):,} bytes, and the limit is {most_bytes:,}.")
     try:
@@ -60,7 +62,8 @@ def loads(data: bytes, most_bytes: int = MOST_BYTES) -> Model:
     if metadata.get("sha256") != _checksum(text, arrays):
         raise CheckpointError("The checkpoint is damaged: its checksum does not match its contents.")
     try:
-        return _build(orjson.loads(text), arrays)
+        with trusting(trusted):
+            return _build(orjson.loads(text), arrays)
     except Exception as error:  # whichever part objects, the file is at fault
         cause = f"{type(error).__name__}: {str(error)[:300]}"
         raise CheckpointError(f"The checkpoint's parts or shapes do not fit together ({cause}).") from error

@@ -74,7 +74,7 @@ class Predictors:
         with self._database.read() as session:
             stored = load_checkpoint(session, name, number)
         try:
-            model = checkpoint.loads(stored)
+            model = checkpoint.loads(stored, trusted=True)
         except CheckpointError as error:
             structlog.get_logger().error("checkpoint unusable", model=name, version=number, cause=str(error))
             raise Conflict(

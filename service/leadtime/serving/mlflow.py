@@ -63,7 +63,7 @@ async def invocations(request: Request) -> Response:
         return Question(rows, partial(_reply, loaded), warnings=warnings)
 
     try:
-        return await answer(request, model, read, is_small(body) and reader.is_text(body, media_type))
+        return await answer(request, model, read, is_small(body, reader) and reader.is_text(body, media_type))
     except InputError as error:
         return _refusal(error)
 

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 
 from leadtime.serving.batching import Batches
 from leadtime.serving.calls import count_rows, run
+from leadtime.serving.rows.reader import RowReader
 from leadtime.tables import reading
 from leadtime.tables.requests import limits_of
 from leadtime_models import RawRows, TableModel
@@ -18,6 +19,7 @@ from leadtime_models.table_model import Prediction
 
 # Work within these takes about a millisecond at most, so it stays on the event loop.
 _SMALL_BODY_BYTES = 32 * 1024
+_SMALL_NUMBERS_BYTES = 512 * 1024  # plain numbers parse that much faster, and hold the GIL wherever they do
 _SMALL_ROWS = 32
 _SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
 
@@ -38,8 +40,9 @@ class Question:
         return len(self.rows.numbers) if isinstance(self.rows, RawRows) else len(self.rows)
 
 
-def is_small(body: bytes) -> bool:
-    return len(body) <= _SMALL_BODY_BYTES and not reading.is_compressed(body)
+def is_small(body: bytes, reader: RowReader) -> bool:
+    most = _SMALL_NUMBERS_BYTES if reader.only_numbers else _SMALL_BODY_BYTES
+    return len(body) <= most and not reading.is_compressed(body)
 
 
 async def answer(request: Request, model: TableModel, read: Callable[[], Question], small: bool) -> Response:

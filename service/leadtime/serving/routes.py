@@ -64,7 +64,7 @@ async def predict(request: Request) -> Response:
         rows, warnings = reader.read_body(body, media_type, query)
         return Question(rows, reply, levels, warnings)
 
-    return await answer(request, model, read, is_small(body) and reader.is_text(body, media_type))
+    return await answer(request, model, read, is_small(body, reader) and reader.is_text(body, media_type))
 
 
 @open_to_predict_keys

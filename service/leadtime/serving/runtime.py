@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 _SWITCH_SECONDS = 0.0002
 _OBJECTS_A_COLLECTION = 10_000  # more than the requests in flight hold, which the default 700 is not
-_KEPT_BYTES = 64 * 2**20
+_KEPT_BYTES, _LARGEST_KEPT_BUFFER = 192 * 2**20, 64 * 2**20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -24,7 +24,8 @@ def tune_process() -> None:
         importlib.import_module(library)
     # A full collection would otherwise stop every request to walk the imported libraries.
     gc.freeze()
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    # Full collections must not become rarer by as much: only they free the schemas of dropped versions.
+    gc.set_threshold(_OBJECTS_A_COLLECTION, 2, 2)
     # Cores are for more processes. BLAS threads would spin against those, and against training.
     threadpool_limits(1, user_api="blas")
     _keep_freed_memory()
@@ -34,5 +35,5 @@ def _keep_freed_memory() -> None:
     """glibc hands a batch's buffers back to the system as soon as they are free, and faulting them in
     again for the next batch is a third of its time."""
     if platform.libc_ver()[0] == "glibc":
-        for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(parameter, _KEPT_BYTES)
+        for parameter, size in ((_M_TRIM_THRESHOLD, _KEPT_BYTES), (_M_MMAP_THRESHOLD, _LARGEST_KEPT_BUFFER)):
+            ctypes.CDLL(None).mallopt(parameter, size)

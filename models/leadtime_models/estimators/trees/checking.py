@@ -1,6 +1,9 @@
 """Trees as a checkpoint holds them. LightGBM trusts its text: a wrong number can hang or crash it."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -28,6 +31,7 @@ _TREE = re.compile(
 _END = "end of trees\n"
 # Statistics are over half of the text. Given `tree_sizes`, LightGBM parses in threads, where an error aborts.
 _NEEDLESS = re.compile(r"\n(?:tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*")
+_trusted = ContextVar("trusted", default=False)
 
 
 def trimmed(text: str) -> str:
@@ -35,8 +39,20 @@ def trimmed(text: str) -> str:
     return _NEEDLESS.sub("", text[: text.index(_END)]) + _END
 
 
+@contextmanager
+def trusting(trusted: bool) -> Iterator[None]:
+    """Checking takes most of a load's time, and is needless for a text that has passed it before."""
+    token = _trusted.set(trusted)
+    try:
+        yield
+    finally:
+        _trusted.reset(token)
+
+
 def checked(text: str) -> str:
     """Raises ValueError unless the text is as `trimmed` leaves it, and sound."""
+    if _trusted.get():
+        return text
     head = _HEAD.match(text)
     if head is None:
         raise ValueError("its trees are not in LightGBM's format")

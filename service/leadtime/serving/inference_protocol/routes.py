@@ -115,7 +115,7 @@ async def infer(request: Request) -> Response:
         return Question(rows, partial(inference_reply, loaded, asked.id, outputs), levels)
 
     try:
-        return await answer(request, model, read, is_small(body))
+        return await answer(request, model, read, is_small(body, reader))
     except (InputError, RequestValidationError) as error:
         return json_reply({"error": describe_error(error)[0].detail}, status=400)
 
