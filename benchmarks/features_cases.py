@@ -47,6 +47,12 @@ class Desk:
         self.service, self._stack = service, stack
         self.client = stack.enter_context(Client(service.url, progress=False))
 
+    def warm_up(self) -> None:
+        """Neither the service nor this process is timed while it imports torch."""
+        spec = TABLE_SPEC | {"training": {"epochs": 1}}
+        self.service.train("warm-up", orders(100), spec)
+        leadtime_models.train(orders(100), spec, threads=1)
+
     def send(self, method: str, path: str, **request: Any) -> Call:
         return lambda: self.service.http.request(method, path, **request).raise_for_status()
 
@@ -124,7 +130,8 @@ def uploads(desk: Desk) -> Iterator[Case]:
 
 def tables(desk: Desk) -> Iterator[Case]:
     """The bound is `leadtime_models` in this process."""
-    shapes = {"narrow": (500, 12, 30), "wide": (1000, 497, 30), "sparse": (40_000, 12, 20_000)}
+    desk.warm_up()
+    shapes = {"narrow": (500, 12, 30), "wide": (400, 497, 30), "sparse": (40_000, 12, 20_000)}
     titles = {"narrow": "15 columns", "wide": "500 columns", "sparse": "20,000 categories"}
     train_offline = partial(leadtime_models.train, spec=TABLE_SPEC, threads=1)
     for name, shape in shapes.items():
@@ -159,6 +166,7 @@ def tables(desk: Desk) -> Iterator[Case]:
 
 def series(desk: Desk) -> Iterator[Case]:
     """The bound is `leadtime_models` in this process."""
+    desk.warm_up()
     shapes = {"few": (5, 200, "D", 14), "long": (10, 9000, "h", 720), "many": (30_000, 40, "D", 7)}
     for name, (ids, steps, frequency, horizon) in shapes.items():
         frame, size = meters(ids, steps, frequency), f"{ids:,} series × {horizon} ahead"

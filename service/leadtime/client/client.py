@@ -17,6 +17,7 @@ from leadtime.client.shapes import Job, ReadOptions, Version
 from leadtime.client.transport import Transport
 
 if TYPE_CHECKING:
+    import httpx
     import pandas as pd
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -137,17 +138,27 @@ class Client:
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
         """A column for each target and quantile, on the DataFrame's own index."""
-        levels = {"quantiles": ",".join(map(str, quantiles))} if len(quantiles) else {}
-        path, body = (
-            f"{_model_path(model, version)}/predict",
-            frames.table_body(table, {"Accept": frames.ARROW}),
-        )
-        frame = frames.frame_from_reply(
-            self._api.send("POST", path, params={**(read or {}), **levels}, **body)
-        )
+        frame = frames.frame_from_reply(self._predict(frames.ARROW, model, table, version, quantiles, read))
         if not isinstance(table, str | Path):
             frame.index = table.index
         return frame
+
+    def save_predictions(self, path: Path | str, model: str, table: Rows, **options: Any) -> int:
+        """As `predict`, into a .csv, .parquet or .arrow file. Returns the version's number."""
+        return frames.save_reply(self._predict(frames.media_type_of(path), model, table, **options), path)
+
+    def _predict(
+        self,
+        accept: str,
+        model: str,
+        table: Rows,
+        version: Ref | None = None,
+        quantiles: Sequence[float] = (),
+        read: ReadOptions | None = None,
+    ) -> httpx.Response:
+        query = {**(read or {})} | ({"quantiles": ",".join(map(str, quantiles))} if len(quantiles) else {})
+        body = frames.table_body(table, {"Accept": accept})
+        return self._api.send("POST", f"{_model_path(model, version)}/predict", params=query, **body)
 
     def forecast(
         self,
@@ -163,13 +174,35 @@ class Client:
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
         """A row for each series and step or, with `totals`, for each series' sum over the horizon."""
-        options = {"horizon": horizon, "series": series, "quantiles": quantiles, "totals": totals}
-        path = f"{_model_path(model, version)}/forecast"
-        body = frames.spec_body(options, history=history, future=future)
-        if totals:
-            return frames.frame_from_json(self._api.json("POST", path, params=read, **body), "totals")
-        headers = {"Accept": frames.ARROW}
-        return frames.frame_from_reply(self._api.send("POST", path, params=read, headers=headers, **body))
+        options: dict[str, Any] = {
+            "horizon": horizon,
+            "series": series,
+            "quantiles": quantiles,
+            "totals": totals,
+        }
+        accept = "application/json" if totals else frames.ARROW
+        reply = self._forecast(accept, model, future, history, version, read, **options)
+        return frames.frame_from_json(reply.json(), "totals") if totals else frames.frame_from_reply(reply)
+
+    def save_forecast(self, path: Path | str, model: str, **options: Any) -> int:
+        """As `forecast` with no `totals`, into a file as `save_predictions` writes it."""
+        return frames.save_reply(self._forecast(frames.media_type_of(path), model, **options), path)
+
+    def _forecast(
+        self,
+        accept: str,
+        model: str,
+        future: Table | None = None,
+        history: Table | None = None,
+        version: Ref | None = None,
+        read: ReadOptions | None = None,
+        **options: Any,
+    ) -> httpx.Response:
+        path, body = (
+            f"{_model_path(model, version)}/forecast",
+            frames.spec_body(options, history=history, future=future),
+        )
+        return self._api.send("POST", path, params=read, headers={"Accept": accept}, **body)
 
     def evaluate(
         self, model: str, table: Rows, *, version: Ref | None = None, read: ReadOptions | None = None

@@ -36,11 +36,14 @@ MEDIA_TYPES = {
 _PIECE_BYTES = 2**20
 
 
+def media_type_of(path: Path | str) -> str:
+    return MEDIA_TYPES.get(Path(path).suffix.lower(), "text/csv")
+
+
 def _encode(rows: Rows) -> tuple[memoryview, str]:
     """A file goes as it is, so that the service alone decides how it is read."""
     if isinstance(rows, str | Path):
-        suffix = Path(str(rows).lower().removesuffix(".gz")).suffix
-        return memoryview(Path(rows).read_bytes()), MEDIA_TYPES.get(suffix, "text/csv")
+        return memoryview(Path(rows).read_bytes()), media_type_of(str(rows).lower().removesuffix(".gz"))
     import pyarrow as pa
 
     table, sink = pa.table(rows), pa.BufferOutputStream()
@@ -87,8 +90,20 @@ def frame_from_reply(response: httpx.Response) -> pd.DataFrame:
     import pyarrow as pa
 
     frame: pd.DataFrame = pa.ipc.open_stream(response.content).read_all().to_pandas(date_as_object=False)
-    notices = json.loads(response.headers.get("Leadtime-Warnings", "[]"))
-    return _described(frame, int(response.headers["Leadtime-Version"]), notices)
+    return _described(frame, *_version_and_warnings(response))
+
+
+def save_reply(response: httpx.Response, path: Path | str) -> int:
+    Path(path).write_bytes(response.content)
+    version, notices = _version_and_warnings(response)
+    warn(notices, stacklevel=4)
+    return version
+
+
+def _version_and_warnings(response: httpx.Response) -> tuple[int, list[Notice]]:
+    return int(response.headers["Leadtime-Version"]), json.loads(
+        response.headers.get("Leadtime-Warnings", "[]")
+    )
 
 
 def frame_from_json(reply: Mapping[str, Any], member: str) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from leadtime.client.frames import MEDIA_TYPES
+from leadtime.client.frames import media_type_of
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.replies import named_table
 from leadtime.terminal import show
@@ -19,10 +19,10 @@ def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
     """Files are written as the service writes them, so a CSV file is safe to open in a spreadsheet."""
     table = _with_plain_dates(frame)
     if output:
-        media_type = MEDIA_TYPES[output.suffix.lower()]
+        media_type = media_type_of(output)
         write = next(each.write for each in FORMATS if media_type in each.media_types and each.write)
         output.write_bytes(write(table))
-        show.line(f"{output}: {len(frame):,} rows from version {frame.attrs['version']}.", stderr=True)
+        show.line(f"{output}: written from version {frame.attrs['version']}.", stderr=True)
     if as_json:
         click.echo(orjson.dumps({**frame.attrs, **named_table(table)}))
     elif not output:
