@@ -109,14 +109,21 @@ class Soak:
             self.api.kill()
             self.api = self.start_api(self.api.port)
         else:
-            family = wait_until(self.warm_worker)
+            wait_until(lambda: self.kill_in_worker(victim))
+        self.counts[victim] += 1
+
+    def kill_in_worker(self, victim: str) -> bool:
+        """False if the process ended by itself first, as one does after an earlier kill."""
+        family = wait_until(self.warm_worker)
+        with suppress(psutil.NoSuchProcess):
             _await_training(family[3])
             if victim == "worker's machine":
                 self.worker.kill()
                 self.worker = self.start_worker()
             else:
                 family[1 if victim == "worker process" else 3].kill()
-        self.counts[victim] += 1
+            return True
+        return False
 
     def warm_worker(self) -> list[psutil.Process]:
         """Its supervisor, itself, its fork server and its training process, once it has them all."""

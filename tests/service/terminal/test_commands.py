@@ -59,6 +59,8 @@ def test_forecast_backtest_and_search(leadtime):
     assert "00:00" not in table
     leadtime(f"forecast {name} --totals -o totals.csv")
     assert not pd.read_csv("totals.csv")["store"].str.startswith("=").any()
+    leadtime(f"forecast {name} --horizon 2 -o steps.csv")
+    assert set(pd.read_csv("steps.csv")["store"].value_counts()) == {2}
     one = json.loads(leadtime(f"forecast {name} --series {HOSTILE_ID} --horizon 2 --json").stdout)
     assert [row[0] for row in one["data"]] == [HOSTILE_ID] * 2
     assert "Seasonal naive" in leadtime(f"backtest {name} {roles} --kind linear --folds 2").stdout
