@@ -93,24 +93,6 @@ def test_a_lead_must_exceed_luck(rival_errors, winner):
     assert search.final_spec() == trials[winner].spec
 
 
-@pytest.mark.parametrize(("again", "winner"), [(0.9, 1), (1.0, 0), (1.2, 0)])
-def test_a_lead_must_hold_on_an_earlier_stretch(again, winner):
-    search = Search(starts_for(["boosting"]), 3, None)
-    trials = list(iter(search.ask, None))
-    for trial, score in zip(trials, [1.0, 0.7, 0.8], strict=True):
-        search.tell(trial.number, result(score, [1.0]))
-    assert [(each.spec, each.earlier) for each in search.rematch()] == [(t.spec, True) for t in trials[:2]]
-    search.settle(result(1.0), result(again))
-    scores = [entry["score"] for entry in search.leaderboard()]
-    assert (search.final_spec(), scores) == (trials[winner].spec, sorted(scores))
-
-
-def test_the_rematch_sees_none_of_the_rows_that_picked_the_leader():
-    trial = TrialSpec(number=0, spec=starts_for(["linear"])[0].given, rivals=[], earlier=True)
-    changed = pa.table(planted().to_pandas().eval("y = y + 50 * (step >= 256)"))
-    assert run_trial(planted(), trial, 1, None).score == run_trial(changed, trial, 1, None).score
-
-
 def test_time_is_kept_for_the_winner():
     search = Search(starts_for(["boosting"]), 10, time.monotonic() + 1000)
     trial = search.ask()

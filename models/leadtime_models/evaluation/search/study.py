@@ -43,7 +43,6 @@ class Search:
             self._study.enqueue_trial({"kind": kind})
         self._asked: dict[int, Json] = {}
         self._finished: list[_Finished] = []
-        self._seen_luck = 1.0
 
     def ask(self) -> TrialSpec | None:
         if len(self._asked) >= self._trials or self.is_over():
@@ -73,39 +72,11 @@ class Search:
             self._finished.append(_Finished(number, self._asked[number], result.score, result))
 
     def is_over(self) -> bool:
-        """Whether the time left is needed for the rematch and to train its winner."""
-        left = self._share(1)
-        if left is None or not self._finished:
+        """Whether the time left is needed to train the leader."""
+        affordable = self._share(_FINAL_OVER_TRIAL)
+        if affordable is None or not self._finished:
             return False
-        rematch = [each.result.seconds for each in self._finalists()]
-        slowest = max(self._ranked()[0][1].result.seconds, _SHORTEST_SECONDS, *rematch)
-        return left <= _FINAL_OVER_TRIAL * slowest + sum(rematch)
-
-    def rematch(self) -> list[TrialSpec]:
-        """The first trial and the leader again, on an earlier stretch that had no say in picking it."""
-        seconds = self._share(_FINAL_OVER_TRIAL + 1)
-        return [
-            TrialSpec(number=each.number, spec=self._limited(each.spec, seconds), rivals=[], earlier=True)
-            for each in self._finalists()
-        ]
-
-    def settle(self, first: TrialResult, leader: TrialResult) -> None:
-        """A lead that the rematch does not repeat, by a standard error, was luck: every rival loses it."""
-        if first.score is None or leader.score is None or min(first.score, leader.score) <= 0:
-            return
-        ratio = leader.score / first.score * (1 + _doubt(leader, first))
-        if ratio >= 1 and self._ranked()[0][0] > 0:
-            self._seen_luck = (1 + 1e-9) * ratio * self._first().score / self._ranked()[0][0]
-
-    def _first(self) -> _Finished:
-        return min(self._finished, key=lambda each: each.number)
-
-    def _finalists(self) -> list[_Finished]:
-        """None in a plain comparison of the kinds, or under a trading loss, which has no errors."""
-        if len(self._asked) <= len(self._starts) or not self._finished:
-            return []
-        _, leader = self._ranked()[0]
-        return [self._first(), leader] if leader is not self._first() and leader.result.block_errors else []
+        return affordable <= max(self._ranked()[0][1].result.seconds, _SHORTEST_SECONDS)
 
     def final_spec(self) -> Json:
         """The winner's. A time limit makes it unrepeatable, so it gets one only if it would run late."""
@@ -143,12 +114,10 @@ class Search:
         """
         if not self._finished:
             return []
-        first = self._first()
+        first = min(self._finished, key=lambda each: each.number)
         luck = math.sqrt(2 * math.log(max(len(self._asked) / len(self._starts), 1)))
-        scored = [(first.score, first)] + [
-            (each.score * (1 + luck * _doubt(each.result, first.result)) * self._seen_luck, each)
-            for each in self._finished
-            if each is not first
+        scored = [
+            (each.score * (1 + luck * _doubt(each.result, first.result)), each) for each in self._finished
         ]
         return sorted(scored, key=lambda entry: (entry[0], entry[1].number))
 

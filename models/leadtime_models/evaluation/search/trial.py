@@ -21,7 +21,6 @@ class TrialSpec(BaseModel):
     number: int
     spec: Json
     rivals: list[list[float]]  # validation curves of this kind's finished trials
-    earlier: bool = False  # score it on the stretch before the one that trials are scored on
 
 
 class TrialResult(BaseModel):
@@ -37,8 +36,6 @@ def run_trial(
 ) -> TrialResult | None:
     """None if it was pruned."""
     rows, spec = trial_rows(table, Spec.model_validate(trial.spec))
-    if trial.earlier:
-        rows, spec = trial_rows(rows, spec)
     began = time.perf_counter()
     spec = spec.with_training(refit=False)
     try:

@@ -66,17 +66,6 @@ def run(attempt: Attempt) -> None:
         search.tell(part.arguments["number"], TrialResult(**part.result) if part.result else None)
 
     fan_out(attempt, ask, tell, search.is_over)
-    rematch, results = search.rematch(), dict[int, Json | None]()
-    if rematch:
-        waiting = (trial.model_dump() for trial in rematch)
-        fan_out(
-            attempt,
-            lambda: next(waiting, None),
-            lambda part: results.update({part.arguments["number"]: part.result}),
-        )
-        first, leader = (results[trial.number] for trial in rematch)
-        if first and leader:  # the earlier rows may be too few
-            search.settle(TrialResult(**first), TrialResult(**leader))
     if leaderboard := search.leaderboard():
         train_and_publish(attempt, search.final_spec(), {"leaderboard": leaderboard, **outcomes})
     else:
