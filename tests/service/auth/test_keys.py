@@ -107,6 +107,7 @@ def test_with_a_key_any_host_will_do(keyed):
 def test_keys_are_neither_stored_nor_logged(keyed):
     key = create_key(keyed.database, "secret", "admin")
     assert keyed.service.http.get("/v1/models/none", headers=bearer(key)).status_code == 404
+    wait_until(lambda: "/v1/models/none" in keyed.service.log())  # the line follows the reply
 
     written = b"".join(path.read_bytes() for path in keyed.service.folder.iterdir())
     assert b"/v1/models/none" in written
