@@ -35,8 +35,10 @@ def predict(
     **options: Any,
 ) -> None:
     """Predict each row of FILE with a table model."""
+    from leadtime.terminal import show
+
     if output and not (keep or as_json):  # the service writes the file, which saves importing pandas
-        _saved(output, client.save_predictions(output, model, file, quantiles=quantiles or (), **options))
+        show.saved(output, client.save_predictions(output, model, file, quantiles=quantiles or (), **options))
         return
     from leadtime.terminal.output import emit
 
@@ -62,21 +64,19 @@ def forecast(
     client: Client, model: str, series: tuple[str, ...], output: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Forecast with a series model."""
+    from leadtime.terminal import show
+
     ids: list[Any] = list(series)
     if ids:
         columns = client.version(model, options["version"])["spec"]["series"]
         if isinstance(columns, list) and len(columns) > 1:
             ids = [text.split(",", len(columns) - 1) for text in series]
     if output and not (options["totals"] or as_json):
-        _saved(output, client.save_forecast(output, model, series=ids or None, **options))
+        show.saved(output, client.save_forecast(output, model, series=ids or None, **options))
         return
     from leadtime.terminal.output import emit
 
     emit(client.forecast(model, series=ids or None, **options), output, as_json)
-
-
-def _saved(output: Path, version: int) -> None:
-    click.echo(f"{output}: written from version {version}.", err=True)
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import click
@@ -114,3 +115,7 @@ def version(version: Version) -> None:
     aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
     line(f"{version['model']} version {version['version']}{aliases}", "bold")
     scores(version["verdict"], version["metrics"]["validation"], version["baselines"])
+
+
+def saved(path: Path, version: int) -> None:
+    line(f"{path}: written from version {version}.", stderr=True)
