@@ -33,6 +33,7 @@ from leadtime_models.spec import Spec
 from leadtime_models.table_model import TableModel
 from leadtime_models.training.objective import Objective
 from leadtime_models.training.penalties.prior import PRIOR_PREDICTIONS
+from leadtime_models.training.time_limit import TimeLimit
 
 _SAMPLE_POINTS = 500
 
@@ -128,7 +129,17 @@ def _pose(
     everything = replace(everything, weights=weights, extras={k: v[rows.order] for k, v in extras.items()})
     train, validation = everything[:train_stop], everything[validation_start:].within(sizes)
     units = spec.estimator.units(spec, train)
-    return Problem(spec, layout, train, validation, everything, units, monitor, threads)
+    return Problem(
+        spec,
+        layout,
+        train,
+        validation,
+        everything,
+        units,
+        monitor,
+        threads,
+        TimeLimit(spec.training.max_seconds),
+    )
 
 
 def _held_out_model(

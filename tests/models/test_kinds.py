@@ -96,6 +96,15 @@ def test_its_spec_trains_the_same_weights_and_a_tie_keeps_the_champion(trained):
     assert not compare(again, trained.held_out, PAST).promote
 
 
+def test_it_says_when_max_seconds_cut_it_short(trained):
+    spec = trained.model.spec
+    assert "max_seconds" not in {notice.code for notice in trained.model.report.warnings}
+    if spec.estimator.kind != "linear":
+        hurried = train(PAST, spec.with_training(max_seconds=1e-6), threads=1).model
+        assert "max_seconds" in {notice.code for notice in hurried.report.warnings}
+        assert np.isfinite(answer(hurried)).all()
+
+
 def test_an_option_is_kept_in_the_spec_or_refused_by_name(trained):
     spec = trained.model.spec
     options = {

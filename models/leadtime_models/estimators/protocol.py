@@ -18,6 +18,7 @@ from leadtime_models.monitor import Monitor
 from leadtime_models.notices import Notice
 from leadtime_models.options import Options
 from leadtime_models.report import Epoch, Part, Weights
+from leadtime_models.training.time_limit import TimeLimit
 from leadtime_models.training.units import Units
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Problem:
     units: Units  # what losses are reported in: `kind.units(spec, train)`
     monitor: Monitor
     threads: int  # torch is already held to this, and NumPy to 1; pass it to LightGBM
+    time_limit: TimeLimit
 
 
 class Predictor(Protocol):

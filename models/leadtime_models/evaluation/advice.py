@@ -21,6 +21,7 @@ def advise(problem: Problem, roles: Roles, fit: Fit) -> list[Notice]:
         *_constant_columns(problem),
         *_about_rows(problem, roles),
         *_about_epochs(problem, fit),
+        *problem.time_limit.notices(),
         *fit.warnings,
     ]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
@@ -15,6 +14,7 @@ from leadtime_models.errors import TrainingError
 from leadtime_models.monitor import Monitor
 from leadtime_models.report import Epoch
 from leadtime_models.training.optimizers import Optimizer, OptimizerName, Schedule, rate_factor
+from leadtime_models.training.time_limit import OutOfTime, never
 
 if TYPE_CHECKING:
     from leadtime_models.spec import Training
@@ -53,7 +53,7 @@ class Plan:
     weight_decay: float = 0.0
     optimizer: OptimizerName = "adam"
     schedule: Schedule = "constant"
-    max_seconds: float | None = None
+    out_of_time: OutOfTime = never
     betas: tuple[float, float] = (0.9, 0.999)
     patience_share: float = 0.0  # wait at least this share of the best epoch's number, too
     min_gain: float = 0.0  # a smaller relative gain is kept, but does not renew the patience
@@ -74,7 +74,6 @@ class History:
     epochs: list[Epoch] = field(default_factory=list)
     best_epoch: int = 0
     best_loss: float = math.inf
-    timed_out: bool = False
 
 
 def training_device() -> torch.device:
@@ -98,9 +97,8 @@ def run(task: Task[Batch], plan: Plan, monitor: Monitor) -> History:
                 history.best_epoch, history.best_loss, best_weights = number, score, stepper.kept.clone()
                 if score < gain_below or not plan.validate:
                     last_gain, gain_below = number, score - plan.min_gain * abs(score)
-            history.timed_out = stepper.out_of_time() and number < plan.epochs
             patience = max(plan.patience, plan.patience_share * last_gain)
-            if history.timed_out or math.isnan(train_loss) or number - last_gain >= patience:
+            if math.isnan(train_loss) or number - last_gain >= patience or plan.out_of_time():
                 break
     if best_weights is None or not best_weights.isfinite().all():
         raise TrainingError(
@@ -123,10 +121,6 @@ class _Stepper:
         self._seed = (torch.ones((), device=self.weights.device),)
         self.kept = self.weights if plan.averaging is None else self.weights.clone()
         self._steps, self._planned_steps = 0, plan.epochs * task.steps_per_epoch
-        self._deadline = time.monotonic() + (math.inf if plan.max_seconds is None else plan.max_seconds)
-
-    def out_of_time(self) -> bool:
-        return time.monotonic() >= self._deadline
 
     def run_epoch(self) -> float:
         """Returns the mean loss of its batches."""
@@ -135,7 +129,7 @@ class _Stepper:
             loss = self._task.loss(batch)
             self._step(loss)
             losses.append(loss.detach())
-            if self.out_of_time():
+            if self._plan.out_of_time():
                 break
         return float(torch.stack(losses).mean())
 

@@ -72,8 +72,8 @@ def test_it_stops_by_patience_and_keeps_the_weights_that_scored_best(averaging):
 
 
 def test_max_seconds_ends_it_with_usable_weights():
-    history = run(Bowl([1]), Plan(epochs=10, max_seconds=1e-9), Silent())
-    assert (history.timed_out, history.best_epoch) == (True, 1)
+    history = run(Bowl([1]), Plan(epochs=10, out_of_time=lambda: True), Silent())
+    assert (len(history.epochs), history.best_epoch) == (1, 1)
 
 
 def test_an_exception_from_the_monitor_stops_it():

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 import numpy as np
 
 from leadtime_models.arrays import Floats, Integers
@@ -30,7 +28,7 @@ def fit_ensemble(problem: Problem) -> Fit:
 class _Fitting:
     def __init__(self, problem: Problem) -> None:
         spec = problem.spec
-        self._problem, self._started = problem, time.monotonic()
+        self._problem, self._time = problem, problem.time_limit
         # Only networks can follow a penalty or a trading loss, and a level would resist either.
         self._shaped = bool(spec.training.penalties) or spec.loss.trading
         self._framed = fit_frame(problem, with_level=not self._shaped)
@@ -63,7 +61,7 @@ class _Fitting:
             columns = self._promising(relative) if len(columns) > _WIDE else columns
         self._networks = NetworkTrainer(problem, self._framed, relative, self._judge, columns)
         share = (0.5 if problem.spec.training.refit else 0.8) + 0.2 * self._shaped
-        self._history = self._networks.fit(self._framed, relative, self._seconds(share))
+        self._history = self._networks.fit(self._framed, relative, self._time.share(share))
         parts: dict[str, FittedPart] = {"networks": self._networks.networks()}
         if len(self._framed.frame.now) and not self._networks.eras_help:
             self._framed = self._framed.without_eras()
@@ -73,7 +71,7 @@ class _Fitting:
             parts["linear"] = self._linear.fit(rows, relative, self._judge)
         if has_trees:
             share = 0.3 if problem.spec.training.refit else 1.0
-            parts["trees"] = self._trees.fit(rows, relative, self._judge, self._seconds(share))
+            parts["trees"] = self._trees.fit(rows, relative, self._judge, self._time.share(share))
         return parts
 
     def _promising(self, relative: Relative) -> Integers:
@@ -90,9 +88,9 @@ class _Fitting:
         if "linear" in weights:
             parts["linear"] = self._linear.refit(framed.rows, relative)
         if "trees" in weights:
-            parts["trees"] = self._trees.refit(framed.rows, relative, self._seconds(0.5))
+            parts["trees"] = self._trees.refit(framed.rows, relative, self._time.share(0.5))
         if "networks" in weights:
-            self._networks.refit(framed, relative, self._history.best_epoch, self._seconds(1.0))
+            self._networks.refit(framed, relative, self._history.best_epoch, self._time.share(1.0))
             parts["networks"] = self._networks.networks()
         return EnsemblePredictor(framed.frame, {name: parts[name] for name in weights}, weights)
 
@@ -101,11 +99,6 @@ class _Fitting:
         if self._shaped:  # penalties add altered copies of the rows
             inputs = Objective(problem.spec, problem.layout, framed.rows, problem.units).inputs
         return framed.relative(inputs)
-
-    def _seconds(self, share: float) -> float | None:
-        """This share of what is left of `max_seconds`."""
-        limit = self._problem.spec.training.max_seconds
-        return None if limit is None else max(share * (limit - (time.monotonic() - self._started)), 1e-9)
 
     def _report_parts(self, outputs: dict[str, Floats], weights: dict[str, float]) -> list[Part]:
         """The level alone comes first. Errors are the RMSE, or for positions the loss."""

@@ -20,6 +20,7 @@ from leadtime_models.estimators.ensemble.schedule import steps_per_epoch
 from leadtime_models.estimators.protocol import CHUNK_ROWS, Problem
 from leadtime_models.training.loop import History, Plan, run, training_device
 from leadtime_models.training.objective import Objective
+from leadtime_models.training.time_limit import OutOfTime
 
 _MEMBERS, _WIDTH, _EMBEDDING_WIDTH = 6, 64, 8
 _INITIAL_SIZE = 0.4
@@ -62,14 +63,14 @@ class NetworkTrainer:
             self._training, betas=(0.9, 0.95), averaging=0.01, patience_share=0.25, min_gain=0.004
         )
 
-    def fit(self, framed: Framed, relative: Relative, seconds: float | None) -> History:
-        history = self._run(framed, relative, replace(self._plan, max_seconds=seconds))
+    def fit(self, framed: Framed, relative: Relative, out_of_time: OutOfTime) -> History:
+        history = self._run(framed, relative, replace(self._plan, out_of_time=out_of_time))
         self.eras_help, self._on_trial = self._verdicts[history.best_epoch - 1], False
         return history
 
-    def refit(self, framed: Framed, relative: Relative, best_epoch: int, seconds: float | None) -> None:
+    def refit(self, framed: Framed, relative: Relative, best_epoch: int, out_of_time: OutOfTime) -> None:
         epochs = math.ceil(max(_REFIT_SHARE * best_epoch, min(best_epoch, 30 / self.steps_per_epoch)))
-        plan = replace(self._plan, epochs=epochs, max_seconds=seconds, validate=False, stage="refitting")
+        plan = replace(self._plan, epochs=epochs, out_of_time=out_of_time, validate=False, stage="refitting")
         self._run(framed, relative, plan)
 
     def _run(self, framed: Framed, relative: Relative, plan: Plan) -> History:

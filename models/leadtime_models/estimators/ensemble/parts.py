@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +15,7 @@ from leadtime_models.estimators.linear.predictor import LinearPredictor
 from leadtime_models.estimators.protocol import Problem
 from leadtime_models.estimators.trees.growing import Grove, Matrix, Parameters, objective_for
 from leadtime_models.estimators.trees.predictor import TreePredictor, as_matrix
+from leadtime_models.training.time_limit import OutOfTime
 
 _MOST_ROUNDS, _PATIENCE, _MIN_GAIN = 500, 25, 0.0005
 _REFIT_FACTOR = 1.3  # more rows bear more rounds
@@ -42,15 +41,14 @@ class TreeTrainer:
         if spec.loss.kind == "huber":  # its delta is in the target's standard deviations, not in spreads
             self._parameters["alpha"] *= float((problem.units.scale / relative.spread.mean(0)).mean())
 
-    def fit(self, rows: Examples, relative: Relative, judge: Judge, seconds: float | None) -> TreePredictor:
-        deadline = time.monotonic() + (seconds or math.inf)
+    def fit(self, rows: Examples, relative: Relative, judge: Judge, out_of_time: OutOfTime) -> TreePredictor:
         grove = Grove(_matrix(rows, relative), self._parameters, as_matrix(judge.relative.inputs))
 
         def score(number: int, outputs: np.ndarray) -> float:
             self._monitor.stage("growing trees", number)
             return judge.score(outputs)
 
-        self._rounds = grove.grow_to_best(score, _MOST_ROUNDS, _PATIENCE, deadline, _MIN_GAIN)
+        self._rounds = grove.grow_to_best(score, _MOST_ROUNDS, _PATIENCE, out_of_time, _MIN_GAIN)
         return TreePredictor(grove.texts(self._rounds))
 
     def gains(self, rows: Examples, relative: Relative) -> Floats:
@@ -62,10 +60,10 @@ class TreeTrainer:
         grove.grow(_PROBE_ROUNDS)
         return grove.gains()[: relative.inputs.numbers.shape[1]]
 
-    def refit(self, rows: Examples, relative: Relative, seconds: float | None) -> TreePredictor:
-        deadline, rounds = time.monotonic() + (seconds or math.inf), round(self._rounds * _REFIT_FACTOR)
+    def refit(self, rows: Examples, relative: Relative, out_of_time: OutOfTime) -> TreePredictor:
+        rounds = round(self._rounds * _REFIT_FACTOR)
         grove = Grove(_matrix(rows, relative), self._parameters)
-        grove.grow(rounds, deadline, lambda done: self._monitor.stage("regrowing trees", done, rounds))
+        grove.grow(rounds, out_of_time, lambda done: self._monitor.stage("regrowing trees", done, rounds))
         return TreePredictor(grove.texts())
 
 

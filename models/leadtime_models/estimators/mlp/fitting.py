@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -32,19 +31,19 @@ Batch = tuple[torch.Tensor, Sequence[torch.Tensor]]  # row numbers, and each hid
 
 
 def fit_mlp(kind: Mlp, problem: Problem) -> Fit:
-    started, plan = time.monotonic(), Plan.of(problem.spec.training)
-    refit = problem.spec.training.refit
-    if refit and plan.max_seconds is not None:
-        plan = replace(plan, max_seconds=0.4 * plan.max_seconds)  # the refit takes longer: it has more rows
+    refit, limit = problem.spec.training.refit, problem.time_limit
+    # The refit takes longer: it has more rows.
+    plan = Plan.of(problem.spec.training, out_of_time=limit.share(0.4 if refit else 1))
     task = _Task(kind, problem, problem.train, problem.layout.sizes, problem.units)
     history = run(task, plan, problem.monitor)
     held_out = served = task.predictor()
     if refit:
         del task  # its copy of the rows
-        rows, limit = problem.everything, problem.spec.training.max_seconds
-        left = None if limit is None else limit - (time.monotonic() - started)
+        rows = problem.everything
         task = _Task(kind, problem, rows, problem.layout.refit_sizes, kind.units(problem.spec, rows))
-        plan = replace(plan, epochs=history.best_epoch, max_seconds=left, validate=False, stage="refitting")
+        plan = replace(
+            plan, epochs=history.best_epoch, out_of_time=limit.share(1), validate=False, stage="refitting"
+        )
         run(task, plan, problem.monitor)
         served = task.predictor()
     size = sum(parameter.numel() for parameter in task.parameters)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,16 +14,17 @@ from leadtime_models.estimators.trees.growing import Grove, Matrix, Parameters, 
 from leadtime_models.estimators.trees.predictor import TableTrees, TreePredictor
 from leadtime_models.report import Epoch
 from leadtime_models.training.penalties.monotonic import Monotonic
+from leadtime_models.training.time_limit import OutOfTime
 
 if TYPE_CHECKING:
     from leadtime_models.estimators.trees.kinds import Boosting, Forest
 
-_SEARCH_SHARE = 0.45  # of max_seconds, when a refit on more rows follows
+_FIRST_SHARE = 0.45  # of max_seconds, when a refit on more rows follows
 
 
 def fit_boosting(kind: Boosting, problem: Problem) -> Fit:
     training, units, scorer = problem.spec.training, problem.units, Scorer(problem)
-    first_deadline, deadline = _deadlines(problem)
+    out_of_time = _first_share(problem)
     rounds, epochs = training.epochs or 1, list[Epoch]()
     parameters = kind.parameters(problem.spec, len(problem.train)) | _common(problem)
 
@@ -36,18 +35,18 @@ def fit_boosting(kind: Boosting, problem: Problem) -> Fit:
 
     fill = _fill(problem.train)
     grove = Grove(_matrix(problem, problem.train), parameters, TableTrees.matrix(scorer.inputs, fill))
-    best = grove.grow_to_best(score, rounds, training.patience or rounds, first_deadline)
+    best = grove.grow_to_best(score, rounds, training.patience or rounds, out_of_time)
     held_out = TableTrees(TreePredictor(grove.texts(best)), fill, units)
     del grove
-    return _with_refit(problem, held_out, parameters, best, deadline, best, epochs)
+    return _with_refit(problem, held_out, parameters, best, best, epochs)
 
 
 def fit_forest(kind: Forest, problem: Problem) -> Fit:
-    first_deadline, deadline = _deadlines(problem)
+    out_of_time = _first_share(problem)
     parameters = kind.parameters(problem.spec, len(problem.train)) | _common(problem)
-    held_out = _grown(problem, problem.train, parameters, kind.n_trees, first_deadline, "training")
+    held_out = _grown(problem, problem.train, parameters, kind.n_trees, out_of_time, "training")
     epochs = [Scorer(problem).single_epoch(held_out)]
-    return _with_refit(problem, held_out, parameters, kind.n_trees, deadline, 1, epochs)
+    return _with_refit(problem, held_out, parameters, kind.n_trees, 1, epochs)
 
 
 def _with_refit(
@@ -55,21 +54,20 @@ def _with_refit(
     held_out: TableTrees,
     parameters: Parameters,
     rounds: int,
-    deadline: float,
     best_epoch: int,
     epochs: list[Epoch],
 ) -> Fit:
     if not problem.spec.training.refit:
         return Fit(held_out, held_out, "best_epoch", held_out.trees.n_parameters, best_epoch, epochs)
-    served = _grown(problem, problem.everything, parameters, rounds, deadline, "refitting")
+    served = _grown(problem, problem.everything, parameters, rounds, problem.time_limit.share(1), "refitting")
     return Fit(held_out, served, "refit", served.trees.n_parameters, best_epoch, epochs)
 
 
 def _grown(
-    problem: Problem, rows: Examples, parameters: Parameters, rounds: int, deadline: float, stage: str
+    problem: Problem, rows: Examples, parameters: Parameters, rounds: int, out_of_time: OutOfTime, stage: str
 ) -> TableTrees:
     grove = Grove(_matrix(problem, rows), parameters)
-    grove.grow(rounds, deadline, lambda done: problem.monitor.stage(stage, done, rounds))
+    grove.grow(rounds, out_of_time, lambda done: problem.monitor.stage(stage, done, rounds))
     return TableTrees(TreePredictor(grove.texts()), _fill(rows), problem.units)
 
 
@@ -79,11 +77,8 @@ def _fill(rows: Examples) -> Floats:
     return np.where(np.isnan(numbers).any(0), np.nan, np.median(numbers[spaced(len(rows), 5000)], 0))
 
 
-def _deadlines(problem: Problem) -> tuple[float, float]:
-    """For the first fit, and for the refit."""
-    training, now = problem.spec.training, time.monotonic()
-    seconds = training.max_seconds or math.inf
-    return now + seconds * (_SEARCH_SHARE if training.refit else 1), now + seconds
+def _first_share(problem: Problem) -> OutOfTime:
+    return problem.time_limit.share(_FIRST_SHARE if problem.spec.training.refit else 1)
 
 
 def _matrix(problem: Problem, rows: Examples) -> Matrix:

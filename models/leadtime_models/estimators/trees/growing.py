@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +18,7 @@ from leadtime_models.estimators.trees.predictor import as_matrix
 from leadtime_models.training.losses.base import BaseLoss
 from leadtime_models.training.losses.counts import Poisson, Tweedie
 from leadtime_models.training.losses.distance import Huber
+from leadtime_models.training.time_limit import OutOfTime, never
 
 Parameters = dict[str, Any]
 
@@ -94,16 +94,16 @@ class Grove:
         self._lengths: list[list[int]] = []
 
     def grow(
-        self, rounds: int, deadline: float = math.inf, tick: Callable[[int], None] | None = None
+        self, rounds: int, out_of_time: OutOfTime = never, tick: Callable[[int], None] | None = None
     ) -> None:
-        """At least one round, and no more once `time.monotonic()` is past the deadline."""
+        """At least one round, and no more once it is out of time."""
         for number in range(1, rounds + 1):
             for booster in self._boosters:
                 booster.update()
             self._lengths.append([booster.current_iteration() for booster in self._boosters])
             if tick is not None:
                 tick(number)
-            if time.monotonic() >= deadline:
+            if out_of_time():
                 break
 
     def grow_to_best(
@@ -111,7 +111,7 @@ class Grove:
         score: Callable[[int, Floats], float | None],
         rounds: int,
         patience: int,
-        deadline: float = math.inf,
+        out_of_time: OutOfTime = never,
         min_gain: float = 0.0,
     ) -> int:
         """The round with the lowest `score(round, outputs on the watched rows)`.
@@ -126,7 +126,7 @@ class Grove:
                 best, best_round = loss, number
                 if loss < gain_below:
                     gain_below, last_gain = loss * (1 - min_gain), number
-            if number - last_gain >= patience or time.monotonic() >= deadline:
+            if number - last_gain >= patience or out_of_time():
                 break
         if not best_round:
             raise TrainingError("diverged", "No round had a finite loss. Lower training.learning_rate.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +32,7 @@ from leadtime_models.series.forecasters.totals import Totals
 from leadtime_models.series.forecasters.windows import Reader
 from leadtime_models.series.panel import Panel, Split
 from leadtime_models.spec import Spec
+from leadtime_models.training.time_limit import TimeLimit
 
 FEWEST_STEPS = 8
 CELLS_PER_THREAD = 3_000_000  # on less work than this, LightGBM's threads mostly wait for each other
@@ -40,7 +40,7 @@ HALF_TRUST = 100  # separate training windows, at which the learners are trusted
 
 
 def fit(panel: Panel, split: Split, spec: Spec, monitor: Monitor, threads: int | None = None) -> Fitted:
-    started, random = time.monotonic(), np.random.default_rng(spec.training.seed)
+    time_limit, random = TimeLimit(spec.training.max_seconds), np.random.default_rng(spec.training.seed)
     monitor.stage("smoothing")
     reader = fit_reader(panel, split.train_ends)
     early = Source(panel, reader, Stretch(np.ones_like(panel.lengths), split.train_ends))
@@ -49,7 +49,7 @@ def fit(panel: Panel, split: Split, spec: Spec, monitor: Monitor, threads: int |
     if train is None or validation is None or np.count_nonzero(train.weights) < FEWEST_STEPS:
         return _baseline_alone(reader, monitor)
     threads = min(threads or 1, 1 + train.inputs.steps.size // CELLS_PER_THREAD)
-    lesson = Lesson(spec, early, train, validation, monitor, threads, random, started)
+    lesson = Lesson(spec, early, train, validation, monitor, threads, random, time_limit)
     learned = learn(lesson)
 
     monitor.stage("calibrating")
@@ -70,7 +70,7 @@ def fit(panel: Panel, split: Split, spec: Spec, monitor: Monitor, threads: int |
         epochs=learned.epochs,
         parts=parts,
         details=_details(lesson, served.learners),
-        warnings=_warnings(parts, learned.timed_out),
+        warnings=_warnings(parts) + time_limit.notices(),
     )
 
 
@@ -126,7 +126,7 @@ def _details(lesson: Lesson, learners: Learners) -> dict[str, Any]:
     return details
 
 
-def _warnings(parts: list[Part], timed_out: bool) -> list[Notice]:
+def _warnings(parts: list[Part]) -> list[Notice]:
     warnings = []
     if parts and parts[0].weight > 0.5:
         message = (
@@ -135,8 +135,6 @@ def _warnings(parts: list[Part], timed_out: bool) -> list[Notice]:
             "More or longer series would help."
         )
         warnings.append(Notice(code="leans_on_baseline", message=message))
-    if timed_out:
-        warnings.append(Notice(code="max_seconds", message="Training stopped early, at `max_seconds`."))
     return warnings
 
 

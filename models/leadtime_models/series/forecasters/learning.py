@@ -48,8 +48,7 @@ def _learn_ensemble(lesson: Lesson) -> Learned[Learners]:
     def refit() -> Learners:
         return Learners(network.held_out.joined(network.refit()), trees.refit())
 
-    held_out, timed_out = Learners(network.held_out, trees.held_out), network.timed_out or trees.timed_out
-    return Learned(held_out, refit, network.epochs, network.best_epoch, timed_out)
+    return Learned(Learners(network.held_out, trees.held_out), refit, network.epochs, network.best_epoch)
 
 
 def _learn_points(lesson: Lesson, kind: Linear | Boosting | Forest) -> Learned[Points]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from leadtime_models.series.forecasters.protocol import Floats, Indexes
 from leadtime_models.series.forecasters.windows import Inputs, Reader
 from leadtime_models.series.panel import Panel
 from leadtime_models.spec import Spec
+from leadtime_models.training.time_limit import TimeLimit
 
 TRAINING_CELLS = 150_000  # windows x steps ahead that are held at once
 VALIDATION_CELLS = 16_000
@@ -35,7 +35,7 @@ class Lesson:
     monitor: Monitor
     threads: int
     random: np.random.Generator
-    started: float  # by time.monotonic
+    time_limit: TimeLimit
 
     @property
     def panel(self) -> Panel:
@@ -57,11 +57,6 @@ class Lesson:
         examples = later.draw(int(cells), self.random)
         return self.train if examples is None else Examples.join([self.train, examples])
 
-    def seconds(self, share: float) -> float | None:
-        """This share of what is left of `max_seconds`."""
-        limit = self.spec.training.max_seconds
-        return None if limit is None else max(share * (self.started + limit - time.monotonic()), 1e-3)
-
     def only_epoch(self, points: Points) -> Epoch:
         """For a learner that is fitted in one go. Also tells the monitor."""
         sample = self.train.take(spaced(len(self.train), len(self.validation)))
@@ -80,12 +75,9 @@ class Learned(Generic[Learner]):
     refit: Callable[[], Learner]  # learns from every step, for as long as the best epoch says
     epochs: list[Epoch]
     best_epoch: int
-    timed_out: bool = False
 
     def as_part(self, whole: Callable[[Learner], Any]) -> Learned[Any]:
-        return Learned(
-            whole(self.held_out), lambda: whole(self.refit()), self.epochs, self.best_epoch, self.timed_out
-        )
+        return Learned(whole(self.held_out), lambda: whole(self.refit()), self.epochs, self.best_epoch)
 
 
 def rows_of(

@@ -23,9 +23,14 @@ def learn_network(
 ) -> Learned[Network]:
     """It may use `time_share` of what is left of `max_seconds`."""
     training = lesson.spec.training
-    seconds = lesson.seconds(time_share * (0.6 if training.refit else 0.9))
+    out_of_time = lesson.time_limit.share(time_share * (0.6 if training.refit else 0.9))
     plan = Plan.of(
-        training, max_seconds=seconds, betas=(0.9, 0.95), patience_share=0.3, min_gain=1e-3, averaging=0.02
+        training,
+        out_of_time=out_of_time,
+        betas=(0.9, 0.95),
+        patience_share=0.3,
+        min_gain=1e-3,
+        averaging=0.02,
     )
     task = _task(
         lesson, _new_network(lesson, encoder, members), lesson.train, lesson.source, lesson.validation
@@ -35,15 +40,18 @@ def learn_network(
 
     def refit() -> Network:
         task = _task(lesson, held_out, lesson.everything, lesson.source_from(0 * lesson.panel.lengths), None)
-        epochs, seconds = math.ceil(REFIT_SHARE * history.best_epoch), lesson.seconds(0.9 * time_share)
+        epochs, out_of_time = (
+            math.ceil(REFIT_SHARE * history.best_epoch),
+            lesson.time_limit.share(0.9 * time_share),
+        )
         run(
             task,
-            replace(plan, epochs=epochs, validate=False, stage="refitting", max_seconds=seconds),
+            replace(plan, epochs=epochs, validate=False, stage="refitting", out_of_time=out_of_time),
             lesson.monitor,
         )
         return task.network()
 
-    return Learned(held_out, refit, history.epochs, history.best_epoch, history.timed_out)
+    return Learned(held_out, refit, history.epochs, history.best_epoch)
 
 
 def _new_network(lesson: Lesson, encoder: Encoder, members: int) -> Network:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
-
 import numpy as np
 
 from leadtime_models.estimators.trees.growing import Grove, Matrix, Parameters
@@ -42,14 +39,11 @@ def learn_boosting(
         lesson.monitor.stage("boosting", number, rounds)
         return epochs[-1].validation_loss
 
-    deadline = _deadline(lesson, 0.4 if lesson.spec.training.refit else 0.9)
+    out_of_time = lesson.time_limit.share(0.4 if lesson.spec.training.refit else 0.9)
     grove = _grove(lesson, lesson.train, parameters, np.vstack([early[0], late[0]]))
-    best = grove.grow_to_best(score, rounds, patience, deadline, min_gain=0.0 if reported else 1e-3)
+    best = grove.grow_to_best(score, rounds, patience, out_of_time, min_gain=0.0 if reported else 1e-3)
     held_out = Trees.of(grove.texts(best)[0])
-    timed_out = time.monotonic() >= deadline
-    return Learned(
-        held_out, lambda: _grown(lesson, True, parameters, best), epochs, best, timed_out=timed_out
-    )
+    return Learned(held_out, lambda: _grown(lesson, True, parameters, best), epochs, best)
 
 
 def learn_forest(lesson: Lesson, parameters: Parameters, trees: int) -> Learned[Trees]:
@@ -61,9 +55,9 @@ def learn_forest(lesson: Lesson, parameters: Parameters, trees: int) -> Learned[
 
 def _grown(lesson: Lesson, refit: bool, parameters: Parameters, rounds: int) -> Trees:
     grove = _grove(lesson, lesson.everything if refit else lesson.train, parameters)
-    deadline = _deadline(lesson, 0.4 if lesson.spec.training.refit and not refit else 0.9)
+    out_of_time = lesson.time_limit.share(0.4 if lesson.spec.training.refit and not refit else 0.9)
     stage = "refitting" if refit else "training"
-    grove.grow(rounds, deadline, lambda done: lesson.monitor.stage(stage, done, rounds))
+    grove.grow(rounds, out_of_time, lambda done: lesson.monitor.stage(stage, done, rounds))
     return Trees.of(grove.texts()[0])
 
 
@@ -78,7 +72,3 @@ def _grove(
         "bin_construct_sample_cnt": 10_000,
     }
     return Grove(Matrix(rows, errors[:, None], weights[:, None], categorical), parameters | common, watched)
-
-
-def _deadline(lesson: Lesson, share: float) -> float:
-    return time.monotonic() + (lesson.seconds(share) or math.inf)
