@@ -41,12 +41,19 @@ def forecast(
     return pd.DataFrame(table["data"], columns=table["columns"]), time.perf_counter() - start
 
 
-def run_task(service: Service, task: SeriesTask, kind: str) -> dict[str, float]:
+def spec_of(task: SeriesTask) -> dict[str, Any]:
     source = task.source
     spec = {"target": "y", "time": "time", "series": "series", "horizon": source.horizon}
-    spec |= {"known_future": source.known_future, "static": source.static, "estimator": {"kind": kind}}
-    _, train_seconds = service.train(task.name, task.train, spec)
-    quantiles, totals, forecast_seconds = [], [], 0.0
+    return spec | {"known_future": source.known_future, "static": source.static}
+
+
+def run_task(service: Service, task: SeriesTask, kind: str) -> dict[str, float]:
+    _, seconds = service.train(task.name, task.train, spec_of(task) | {"estimator": {"kind": kind}})
+    return score_champion(service, task) | {"train_s": seconds}
+
+
+def score_champion(service: Service, task: SeriesTask) -> dict[str, float]:
+    source, quantiles, totals, forecast_seconds = task.source, [], [], 0.0
     for history, future in task.windows():
         tables = {"history": history} | ({"future": future} if source.known_future else {})
         rows, seconds = forecast(service, task.name, {"quantiles": QUANTILES}, tables, "forecast")
@@ -59,7 +66,6 @@ def run_task(service: Service, task: SeriesTask, kind: str) -> dict[str, float]:
     return task.score(quantiles) | {
         "totals_80": task.totals_coverage(totals),
         "zeros": (task.train["y"] == 0).mean(),
-        "train_s": train_seconds,
         "forecast_s": forecast_seconds,
     }
 

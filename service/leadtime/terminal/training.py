@@ -135,6 +135,7 @@ def search(
     if as_json:
         show.as_json(job)
         return
-    show.leaderboard((job["result"] or {})["leaderboard"])
-    click.echo()
+    result = job["result"] or {}
+    show.leaderboard(result["leaderboard"])
+    click.echo(f"\n{result['summary']}\n")
     _show_new_version(client, job)

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from leadtime_models import InputError, Spec
-from leadtime_models.evaluation.search.plan import plan_search, trial_rows
+from leadtime_models import InputError, Spec, train
+from leadtime_models.evaluation.search.plan import plan_search
+from leadtime_models.evaluation.search.stretches import STRETCHES, stretch_of
 from leadtime_models.evaluation.search.study import Search
 from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec, run_trial
 
@@ -22,15 +23,25 @@ def starts_for(kinds, table=None, **members):
     return plan_search(table or planted(), Spec(target="y", time="step", **members), kinds)
 
 
-def run(table, kinds, trials):
-    search = Search(starts_for(kinds, table), trials, None)
-    while trial := search.ask():
-        search.tell(trial.number, run_trial(table, trial, 1, None))
-    return search
+def run(table, kinds, trials, **members):
+    search = Search(starts_for(kinds, table, **members), trials, None)
+    while trial := search.explore() or search.confirm():
+        search.tell(trial, run_trial(table, trial, 1, None))
+    return search.standings
 
 
-def result(score, block_errors=(), seconds=0.1):
-    return TrialResult(score=score, metrics={}, seconds=seconds, curve=[], block_errors=list(block_errors))
+def result(score, seconds=0.1, cut_short=False):
+    return score and TrialResult(score=score, metrics={}, seconds=seconds, curve=[], cut_short=cut_short)
+
+
+def play(scores, kinds=("boosting",)):
+    """`scores` has a row for each trial: its score on each stretch that it is to be run on."""
+    search, played = Search(starts_for(list(kinds)), len(scores), None), 0
+    while trial := search.explore() or search.confirm():
+        search.tell(trial, result(scores[trial.number][trial.stretch]))
+        played += 1
+    assert played == sum(map(len, scores))
+    return search.standings
 
 
 def test_as_many_trials_as_kinds_compares_their_defaults():
@@ -50,7 +61,7 @@ def test_the_validation_rows_have_no_say():
 def test_what_the_user_set_stays_fixed():
     starts = starts_for(None, estimator={"kind": "boosting", "n_leaves": 5}, training={"learning_rate": 0.2})
     search = Search(starts, 6, None)
-    specs = [trial.spec for trial in iter(search.ask, None)]
+    specs = [trial.spec for trial in iter(search.explore, None)]
     assert {(s["estimator"]["n_leaves"], s["training"]["learning_rate"]) for s in specs} == {(5, 0.2)}
     assert len({str(spec) for spec in specs}) == 6
 
@@ -84,26 +95,97 @@ def test_a_trial_behind_its_rivals_is_pruned():
     assert run_trial(planted(), ahead, 1, None).score > 0
 
 
-@pytest.mark.parametrize(("rival_errors", "winner"), [([0.2, 1.7] * 4, 0), ([0.95] * 8, 1)])
-def test_a_lead_must_exceed_luck(rival_errors, winner):
-    search = Search(starts_for(["boosting"]), 10, None)
-    trials = list(iter(search.ask, None))
-    search.tell(trials[0].number, result(1.0, [1.0] * 8))
-    search.tell(trials[1].number, result(0.975, rival_errors))
-    assert search.final_spec() == trials[winner].spec
+def test_a_trial_is_scored_as_served_on_rows_that_it_never_saw():
+    table, spec = planted(), starts_for(["boosting"])[0].given
+    expected = train(table[:256], spec, threads=1).model.evaluate(table[256:320])
+    assert run_trial(table, TrialSpec(number=0, spec=spec), 1, None).metrics == expected.metrics
+
+
+@pytest.mark.parametrize("horizon", [None, 2])
+def test_each_stretch_follows_its_own_past_and_precedes_the_next(horizon):
+    table = planted().take(np.random.default_rng(0).permutation(400))
+    spec, end = Spec(target="y", time="step", horizon=horizon, validation={"from": 300, "gap": 5}), 295
+    for back in range(STRETCHES):
+        past, _, scored = stretch_of(table, spec, back)
+        earlier, later = (np.sort(rows["step"]) for rows in (past, scored))
+        assert (later[0] - earlier[-1], later[-1]) == (1 if horizon else 6, end - 1)
+        end = len(earlier)
+
+
+@pytest.mark.parametrize(
+    ("scores", "winner", "says"),
+    [
+        ([[1, 2, 3, 4], [0.9, 1.9, 2.9, 3.9]], 1, "each of 4"),
+        ([[1, 1, 1], [0.5, 0.5, 1.1]], 0, "not on all"),
+        ([[1, 1], [0.5, 0.995]], 0, "not on all"),
+        ([[1, 1], [0.5, None]], 0, "not on all"),
+        ([[1], [0.995]], 0, "no other"),
+        ([[1, 1, 1, 1], [0.5, 2], [0.9] * 4, [0.95]], 2, "each of 4"),
+        ([[1, 1], [0.5, 2], [0.6, 2], [0.7, 2], [0.8]], 0, "not on all"),
+        ([[-1] * 4, [-2] * 4], 1, "each of 4"),
+        ([[None], [2], [1]], 2, "best trial"),
+    ],
+)
+def test_a_rival_wins_only_by_leading_on_every_stretch(scores, winner, says):
+    standings = play(scores)
+    board = standings.leaderboard()
+    assert (standings.winner.number, board[0]["spec"]) == (winner, standings.winner.spec)
+    assert [entry["score"] for entry in board] == sorted(entry["score"] for entry in board)
+    assert says in standings.summary()
+
+
+def test_the_favourite_is_the_default_kind_or_else_the_best_of_the_kinds():
+    assert play([[1, 1], [0.5, 2], [3]], ["linear", "ensemble"]).winner.kind == "ensemble"
+    assert play([[1], [0.5]], ["linear", "ensemble"]).winner.kind == "linear"
+    assert play([[1], [0.5], [3]], ["boosting", "linear"]).winner.kind == "linear"
+
+
+def test_it_finds_options_that_are_truly_better():
+    few_rounds = {"training": {"epochs": 10}}  # too few for the default learning rate
+    specs = (
+        run(planted(), ["boosting"], 8, **few_rounds).winner.spec,
+        starts_for(["boosting"], **few_rounds)[0].given,
+    )
+    searched, default = (train(planted(), spec, threads=1).model.report.verdict.ratio for spec in specs)
+    assert searched < 0.8 * default
 
 
 def test_time_is_kept_for_the_winner():
     search = Search(starts_for(["boosting"]), 10, time.monotonic() + 1000)
-    trial = search.ask()
-    assert trial.spec["training"]["max_seconds"] <= 200
-    search.tell(trial.number, result(1.0, seconds=500))
-    assert search.is_over()
-    assert search.ask() is None
-    assert 200 < search.final_spec()["training"]["max_seconds"] < 1000
+    trial = search.explore()
+    assert trial.spec["training"]["max_seconds"] < 300
+    search.tell(trial, result(1.0, seconds=600))
+    assert search.must_stop_exploring()
+    assert search.explore() is None
+    assert 300 < search.final_spec()["training"]["max_seconds"] < 1000
+
+
+@pytest.mark.parametrize("cut_short", [False, True])
+def test_the_winner_has_a_time_limit_if_its_trial_needed_one(cut_short):
+    search = Search(starts_for(["boosting"]), 1, time.monotonic() + 1000)
+    search.tell(search.explore(), result(1.0, seconds=280, cut_short=cut_short))
+    assert ("max_seconds" in search.final_spec()["training"]) == cut_short
+
+
+def test_time_is_kept_to_confirm_a_leader_and_an_unconfirmed_one_does_not_win():
+    search = Search(starts_for(["boosting"]), 10, time.monotonic() + 1000)
+    search.tell(search.explore(), result(1.0, seconds=200))
+    search.tell(search.explore(), result(0.5, seconds=200))
+    assert (search.must_stop_exploring(), search.must_stop()) == (True, False)
+    assert search.standings.winner.number == 0
+    assert "time ran out" in search.standings.summary()
+
+
+def test_a_quicker_kind_does_not_end_the_search_before_the_default_kind_is_scored():
+    search = Search(starts_for(["ensemble", "mlp"]), 10, time.monotonic() + 1000)
+    default, other = search.explore(), search.explore()
+    search.tell(other, result(1.0, seconds=500))
+    assert not search.must_stop_exploring()
+    search.tell(default, result(1.0, seconds=500))
+    assert search.must_stop_exploring()
 
 
 def test_trials_on_series_stop_before_the_validation_part_whatever_the_weights():
     table = pa.table({"step": range(100), "y": np.sin(range(100)), "weight": [0] * 50 + [1] * 50})
     spec = Spec(target="y", time="step", weight="weight", horizon=2, validation={"fraction": 0.2})
-    assert trial_rows(table, spec)[0].num_rows == 80
+    assert max(stretch_of(table, spec, 0).scored["step"].to_pylist()) == 79

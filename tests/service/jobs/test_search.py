@@ -1,3 +1,4 @@
+from tests.models.planted import curved
 from tests.support.jobs import accepted
 from tests.support.processes import new_name
 from tests.support.sales import sales
@@ -13,6 +14,14 @@ def test_the_winner_becomes_a_version_scored_on_other_rows(service):
     version = service.http.get(f"/v1/models/{name}/versions/champion").json()
     assert board[0]["spec"]["estimator"].items() <= version["spec"]["estimator"].items()
     assert version["metrics"]["validation"]["rmse"] != board[0]["metrics"]["rmse"]
+
+
+def test_a_leader_is_confirmed_on_earlier_stretches(service):
+    table = curved()
+    spec = {"target": "y", "kinds": ["boosting"], "trials": 8}
+    job = service.wait(service.submit(new_name(), table, spec | {"training": {"epochs": 3}}, "search").json())
+    assert None not in job["result"]["leaderboard"][0]["stretch_scores"]
+    assert "each of 4 stretches" in job["result"]["summary"]
 
 
 def test_max_seconds_ends_the_trials(sqlite_service):

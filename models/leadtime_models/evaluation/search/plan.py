@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from leadtime_models.columns.ordering import Roles
 from leadtime_models.defaults import resolve
 from leadtime_models.errors import InputError, listing
 from leadtime_models.estimators import DEFAULT_KIND, KINDS
-from leadtime_models.evaluation.splits import split_times
-from leadtime_models.spec import Spec, Validation
+from leadtime_models.evaluation.search.stretches import stretch_of
+from leadtime_models.spec import Spec
 
 Json = dict[str, Any]
 _OBJECTIVE = {"loss", "penalties"}
@@ -72,24 +70,10 @@ def _start(table: pa.Table, spec: Spec, kind: str) -> Start:
     )
 
 
-def trial_rows(table: pa.Table, spec: Spec) -> tuple[pa.Table, Spec]:
-    """The rows before the validation part, and the spec that holds out their own latest."""
-    resolved = resolve(spec, table)
-    roles = Roles.read(table, resolved)
-    # A series model's split counts the times of weight 0 too.
-    counted = roles.usable if resolved.horizon is None else ~np.isnan(roles.targets).all(1)
-    split = split_times(roles.keys[counted], resolved.validation, roles.time_type)
-    inner = {"validation": Validation(gap=resolved.validation.gap), "frequency": resolved.frequency}
-    return table.filter(roles.keys < split.train_stop), spec.model_copy(update=inner)
-
-
 def _check_trial_rows(table: pa.Table, spec: Spec) -> None:
-    rows, inner = trial_rows(table, spec)
     try:
-        resolve(inner, rows)
+        past, earlier, _ = stretch_of(table, spec, 0)
+        resolve(earlier, past)
     except InputError as error:
-        raise InputError(
-            f"A search chooses on the {rows.num_rows:,} rows before the validation part, and they do not "
-            f"suffice: {error.message}",
-            ("validation",),
-        ) from error
+        message = "A search chooses on the rows before the validation part, and they do not suffice"
+        raise InputError(f"{message}: {error.message}", ("validation",)) from error

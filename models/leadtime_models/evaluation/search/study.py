@@ -1,40 +1,33 @@
-"""Which spec to try next, and which one won. The trials themselves may run anywhere."""
+"""Which trial to run next, within the time allowed. The trials themselves may run anywhere."""
 
 import math
 import time
-from dataclasses import dataclass
 
-import numpy as np
 import optuna
 from optuna.trial import TrialState
 
+from leadtime_models.estimators import DEFAULT_KIND, KINDS
 from leadtime_models.evaluation.search.plan import Json, Start
 from leadtime_models.evaluation.search.space import suggest_spec
+from leadtime_models.evaluation.search.standings import Entry, Standings
+from leadtime_models.evaluation.search.stretches import STRETCHES
 from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec
 
-# The winner trains on more rows than its trial did, and then once more for the refit.
-_FINAL_OVER_TRIAL = 4
+# In units of a spec's time on the latest stretch. The winner has more rows, and may stop later.
+_WINNER_COST, _LEAST_WINNER_COST, _EARLIER_STRETCHES_COST = 2.5, 2.0, 2.0
 _PUBLISHING_SECONDS = 0.5
 _SHORTEST_SECONDS = 0.05
 _DRAWS_FOR_A_NEW_SPEC = 20
 
 
-@dataclass(frozen=True)
-class _Finished:
-    number: int
-    spec: Json
-    score: float
-    result: TrialResult
-
-
 class Search:
-    """Tries each kind's defaults, then whatever Optuna's TPE sampler suggests."""
+    """Explores each kind's defaults, then what Optuna's TPE sampler suggests; then confirms the leader."""
 
     def __init__(self, starts: list[Start], trials: int, deadline: float | None) -> None:
         """`deadline` is on `time.monotonic`, and covers training the winner."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._starts = {start.kind: start for start in starts}
-        self._trials, self._deadline = trials, deadline
+        self._trials, self._deadline = trials, deadline or math.inf
         seed = starts[0].given["training"].get("seed", 0)
         self._study = optuna.create_study(
             sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=len(starts))
@@ -42,89 +35,81 @@ class Search:
         for kind in self._starts:
             self._study.enqueue_trial({"kind": kind})
         self._asked: dict[int, Json] = {}
-        self._finished: list[_Finished] = []
+        self._confirming: set[tuple[int, int]] = set()
+        self._first_has_ended = False
+        # The default kind is so seldom beaten on later rows that only a plain comparison does not favour it.
+        favours_default = KINDS[starts[0].kind] is DEFAULT_KIND and trials > len(starts)
+        self.standings = Standings(range(1 if favours_default else len(starts)))
 
-    def ask(self) -> TrialSpec | None:
-        if len(self._asked) >= self._trials or self.is_over():
+    def explore(self) -> TrialSpec | None:
+        if len(self._asked) >= self._trials or self.must_stop_exploring():
             return None
         for _ in range(_DRAWS_FOR_A_NEW_SPEC):
             trial = self._study.ask()
             start = self._starts[trial.suggest_categorical("kind", list(self._starts))]
-            spec = start.given if trial.number < len(self._starts) else suggest_spec(trial, start)
+            is_default = trial.number < len(self._starts)
+            spec = start.given if is_default else suggest_spec(trial, start)
             if spec in self._asked.values():
                 self._study.tell(trial, state=TrialState.FAIL)
                 continue
             self._asked[trial.number] = spec
-            rivals = [f.result.curve for f in self._finished if f.spec["estimator"]["kind"] == start.kind]
-            return TrialSpec(
-                number=trial.number,
-                spec=self._limited(spec, self._share(_FINAL_OVER_TRIAL + 1)),
-                rivals=rivals,
-            )
+            if is_default:  # so that there is a winner however short the time; later trials are just stopped
+                spec = self._limited(spec, self._left() / (1 + _WINNER_COST))
+            rivals = [e.result.curve for e in self.standings.entries.values() if e.kind == start.kind]
+            return TrialSpec(number=trial.number, spec=spec, rivals=rivals)
         return None
 
-    def tell(self, number: int, result: TrialResult | None) -> None:
+    def confirm(self) -> TrialSpec | None:
+        """The favourite and the finalist on an earlier stretch, which had no say in picking either."""
+        contenders = self._contenders()
+        for stretch in range(1, STRETCHES) if len(contenders) > 1 else ():
+            for entry in contenders:
+                if (entry.number, stretch) not in self._confirming:
+                    self._confirming.add((entry.number, stretch))
+                    return TrialSpec(number=entry.number, spec=entry.spec, stretch=stretch)
+        return None
+
+    def tell(self, trial: TrialSpec, result: TrialResult | None) -> None:
         """`result` is None for a trial that was pruned or failed."""
-        if result is None or result.score is None:
+        number, entries = trial.number, self.standings.entries
+        self._first_has_ended |= number == 0
+        if trial.stretch:
+            entries[number].earlier[trial.stretch] = result.score if result else None
+        elif result is None:
             self._study.tell(number, state=TrialState.PRUNED)
         else:
             self._study.tell(number, result.score)
-            self._finished.append(_Finished(number, self._asked[number], result.score, result))
+            entries[number] = Entry(number, self._asked[number], result)
 
-    def is_over(self) -> bool:
-        """Whether the time left is needed to train the leader."""
-        affordable = self._share(_FINAL_OVER_TRIAL)
-        if affordable is None or not self._finished:
-            return False
-        return affordable <= max(self._ranked()[0][1].result.seconds, _SHORTEST_SECONDS)
+    def must_stop_exploring(self) -> bool:
+        """Whether the time left is needed to confirm the leader, and to train the winner."""
+        seconds = [entry.result.seconds for entry in self._contenders()]
+        is_tuning = len(self._asked) > len(self._starts)
+        confirming = _EARLIER_STRETCHES_COST * sum(seconds) if is_tuning and len(seconds) > 1 else 0
+        return self._first_has_ended and self.must_stop(confirming)
+
+    def must_stop(self, reserve: float = 0) -> bool:
+        """Whether the time left, less `reserve`, is needed to train the winner."""
+        seconds = [max(entry.result.seconds, _SHORTEST_SECONDS) for entry in self._contenders()]
+        return bool(seconds) and self._left() - reserve <= _WINNER_COST * max(seconds)
 
     def final_spec(self) -> Json:
-        """The winner's. A time limit makes it unrepeatable, so it gets one only if it would run late."""
-        winner, left = self._ranked()[0][1], self._share(1)
-        if left is None or left >= (_FINAL_OVER_TRIAL - 1) * winner.result.seconds:
-            return winner.spec
-        return self._limited(winner.spec, left)
+        """The winner's. A time limit makes it unrepeatable, so it gets one only if it could run late."""
+        winner, left = self.standings.winner, self._left()
+        if winner.result.cut_short or left < _LEAST_WINNER_COST * winner.result.seconds:
+            return self._limited(winner.spec, left)
+        return winner.spec
 
-    def _limited(self, spec: Json, seconds: float | None) -> Json:
-        if seconds is None or not self._starts[spec["estimator"]["kind"]].takes_time_limit:
+    def _contenders(self) -> list[Entry]:
+        if not self.standings.entries:
+            return []
+        return list(filter(None, (self.standings.favourite, self.standings.finalist)))
+
+    def _limited(self, spec: Json, seconds: float) -> Json:
+        if seconds == math.inf or not self._starts[spec["estimator"]["kind"]].takes_time_limit:
             return spec
-        seconds = min(seconds, spec["training"].get("max_seconds", seconds))
+        seconds = min(max(seconds, _SHORTEST_SECONDS), spec["training"].get("max_seconds", math.inf))
         return spec | {"training": spec["training"] | {"max_seconds": seconds}}
 
-    def leaderboard(self) -> list[Json]:
-        return [
-            {
-                "spec": each.spec,
-                "metrics": each.result.metrics,
-                "seconds": each.result.seconds,
-                "score": score,
-            }
-            for score, each in self._ranked()
-        ]
-
-    def _share(self, parts: int) -> float | None:
-        if self._deadline is None:
-            return None
-        return max((self._deadline - time.monotonic() - _PUBLISHING_SECONDS) / parts, _SHORTEST_SECONDS)
-
-    def _ranked(self) -> list[tuple[float, _Finished]]:
-        """Best first. The best of n equally good specs leads by about sqrt(2 ln n) standard errors through
-        luck alone, so that much is added to each score against the first trial's. A plain comparison of the
-        kinds adds nothing.
-        """
-        if not self._finished:
-            return []
-        first = min(self._finished, key=lambda each: each.number)
-        luck = math.sqrt(2 * math.log(max(len(self._asked) / len(self._starts), 1)))
-        scored = [
-            (each.score * (1 + luck * _doubt(each.result, first.result)), each) for each in self._finished
-        ]
-        return sorted(scored, key=lambda entry: (entry[0], entry[1].number))
-
-
-def _doubt(result: TrialResult, reference: TrialResult) -> float:
-    """The standard error of the ratio of their root mean squared errors, from stretches of time."""
-    own, other = np.array(result.block_errors), np.array(reference.block_errors)
-    if len(own) != len(other) or len(own) < 2 or not other.any():
-        return 0.0
-    return float((own - other).std(ddof=1) / math.sqrt(len(own)) / other.mean() / 2)
+    def _left(self) -> float:
+        return self._deadline - time.monotonic() - _PUBLISHING_SECONDS

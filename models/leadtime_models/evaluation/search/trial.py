@@ -1,4 +1,4 @@
-"""One trial: a spec trained and scored on the rows before the validation part."""
+"""One trial: a spec trained as a version would be, and scored on the stretch of time that follows."""
 
 import time
 
@@ -7,56 +7,59 @@ import optuna
 import pyarrow as pa
 from pydantic import BaseModel
 
-from leadtime_models.evaluation.search.plan import Json, trial_rows
+from leadtime_models.errors import TrainingError
+from leadtime_models.evaluation.search.plan import Json
+from leadtime_models.evaluation.search.stretches import stretch_of
 from leadtime_models.models import Model, train
 from leadtime_models.monitor import Silent
-from leadtime_models.report import Epoch, Metrics, Report, Score
+from leadtime_models.report import Epoch, Metrics
 from leadtime_models.spec import Spec
+from leadtime_models.training.time_limit import CUT_SHORT
 
-_BLOCKS = 8
 _RIVALS_NEEDED = 3
 
 
 class TrialSpec(BaseModel):
     number: int
     spec: Json
-    rivals: list[list[float]]  # validation curves of this kind's finished trials
+    rivals: list[list[float]] = []  # validation curves of this kind's finished trials
+    stretch: int = 0  # counted back from the latest
 
 
 class TrialResult(BaseModel):
-    score: Score  # lower is better, and comparable across kinds
+    score: float  # lower is better, and comparable across kinds
     metrics: Metrics
     seconds: float
     curve: list[float]
-    block_errors: list[float]  # mean squared error in consecutive stretches of time
+    cut_short: bool = False  # by max_seconds
 
 
 def run_trial(
     table: pa.Table, trial: TrialSpec, threads: int | None, prior: Model | None
 ) -> TrialResult | None:
-    """None if it was pruned."""
-    rows, spec = trial_rows(table, Spec.model_validate(trial.spec))
+    """None if it was pruned.
+
+    The rows that chose its best epoch would flatter a kind whose epochs vary, and miss what a refit gains.
+    """
+    past, spec, scored = stretch_of(table, Spec.model_validate(trial.spec), trial.stretch)
     began = time.perf_counter()
-    spec = spec.with_training(refit=False)
     try:
-        report = train(rows, spec, _Pruning(trial.rivals), threads, prior).model.report
+        model = train(past, spec, _Pruning(trial.rivals), threads, prior).model
     except optuna.TrialPruned:
         return None
-    metrics, is_trading = report.metrics["validation"], spec.loss.trading
+    evaluation, report = model.evaluate(scored), model.report
+    # A kind chooses the unit of its own loss, but every trial faces the same baselines.
+    ratio = evaluation.verdict.ratio
+    score = evaluation.metrics.get("loss", evaluation.metrics.get("pinball")) if ratio is None else ratio
+    if score is None:
+        raise TrainingError("diverged", "The trial's loss is not finite.")
     return TrialResult(
-        # A kind chooses the unit of its own loss, but every trial faces the same baselines.
-        score=metrics["loss"] if is_trading or report.verdict.ratio is None else report.verdict.ratio,
-        metrics=metrics,
+        score=score,
+        metrics=evaluation.metrics,
         seconds=time.perf_counter() - began,
         curve=[epoch.validation_loss for epoch in report.epochs if epoch.validation_loss is not None],
-        block_errors=[] if is_trading else _block_errors(report),
+        cut_short=CUT_SHORT in report.warnings,
     )
-
-
-def _block_errors(report: Report) -> list[float]:
-    sample = sorted(report.validation_sample, key=lambda point: point.time or 0)
-    squares = np.array([(point.predicted - point.actual) ** 2 for point in sample])
-    return [float(block.mean()) for block in np.array_split(squares, _BLOCKS) if len(block)]
 
 
 class _Pruning(Silent):

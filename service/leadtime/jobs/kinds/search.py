@@ -44,7 +44,7 @@ def plan(bench: Workbench, arguments: Json) -> Message:
 
 def run(attempt: Attempt) -> None:
     from leadtime_models.evaluation.search.study import Search  # the API process has no use for Optuna
-    from leadtime_models.evaluation.search.trial import TrialResult
+    from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec
 
     arguments = attempt.job.arguments
     deadline = arguments["max_seconds"] and time.monotonic() + arguments["max_seconds"]
@@ -52,22 +52,34 @@ def run(attempt: Attempt) -> None:
     search = Search(starts, arguments["trials"], deadline)
     outcomes: Json = {"trials": 0, "pruned": 0, "failed": []}
 
-    def ask() -> Json | None:
+    def explore() -> Json | None:
         attempt.report("searching", outcomes["trials"], arguments["trials"])
-        trial = search.ask()
+        trial = search.explore()
         return None if trial is None else trial.model_dump()
 
+    def confirm() -> Json | None:
+        if (trial := search.confirm()) is None:
+            return None
+        attempt.report("confirming")
+        return trial.model_dump()
+
     def tell(part: FinishedPart) -> None:
+        search.tell(TrialSpec(**part.arguments), TrialResult(**part.result) if part.result else None)
+
+    def count_and_tell(part: FinishedPart) -> None:
         outcomes["trials"] += 1
         if part.error:
             outcomes["failed"].append({"spec": part.arguments["spec"], "error": part.error})
         elif not part.result:
             outcomes["pruned"] += 1
-        search.tell(part.arguments["number"], TrialResult(**part.result) if part.result else None)
+        tell(part)
 
-    fan_out(attempt, ask, tell, search.is_over)
-    if leaderboard := search.leaderboard():
-        train_and_publish(attempt, search.final_spec(), {"leaderboard": leaderboard, **outcomes})
+    fan_out(attempt, explore, count_and_tell, search.must_stop_exploring)
+    standings = search.standings
+    if standings.entries:
+        fan_out(attempt, confirm, tell, search.must_stop)
+        result = {"leaderboard": standings.leaderboard(), "summary": standings.summary(), **outcomes}
+        train_and_publish(attempt, search.final_spec(), result)
     else:
         reasons = [trial["error"]["message"] for trial in outcomes["failed"]]
         attempt.fail("no_trial_succeeded", " ".join(["No trial gave a score.", *reasons[:1]]))

@@ -63,20 +63,20 @@ async function outcomeOf(job, signal) {
     const title = job.status === "queued" ? "Waiting for a free worker" : stage(job) || "Starting";
     return card(title, "You can leave this page; the job goes on.", h("progress", { "aria-label": "Progress", max: total, value: total ? done : null }));
   }
-  const { verdict, metrics, baselines, folds, leaderboard } = job.result ?? {};
+  const { verdict, metrics, baselines, folds, leaderboard, summary } = job.result ?? {};
   return [
     job.version != null && await newVersion(job, signal),
     folds && [verdictBanner(verdict), baselinesCard(metrics, baselines, "Over all folds."), card("Errors by fold", null, metricsTable("Fold", folds.map((fold) => [fold.fold, fold.metrics])))],
-    leaderboard && trialsCard(leaderboard),
+    leaderboard && trialsCard(leaderboard, summary),
   ];
 }
 
-function trialsCard(trials) {
+function trialsCard(trials, summary = "") {
   const ownSettings = ({ spec }) => ["estimator", "training"].flatMap((part) => Object.entries(spec[part] ?? {})
     .filter(([name, value]) => name !== "kind" && trials.some((other) => JSON.stringify(other.spec[part]?.[name]) !== JSON.stringify(value)))
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`));
   const metrics = metricsIn(trials.map((trial) => trial.metrics));
-  return card("Trials", "Best first. They are scored on earlier rows than the version is.", table([
+  return card("Trials", `Best first. They are scored on earlier rows than the version is. ${summary}`, table([
     { label: "Kind", cell: ({ spec }) => spec.estimator.kind },
     { label: "Settings", style: "prose", cell: (trial) => ownSettings(trial).join(", ") || "defaults" },
     { label: "Score", title: "What the trials are ranked by. Lower is better.", style: "number", cell: ({ score }) => number(score) },

@@ -1,0 +1,95 @@
+"""Which spec won. The best of many on one stretch of time is often only lucky, so it must win on all."""
+
+from dataclasses import dataclass, field
+
+from leadtime_models.evaluation.search.plan import Json
+from leadtime_models.evaluation.search.stretches import STRETCHES
+from leadtime_models.evaluation.search.trial import TrialResult
+
+_LEAST_LEAD = 0.01  # another seed moves a score by about this share
+_FINALISTS = 3
+
+
+@dataclass(eq=False)
+class Entry:
+    number: int
+    spec: Json
+    result: TrialResult  # on the latest stretch
+    earlier: dict[int, float | None] = field(default_factory=dict)  # by stretch; None where it failed
+
+    @property
+    def scores(self) -> list[float | None]:
+        """On each stretch, latest first."""
+        return [self.result.score, *map(self.earlier.get, range(1, STRETCHES))]
+
+    @property
+    def kind(self) -> str:
+        return str(self.spec["estimator"]["kind"])
+
+
+class Standings:
+    def __init__(self, favoured: range) -> None:
+        """The favourite is the best of the trials whose numbers are `favoured`."""
+        self._favoured = favoured
+        self.entries: dict[int, Entry] = {}
+
+    @property
+    def favourite(self) -> Entry:
+        """It wins unless a rival leads it on every stretch."""
+        return min(self._by_latest(), key=lambda entry: entry.number not in self._favoured)
+
+    @property
+    def finalist(self) -> Entry | None:
+        """The best rival that has led the favourite wherever both have run."""
+        favourite = self.favourite
+        for rival in self._by_latest()[:_FINALISTS]:
+            played = [0, *(rival.earlier.keys() & favourite.earlier.keys())]
+            if all(_deficits(rival, favourite)[stretch] < 0 for stretch in played):
+                return rival
+        return None
+
+    @property
+    def winner(self) -> Entry:
+        return self._ranked()[0][1]
+
+    def leaderboard(self) -> list[Json]:
+        return [
+            {
+                "spec": entry.spec,
+                "metrics": entry.result.metrics,
+                "seconds": entry.result.seconds,
+                "score": score,
+                "stretch_scores": entry.scores,
+            }
+            for score, entry in self._ranked()
+        ]
+
+    def summary(self) -> str:
+        favourite, winner = self.favourite, self.winner
+        name, lead = f"{favourite.kind!r} at its defaults", f"by {_LEAST_LEAD:.0%} or more"
+        if favourite.number not in self._favoured:
+            name = f"the best trial of {favourite.kind!r}"
+        if winner is not favourite:
+            return f"The winner beat {name} {lead} on each of {STRETCHES} stretches of time."
+        if self.finalist is not None:
+            return f"Chose {name}: a rival led, but time ran out before it could be tested on earlier rows."
+        if favourite.earlier:
+            return f"Chose {name}: rivals led on the latest stretch of time, but not on all {STRETCHES}."
+        return f"Chose {name}: no other trial beat it {lead}."
+
+    def _by_latest(self) -> list[Entry]:
+        return sorted(self.entries.values(), key=lambda entry: (entry.result.score, entry.number))
+
+    def _ranked(self) -> list[tuple[float, Entry]]:
+        """Best first. A score is the favourite's, plus the entry's deficit on its worst stretch."""
+        favourite = self.favourite
+        scored = [(favourite.result.score + max(_deficits(e, favourite)), e) for e in self._by_latest()]
+        return sorted(scored, key=lambda pair: (pair[0], pair[1] is not favourite))
+
+
+def _deficits(entry: Entry, favourite: Entry) -> list[float]:
+    """On each stretch: below 0 for a lead, and 0 for a lead that is slight or untested."""
+    return [
+        0.0 if own is None or other is None or 0 < other - own < _LEAST_LEAD * abs(other) else own - other
+        for own, other in zip(entry.scores, favourite.scores, strict=True)
+    ]

@@ -1,0 +1,41 @@
+"""The stretches of time that trials are scored on. All lie before the validation part."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.columns.ordering import Roles
+from leadtime_models.defaults import resolve
+from leadtime_models.evaluation.splits import split_times
+from leadtime_models.spec import Spec, Validation
+
+STRETCHES = 4
+
+
+class Stretch(NamedTuple):
+    past: pa.Table  # to train on, as any job would: it has a validation part of its own
+    spec: Spec
+    scored: pa.Table
+
+
+def stretch_of(table: pa.Table, spec: Spec, back: int) -> Stretch:
+    """The latest stretch, or one that many before it. Each is the default validation part of what is left."""
+    stretch = _cut(table, spec)
+    for _ in range(back + 1):
+        stretch = _cut(stretch.past, stretch.spec)
+    return stretch
+
+
+def _cut(table: pa.Table, spec: Spec) -> Stretch:
+    resolved = resolve(spec, table)
+    roles, is_series = Roles.read(table, resolved), resolved.horizon is not None
+    # A series model's split counts the times of weight 0 too, and its forecasts need the gap as history.
+    counted = ~np.isnan(roles.targets).all(1) if is_series else roles.usable
+    split = split_times(roles.keys[counted], resolved.validation, roles.time_type)
+    earlier = {"validation": Validation(gap=resolved.validation.gap), "frequency": resolved.frequency}
+    return Stretch(
+        past=table.filter(roles.keys < split.train_stop),
+        spec=spec.model_copy(update=earlier),
+        scored=table.filter(roles.keys >= (split.train_stop if is_series else split.validation_start)),
+    )
