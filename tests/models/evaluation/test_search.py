@@ -35,10 +35,10 @@ def result(score, seconds=0.1, cut_short=False):
 
 
 def play(scores, kinds=("boosting",)):
-    """`scores` has a row for each trial: its score on each stretch that it is to be run on."""
+    """`scores` has a row for each trial: its score on each stretch that it is to be run on, in that order."""
     search, played = Search(starts_for(list(kinds)), len(scores), None), 0
     while trial := search.explore() or search.confirm():
-        search.tell(trial, result(scores[trial.number][trial.stretch]))
+        search.tell(trial, result(scores[trial.number][-trial.stretch % STRETCHES]))
         played += 1
     assert played == sum(map(len, scores))
     return search.standings
@@ -143,7 +143,7 @@ def test_the_favourite_is_the_default_kind_or_else_the_best_of_the_kinds():
 def test_it_finds_options_that_are_truly_better():
     few_rounds = {"training": {"epochs": 10}}  # too few for the default learning rate
     specs = (
-        run(planted(), ["boosting"], 8, **few_rounds).winner.spec,
+        run(planted(), ["boosting"], 12, **few_rounds).winner.spec,
         starts_for(["boosting"], **few_rounds)[0].given,
     )
     searched, default = (train(planted(), spec, threads=1).model.report.verdict.ratio for spec in specs)

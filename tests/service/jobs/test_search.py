@@ -18,7 +18,7 @@ def test_the_winner_becomes_a_version_scored_on_other_rows(service):
 
 def test_a_leader_is_confirmed_on_earlier_stretches(service):
     table = curved()
-    spec = {"target": "y", "kinds": ["boosting"], "trials": 8}
+    spec = {"target": "y", "kinds": ["boosting"], "trials": 12}
     job = service.wait(service.submit(new_name(), table, spec | {"training": {"epochs": 3}}, "search").json())
     assert None not in job["result"]["leaderboard"][0]["stretch_scores"]
     assert "each of 4 stretches" in job["result"]["summary"]

@@ -26,6 +26,10 @@ class Start(BaseModel):
     def kind(self) -> str:
         return str(self.given["estimator"]["kind"])
 
+    @property
+    def is_default_kind(self) -> bool:
+        return KINDS[self.kind] is DEFAULT_KIND
+
 
 def plan_search(table: pa.Table, spec: Spec, kinds: list[str] | None) -> list[Start]:
     """With no `kinds`: the spec's own kind if it names one, or else all that can honour it."""
@@ -40,7 +44,7 @@ def plan_search(table: pa.Table, spec: Spec, kinds: list[str] | None) -> list[St
         raise InputError(f"Add {spec.estimator.kind!r} to kinds, or leave out estimator.", ("estimator",))
 
     starts, refusals = [], []
-    for kind in sorted(dict.fromkeys(kinds or KINDS), key=lambda name: KINDS[name] is not DEFAULT_KIND):
+    for kind in dict.fromkeys(kinds or KINDS):
         try:
             starts.append(_start(table, spec, kind))
         except InputError as refusal:
@@ -52,6 +56,10 @@ def plan_search(table: pa.Table, spec: Spec, kinds: list[str] | None) -> list[St
         option for option, value in spec.training if value not in (None, []) and option not in taken
     ]:
         raise InputError(f"No kind in this search takes {listing(unused)}.", ("training", unused[0]))
+    # The default kind first and the other networks last, in case time runs out.
+    starts.sort(
+        key=lambda start: (not start.is_default_kind, start.resolved["training"].get("optimizer") is not None)
+    )
     _check_trial_rows(table, Spec.model_validate(starts[0].given))
     return starts
 

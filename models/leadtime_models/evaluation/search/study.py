@@ -6,7 +6,6 @@ import time
 import optuna
 from optuna.trial import TrialState
 
-from leadtime_models.estimators import DEFAULT_KIND, KINDS
 from leadtime_models.evaluation.search.plan import Json, Start
 from leadtime_models.evaluation.search.space import suggest_spec
 from leadtime_models.evaluation.search.standings import Entry, Standings
@@ -29,16 +28,14 @@ class Search:
         self._starts = {start.kind: start for start in starts}
         self._trials, self._deadline = trials, deadline or math.inf
         seed = starts[0].given["training"].get("seed", 0)
-        self._study = optuna.create_study(
-            sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=len(starts))
-        )
+        self._study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
         for kind in self._starts:
             self._study.enqueue_trial({"kind": kind})
         self._asked: dict[int, Json] = {}
         self._confirming: set[tuple[int, int]] = set()
         self._first_has_ended = False
         # The default kind is so seldom beaten on later rows that only a plain comparison does not favour it.
-        favours_default = KINDS[starts[0].kind] is DEFAULT_KIND and trials > len(starts)
+        favours_default = starts[0].is_default_kind and trials > len(starts)
         self.standings = Standings(range(1 if favours_default else len(starts)))
 
     def explore(self) -> TrialSpec | None:
@@ -62,7 +59,7 @@ class Search:
     def confirm(self) -> TrialSpec | None:
         """The favourite and the finalist on an earlier stretch, which had no say in picking either."""
         contenders = self._contenders()
-        for stretch in range(1, STRETCHES) if len(contenders) > 1 else ():
+        for stretch in range(STRETCHES - 1, 0, -1) if len(contenders) > 1 else ():  # the quickest first
             for entry in contenders:
                 if (entry.number, stretch) not in self._confirming:
                     self._confirming.add((entry.number, stretch))
@@ -82,10 +79,13 @@ class Search:
             entries[number] = Entry(number, self._asked[number], result)
 
     def must_stop_exploring(self) -> bool:
-        """Whether the time left is needed to confirm the leader, and to train the winner."""
+        """Whether the time left is needed to confirm a leader, and to train the winner.
+
+        With no leader, the kinds' defaults are still worth comparing; but one found by tuning must be tested.
+        """
         seconds = [entry.result.seconds for entry in self._contenders()]
         is_tuning = len(self._asked) > len(self._starts)
-        confirming = _EARLIER_STRETCHES_COST * sum(seconds) if is_tuning and len(seconds) > 1 else 0
+        confirming = _EARLIER_STRETCHES_COST * sum(seconds) if is_tuning or len(seconds) > 1 else 0
         return self._first_has_ended and self.must_stop(confirming)
 
     def must_stop(self, reserve: float = 0) -> bool:
