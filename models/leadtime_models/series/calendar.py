@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leadtime_models.errors import InputError
-from leadtime_models.series.grid import DAY, HOUR, WEEK, YEAR, first_day_of, month_of, weekday_of
+from leadtime_models.series.grid import DAY, HALF_MONTH, HOUR, WEEK, YEAR, first_day_of, month_of, weekday_of
 from leadtime_models.series.panel import Indexes, Inputs
 
 Numbers = dict[str, NDArray[np.float64]]
@@ -29,7 +29,7 @@ def dated_calendar(times: Indexes, step: int, country: str | None) -> Inputs:
         numbers |= _waves("week", times % WEEK / WEEK, 1)
         numbers["weekend"] = (weekday_of(times) >= 5).astype(float)
         categories["weekday"] = weekday_of(times), 7
-    if DAY <= step <= WEEK:
+    if DAY <= step <= WEEK or step == HALF_MONTH:
         numbers |= _waves("month", (times // DAY - first_day_of(months)) / 31, 1)
     if step < 360 * DAY:
         through_year = times % YEAR / YEAR if step < 29 * DAY else months % 12 / 12

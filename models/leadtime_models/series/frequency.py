@@ -20,7 +20,9 @@ from leadtime_models.series.grid import (
     YEAR,
     EvenGrid,
     Grid,
+    HalfMonthGrid,
     MonthGrid,
+    day_rule_of,
     month_of,
     weekday_of,
 )
@@ -35,6 +37,7 @@ _MONTH_COUNTS = {"Y": 12, "Q": 3, "M": 1, "A": 12}
 _DAY_RULES = {"S": 1, "E": LAST_DAY, "BS": FIRST_WEEKDAY, "BE": LAST_WEEKDAY}
 _EVEN_ALIAS = re.compile(rf"([1-9]\d{{0,5}})?([a-zA-Z]+)(?:(?<=W)-({'|'.join(_WEEKDAYS)}))?")
 _MONTH_ALIAS = re.compile(rf"([1-9]\d{{0,2}})?(B?)([YQMA])([SE]?)(?:-({'|'.join(_MONTHS)}))?")
+_HALF_MONTH_ALIAS = re.compile(r"SM([SE]?)(?:-([2-9]|1\d|2[0-7]))?")
 
 
 def find_grid(times: Indexes, offsets: Indexes, alias: str | None, dated: bool) -> Grid:
@@ -54,12 +57,15 @@ def parse_alias(alias: str) -> Grid:
         return EvenGrid(step=DAY, weekdays=WORKING_WEEK if alias == "B" else ())
     if match := _MONTH_ALIAS.fullmatch(alias):
         return MonthGrid(months=int(match[1] or 1) * _MONTH_COUNTS[match[3]])
+    if match := _HALF_MONTH_ALIAS.fullmatch(alias):
+        day = int(match[2] or 15)
+        return HalfMonthGrid(days=(1, day) if match[1] == "S" else (day, LAST_DAY))
     match = _EVEN_ALIAS.fullmatch(alias)
     if match and (length := _LENGTHS.get(_OTHER_SPELLINGS.get(match[2], match[2]))):
         return EvenGrid(step=int(match[1] or 1) * length)
     raise InputError(
         f"`frequency` {alias!r} is not one that series models know. Use a pandas alias such as "
-        "15min, h, D, B, W, MS, ME, QS or YS, or leave it out to have it inferred.",
+        "15min, h, D, B, W, SMS, MS, ME, QS or YS, or leave it out to have it inferred.",
         loc=("frequency",),
     )
 
@@ -69,6 +75,8 @@ def alias_of(grid: Grid, anchors: Indexes) -> str:
     if isinstance(grid, MonthGrid):
         unit = next(unit for unit, months in _MONTH_COUNTS.items() if grid.months % months == 0)
         return _multiple(grid.months // _MONTH_COUNTS[unit]) + _month_alias(unit, anchors)
+    if isinstance(grid, HalfMonthGrid):
+        return f"SME-{grid.days[0]}" if grid.days[1] == LAST_DAY else f"SMS-{grid.days[1]}"
     if grid.step == DAY and grid.weekdays:
         return "B" if grid.weekdays == WORKING_WEEK else "C"
     unit = next(unit for unit, length in _LENGTHS.items() if grid.step % length == 0)
@@ -101,7 +109,7 @@ def seasons_of(grid: Grid) -> tuple[int, ...]:
     """The usual cycles in steps, the main one first."""
     if isinstance(grid, MonthGrid):
         cycles = [12 // grid.months if 12 % grid.months == 0 else 1]
-    elif grid.weekdays:
+    elif isinstance(grid, EvenGrid) and grid.weekdays:
         week = len(grid.weekdays) * len(grid.slots)
         cycles = [len(grid.slots), week] if len(grid.slots) > 1 else [week, 52 * week]
     elif grid.step > DAY:
@@ -123,7 +131,18 @@ def _infer(times: Indexes, offsets: Indexes) -> Grid:
         in_whole_weeks = len(steps) > 2 and not (steps % WEEK).any()
         if not in_whole_weeks and (_fits(grid, times, offsets) or (steps % _usual_step(steps)).any()):
             return grid
-    return EvenGrid(step=_usual_step(steps))
+    step = _usual_step(steps)
+    is_uneven = step > DAY and (steps % step).any()
+    return (is_uneven and _half_months(times)) or EvenGrid(step=step)
+
+
+def _half_months(times: Indexes) -> HalfMonthGrid | None:
+    """If all but a few stray times fall on two days that pandas has an alias for."""
+    counts = np.bincount(day_rule_of(times), minlength=LAST_DAY + 1)
+    first, second = sorted(np.argsort(counts)[-2:].tolist())
+    has_alias = (first == 1 and second <= 27) or (1 < first <= 27 and second == LAST_DAY)
+    is_regular = counts[[first, second]].sum() >= 0.9 * len(times)
+    return HalfMonthGrid(days=(first, second)) if has_alias and is_regular else None
 
 
 def _fits(grid: Grid, times: Indexes, offsets: Indexes) -> bool:

@@ -21,6 +21,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 YEAR = 31_556_952 * SECOND  # the mean Gregorian year
+HALF_MONTH = YEAR // 24
 
 # A month grid's anchor holds a day of the month, or one of these rules.
 LAST_DAY, LAST_WEEKDAY, FIRST_WEEKDAY = 31, 32, 33
@@ -121,7 +122,7 @@ class MonthGrid(BaseModel):
                 np.logical_and.reduceat(_near_start(times, day), starts),
             ],
             [LAST_DAY, latest, LAST_WEEKDAY, FIRST_WEEKDAY],
-            np.where(day == month_length, LAST_DAY, day)[middles],
+            day_rule_of(times[middles]),
         )
         anchors: Indexes = (months[middles] % self.months * _DAY_RULES + rule) * DAY + times[middles] % DAY
         return anchors
@@ -144,7 +145,41 @@ class MonthGrid(BaseModel):
         return phase, rule, time_of_day
 
 
-Grid = EvenGrid | MonthGrid
+class HalfMonthGrid(BaseModel):
+    """Two days of each month, as for wages and bills. An anchor is the time of day."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["half_months"] = "half_months"
+    days: tuple[int, int]  # in order; the second may be LAST_DAY
+
+    @property
+    def step(self) -> int:
+        return HALF_MONTH
+
+    def ticks(self, times: Indexes) -> Indexes:
+        return 2 * month_of(times) + (day_rule_of(times) >= self.days[1])
+
+    def times(self, ticks: Indexes, anchors: Indexes) -> Indexes:
+        months, halves = np.divmod(ticks, 2)
+        days = np.minimum(first_day_of(months) + np.take(self.days, halves), first_day_of(months + 1)) - 1
+        times: Indexes = days * DAY + anchors
+        return times
+
+    def anchors(self, times: Indexes, offsets: Indexes) -> Indexes:
+        return times[(offsets[:-1] + offsets[1:]) // 2] % DAY
+
+    def holds(self, times: Indexes, ticks: Indexes, anchors: Indexes) -> NDArray[np.bool_]:
+        return np.equal(self.times(ticks, anchors), times)
+
+
+Grid = EvenGrid | MonthGrid | HalfMonthGrid
+
+
+def day_rule_of(times: Indexes) -> Indexes:
+    """The day of the month, or LAST_DAY."""
+    day, month_length = _day_and_length(times, month_of(times))
+    return np.where(day == month_length, LAST_DAY, day)
 
 
 def _day_and_length(times: Indexes, months: Indexes) -> tuple[Indexes, Indexes]:

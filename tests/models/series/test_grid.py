@@ -44,6 +44,7 @@ def next_times(frame, **spec):
         ],
         *[("2W-THU", 26), ("4W-MON", 13), ("MS", 12), ("ME", 12), ("BME", 12), ("BMS", 12), ("2MS", 6)],
         *[("QS", 4), ("QE", 4), ("QS-FEB", 4), ("YS", 1), ("YE", 1), ("YE-JUN", 1)],
+        *[("SMS-15", 24), ("SMS-16", 24), ("SME-15", 24), ("SME-10", 24)],
     ],
 )
 def test_each_frequency_goes_on_as_pandas_does(alias, season, zone):
@@ -64,6 +65,16 @@ def test_a_missing_week_is_a_gap_and_a_repeated_one_is_refused():
     with pytest.raises(InputError, match=r"2025-01-13 is repeated .* rows 2 and 3"):
         prepared(frame)
     np.testing.assert_array_equal(prepared(frame.drop(index=2)).panel.targets[:4, 0], [1, 2, np.nan, 4])
+
+
+def test_half_months_take_their_alias_and_name_a_stray_row():
+    days = list(pd.date_range("2023-01-01", periods=40, freq="SME").date)
+    assert prepared(along(days), frequency="SME").panel.season == 24
+    with pytest.raises(InputError, match="off its grid"):
+        prepared(along(days), frequency="SMS")
+    days[4] = datetime.date(2023, 3, 17)
+    with pytest.raises(InputError, match=r"Row 5 .* 2023-03-17, .*SME-15, such as 2023-03-15"):
+        prepared(along(days))
 
 
 def test_series_keep_their_own_anchors_and_ends():
