@@ -6,6 +6,7 @@ Run it once for each release, and never again for a release that users have.
 import gzip
 import json
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from leadtime.auth.keys import adopt_environment_key
 from leadtime.db.engine import Database
 from leadtime.settings import Settings
 from leadtime_models.estimators import KINDS
+from tests.support.postgres import Cluster
 from tests.support.processes import Service
 from tests.support.sales import QUICK_SPEC, ROWS, sales
 
@@ -42,34 +44,55 @@ def record_every_kind(service):
     return calls
 
 
+def fill(url, folder):
+    """Gives the database a version of every kind, a queued job and a key. Returns the calls and checkpoints."""
+    service = Service(folder, url)
+    try:
+        calls = record_every_kind(service.wait_until_ready())
+        replies = {name: service.http.get(f"/v1/models/{name}/versions/1/checkpoint") for name in CHECKPOINTS}
+    finally:
+        service.stop()
+    service = Service(folder, url, "--workers", "0")
+    try:
+        service.wait_until_ready().submit("queued", sales(), QUICK_SPEC).raise_for_status()
+    finally:
+        service.stop()
+    with closing(Database(Settings(database_url=url))) as database:
+        adopt_environment_key(database, KEY)
+    return calls, {name: reply.raise_for_status().content for name, reply in replies.items()}
+
+
+def record_sqlite(target, folder):
+    calls, checkpoints = fill(f"sqlite:///{folder}/leadtime.db", folder)
+    for name, content in checkpoints.items():
+        (target / f"{name}.safetensors").write_bytes(content)
+    with closing(sqlite3.connect(folder / "leadtime.db")) as connection:
+        connection.execute("VACUUM INTO ?", [str(folder / "packed.db")])
+    (target / "leadtime.db.gz").write_bytes(gzip.compress((folder / "packed.db").read_bytes(), mtime=0))
+    (target / "recorded.json").write_text(json.dumps({"key": KEY, "calls": calls}) + "\n")
+
+
+def record_postgres(target, folder):
+    """Training is repeatable, so its versions give the answers that were recorded on SQLite."""
+    with Cluster() as cluster:
+        url = cluster.create_database()
+        fill(url, folder)
+        dump = [
+            cluster.binaries / "pg_dump",
+            "--format=custom",
+            "--no-owner",
+            "--file",
+            target / "postgres.dump",
+        ]
+        subprocess.run([*dump, url], check=True)
+
+
 def main():
     target = Path(__file__).with_name(version("leadtime"))
     target.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        url = f"sqlite:///{folder}/leadtime.db"
-        service = Service(folder, url)
-        try:
-            calls = record_every_kind(service.wait_until_ready())
-            for name in CHECKPOINTS:
-                checkpoint = service.http.get(f"/v1/models/{name}/versions/1/checkpoint").raise_for_status()
-                (target / f"{name}.safetensors").write_bytes(checkpoint.content)
-        finally:
-            service.stop()
-        service = Service(folder, url, "--workers", "0")
-        try:
-            queued = (
-                service.wait_until_ready().submit("queued", sales(), QUICK_SPEC).raise_for_status().json()
-            )
-        finally:
-            service.stop()
-        with closing(Database(Settings(database_url=url))) as database:
-            adopt_environment_key(database, KEY)
-        with closing(sqlite3.connect(folder / "leadtime.db")) as connection:
-            connection.execute("VACUUM INTO ?", [str(folder / "packed.db")])
-        (target / "leadtime.db.gz").write_bytes(gzip.compress((folder / "packed.db").read_bytes(), mtime=0))
-    recorded = {"key": KEY, "queued_job": queued["id"], "calls": calls}
-    (target / "recorded.json").write_text(json.dumps(recorded) + "\n")
+    for record_database in (record_sqlite, record_postgres):
+        with tempfile.TemporaryDirectory() as folder:
+            record_database(target, Path(folder))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,16 +33,21 @@ def test_this_release_is_recorded():
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-def test_a_stored_database_migrates_and_predicts(release, tmp_path, sqlite_url, start_service):
+def test_a_stored_database_migrates_and_predicts(release, database_url, tmp_path, start_service, request):
     recorded = json.loads((release / "recorded.json").read_text())
-    (tmp_path / "leadtime.db").write_bytes(gzip.decompress((release / "leadtime.db.gz").read_bytes()))
-    service = start_service(sqlite_url, key=recorded["key"])
+    if database_url.startswith("sqlite"):
+        (tmp_path / "leadtime.db").write_bytes(gzip.decompress((release / "leadtime.db.gz").read_bytes()))
+    else:
+        restore = [request.getfixturevalue("postgres_binaries") / "pg_restore", "--no-owner", "--dbname"]
+        subprocess.run([*restore, database_url, release / "postgres.dump"], check=True)
+    service = start_service(database_url, key=recorded["key"])
 
     for name, call in recorded["calls"].items():
         check_call(service, f"/v1/models/{name}", call)
         dataset = service.http.get(f"/v1/models/{name}/versions/1").json()["dataset"]
         assert service.http.get(f"/v1/datasets/{dataset}/rows").json()["table"]["data"]
-    assert service.wait(service.http.get(f"/v1/jobs/{recorded['queued_job']}").json())["version"] == 1
+    [queued] = service.http.get("/v1/jobs", params={"model": "queued"}).json()["items"]
+    assert service.wait(queued)["version"] == 1
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
