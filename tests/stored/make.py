@@ -45,7 +45,7 @@ def record_every_kind(service):
 
 
 def fill(url, folder):
-    """Gives the database a version of every kind, a queued job and a key. Returns the calls and checkpoints."""
+    """Stores a version of every kind, a queued job and a key. Returns the calls and checkpoints."""
     service = Service(folder, url)
     try:
         calls = record_every_kind(service.wait_until_ready())

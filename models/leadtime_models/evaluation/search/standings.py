@@ -39,14 +39,10 @@ class Standings:
         return min(self._by_latest(), key=lambda entry: entry.number not in self._favoured)
 
     @property
-    def finalist(self) -> Entry | None:
-        """The best rival that has led the favourite wherever both have run."""
+    def finalists(self) -> list[Entry]:
+        """Best first: the rivals that have led the favourite wherever both have run."""
         favourite = self.favourite
-        for rival in self._by_latest()[:_FINALISTS]:
-            played = [0, *(rival.earlier.keys() & favourite.earlier.keys())]
-            if all(_deficits(rival, favourite)[stretch] < 0 for stretch in played):
-                return rival
-        return None
+        return [rival for rival in self._by_latest()[:_FINALISTS] if _leads_so_far(rival, favourite)]
 
     @property
     def winner(self) -> Entry:
@@ -71,7 +67,7 @@ class Standings:
             name = f"the best trial of {favourite.kind!r}"
         if winner is not favourite:
             return f"The winner beat {name} {lead} on each of {STRETCHES} stretches of time."
-        if self.finalist is not None:
+        if self.finalists:
             return f"Chose {name}: a rival led, but time ran out before it could be tested on earlier rows."
         if favourite.earlier:
             return f"Chose {name}: rivals led on the latest stretch of time, but not on all {STRETCHES}."
@@ -85,6 +81,11 @@ class Standings:
         favourite = self.favourite
         scored = [(favourite.result.score + max(_deficits(e, favourite)), e) for e in self._by_latest()]
         return sorted(scored, key=lambda pair: (pair[0], pair[1] is not favourite))
+
+
+def _leads_so_far(rival: Entry, favourite: Entry) -> bool:
+    played = [0, *(rival.earlier.keys() & favourite.earlier.keys())]
+    return all(_deficits(rival, favourite)[stretch] < 0 for stretch in played)
 
 
 def _deficits(entry: Entry, favourite: Entry) -> list[float]:

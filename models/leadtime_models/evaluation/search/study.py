@@ -13,7 +13,7 @@ from leadtime_models.evaluation.search.stretches import STRETCHES
 from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec
 
 # In units of a spec's time on the latest stretch. The winner has more rows, and may stop later.
-_WINNER_COST, _LEAST_WINNER_COST, _EARLIER_STRETCHES_COST = 2.5, 2.0, 2.0
+_WINNER_COST, _LEAST_WINNER_COST = 2.5, 2.0
 _PUBLISHING_SECONDS = 0.5
 _SHORTEST_SECONDS = 0.05
 _DRAWS_FOR_A_NEW_SPEC = 20
@@ -57,8 +57,8 @@ class Search:
         return None
 
     def confirm(self) -> TrialSpec | None:
-        """The favourite and the finalist on an earlier stretch, which had no say in picking either."""
-        contenders = self._contenders()
+        """The favourite and the first finalist on an earlier stretch, which had no say in picking either."""
+        contenders = self._contenders()[:2]
         for stretch in range(STRETCHES - 1, 0, -1) if len(contenders) > 1 else ():  # the quickest first
             for entry in contenders:
                 if (entry.number, stretch) not in self._confirming:
@@ -84,13 +84,14 @@ class Search:
         With no leader, the kinds' defaults are still worth comparing; but one found by tuning must be tested.
         """
         seconds = [entry.result.seconds for entry in self._contenders()]
+        # Fewer rows seldom train much sooner, and most finalists fall at their first test.
+        confirming = (STRETCHES - 1) * sum(seconds[:2]) + sum(seconds[2:])
         is_tuning = len(self._asked) > len(self._starts)
-        confirming = _EARLIER_STRETCHES_COST * sum(seconds) if is_tuning or len(seconds) > 1 else 0
-        return self._first_has_ended and self.must_stop(confirming)
+        return self._first_has_ended and self.must_stop(confirming if is_tuning or len(seconds) > 1 else 0)
 
     def must_stop(self, reserve: float = 0) -> bool:
         """Whether the time left, less `reserve`, is needed to train the winner."""
-        seconds = [max(entry.result.seconds, _SHORTEST_SECONDS) for entry in self._contenders()]
+        seconds = [max(entry.result.seconds, _SHORTEST_SECONDS) for entry in self._contenders()[:2]]
         return bool(seconds) and self._left() - reserve <= _WINNER_COST * max(seconds)
 
     def final_spec(self) -> Json:
@@ -103,7 +104,7 @@ class Search:
     def _contenders(self) -> list[Entry]:
         if not self.standings.entries:
             return []
-        return list(filter(None, (self.standings.favourite, self.standings.finalist)))
+        return [self.standings.favourite, *self.standings.finalists]
 
     def _limited(self, spec: Json, seconds: float) -> Json:
         if seconds == math.inf or not self._starts[spec["estimator"]["kind"]].takes_time_limit:
