@@ -156,6 +156,31 @@ def test_the_matrix_reader_declines_what_simdjson_would_let_through(reader, rows
     assert read_matrix(rows.encode(), 4, range(4), reader.schema) is None
 
 
+@pytest.mark.parametrize(
+    "second",
+    [
+        '{"a":1,2"b":}',
+        '{"a":"b":1,2}',
+        '{1"a":,"b":2}',
+        '["a":1,"b":2}',
+        '{"a":1,"b":2]',
+        '{"a":1,2},"b":{"a":1,"b":2}',
+        '{"a":1,"a":2}',
+        '{"b":1,"a":2}',
+    ],
+)
+def test_records_are_rewritten_only_if_each_cell_has_its_key(second):
+    assert as_lists(b'[{"a":1,"b":2},%b]' % second.encode()) is None
+
+
+@pytest.mark.parametrize("style", [{"separators": (",", ":")}, {}, {"indent": 2}])
+def test_records_are_rewritten_however_they_are_spaced(style):
+    records, names = as_lists(
+        json.dumps([{"a": 1, "größe": "{x"}, {"a": None, "größe": 2.5}], **style).encode()
+    )
+    assert (json.loads(records), names) == ([[1, "{x"], [None, 2.5]], ["a", "größe"])
+
+
 @settings(seeded, max_examples=100)
 @given(st.booleans(), st.integers(0, 6000), splices, st.sampled_from(["inputs", "outputs"]))
 def test_long_tensors_are_read_as_the_ordinary_parser_reads_them(nested, place, splice, member):

@@ -16,7 +16,6 @@ from leadtime_models.arrays import Floats, Integers
 
 MOST_LEAVES = 256  # a leaf's number is one byte
 _CELLS = 1 << 22  # leaves × words of rows held at once
-_LARGEST = np.float64(1e308)  # so that a gap, as infinity, lies beyond every cell and threshold
 _TREES_AT_ONCE = 32  # their rows' values stay in the processor's cache
 # The bits of LightGBM's decision_type.
 CATEGORICAL, _GAPS_GO_LEFT, _SAW_GAPS = 1, 2, 8
@@ -30,11 +29,13 @@ def field(text: str, name: str, dtype: type = np.int64) -> NDArray[Any]:
 
 class _Cuts(NamedTuple):
     column: int
-    gap: float  # what an empty cell counts as
+    gaps_go_right: bool
     thresholds: Floats
 
     def go_right(self, cells: Floats) -> NDArray[Any]:
-        return np.where(np.isnan(cells), self.gap, cells) > self.thresholds[:, None]
+        thresholds = self.thresholds[:, None]
+        # A gap fails every comparison.
+        return ~(cells <= thresholds) if self.gaps_go_right else cells > thresholds
 
 
 class _Subsets(NamedTuple):
@@ -81,8 +82,11 @@ class BatchTrees:
         """[trees, rows], with the rows filled up to whole words."""
         (trees, leaves), words = self._values.shape, -(-len(x) // 64)
         columns = np.zeros((x.shape[1], 64 * words))
-        np.minimum(x.T, _LARGEST, out=columns[:, : len(x)])
-        packed = [np.packbits(test.go_right(columns[test.column]), 1) for test in self._tests]
+        columns[:, : len(x)] = x.T
+        # With a larger buffer NumPy copies several rows into one loop, at thrice the cost. errstate resets it.
+        with np.errstate():
+            np.setbufsize(max(64 * words, 256))
+            packed = [np.packbits(test.go_right(columns[test.column]), 1) for test in self._tests]
         answers = np.concatenate([np.zeros((1, 8 * words), np.uint8), *packed]).view(np.uint64)
         rows_in = np.empty((leaves * trees, words), np.uint64)
         rows_in[:trees] = ~np.uint64(0)
@@ -125,8 +129,8 @@ def _tests(text: str, tree_of: Integers) -> tuple[list[_Cuts | _Subsets], Intege
             tests.append(_Subsets(column, bitsets.outside(tree_of[splits], thresholds[splits].astype(int))))
             places = np.arange(len(splits))
         else:
-            distinct, places = np.unique(thresholds[splits].clip(max=_LARGEST), return_inverse=True)
-            tests.append(_Cuts(column, -np.inf if kind else np.inf, distinct))
+            distinct, places = np.unique(thresholds[splits], return_inverse=True)
+            tests.append(_Cuts(column, not kind, distinct))
         answers[splits] = count + places
         count += places.max() + 1
     return tests, answers
