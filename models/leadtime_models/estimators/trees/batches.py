@@ -83,8 +83,8 @@ class BatchTrees:
         (trees, leaves), words = self._values.shape, -(-len(x) // 64)
         columns = np.zeros((x.shape[1], 64 * words))
         columns[:, : len(x)] = x.T
-        # With a larger buffer NumPy copies several rows into one loop, at thrice the cost. errstate resets it.
-        with np.errstate():
+        # With a larger buffer NumPy copies several rows into one loop, at thrice the cost.
+        with np.errstate():  # restores the size
             np.setbufsize(max(64 * words, 256))
             packed = [np.packbits(test.go_right(columns[test.column]), 1) for test in self._tests]
         answers = np.concatenate([np.zeros((1, 8 * words), np.uint8), *packed]).view(np.uint64)
