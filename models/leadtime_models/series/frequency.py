@@ -23,6 +23,7 @@ from leadtime_models.series.grid import (
     HalfMonthGrid,
     MonthGrid,
     day_rule_of,
+    first_day_of,
     month_of,
     weekday_of,
 )
@@ -37,7 +38,8 @@ _MONTH_COUNTS = {"Y": 12, "Q": 3, "M": 1, "A": 12}
 _DAY_RULES = {"S": 1, "E": LAST_DAY, "BS": FIRST_WEEKDAY, "BE": LAST_WEEKDAY}
 _EVEN_ALIAS = re.compile(rf"([1-9]\d{{0,5}})?([a-zA-Z]+)(?:(?<=W)-({'|'.join(_WEEKDAYS)}))?")
 _MONTH_ALIAS = re.compile(rf"([1-9]\d{{0,2}})?(B?)([YQMA])([SE]?)(?:-({'|'.join(_MONTHS)}))?")
-_HALF_MONTH_ALIAS = re.compile(r"SM([SE]?)(?:-([2-9]|1\d|2[0-7]))?")
+_HALF_MONTH_ALIAS = re.compile(r"SM([SE]?)(?:-([1-9]\d?))?(?:-(\d\d?))?")
+_SHORTEST_MONTH = 28
 
 
 def find_grid(times: Indexes, offsets: Indexes, alias: str | None, dated: bool) -> Grid:
@@ -59,7 +61,9 @@ def parse_alias(alias: str) -> Grid:
         return MonthGrid(months=int(match[1] or 1) * _MONTH_COUNTS[match[3]])
     if match := _HALF_MONTH_ALIAS.fullmatch(alias):
         day = int(match[2] or 15)
-        return HalfMonthGrid(days=(1, day) if match[1] == "S" else (day, LAST_DAY))
+        days = (day, int(match[3])) if match[3] else (1, day) if match[1] == "S" else (day, LAST_DAY)
+        if days[0] < min(days[1], _SHORTEST_MONTH) and days[1] <= LAST_DAY:
+            return HalfMonthGrid(days=days)
     match = _EVEN_ALIAS.fullmatch(alias)
     if match and (length := _LENGTHS.get(_OTHER_SPELLINGS.get(match[2], match[2]))):
         return EvenGrid(step=int(match[1] or 1) * length)
@@ -76,7 +80,14 @@ def alias_of(grid: Grid, anchors: Indexes) -> str:
         unit = next(unit for unit, months in _MONTH_COUNTS.items() if grid.months % months == 0)
         return _multiple(grid.months // _MONTH_COUNTS[unit]) + _month_alias(unit, anchors)
     if isinstance(grid, HalfMonthGrid):
-        return f"SME-{grid.days[0]}" if grid.days[1] == LAST_DAY else f"SMS-{grid.days[1]}"
+        first, second = grid.days  # pandas has no alias for two days inside the month
+        return (
+            f"SME-{first}"
+            if second == LAST_DAY
+            else f"SMS-{second}"
+            if first == 1
+            else f"SM-{first}-{second}"
+        )
     if grid.step == DAY and grid.weekdays:
         return "B" if grid.weekdays == WORKING_WEEK else "C"
     unit = next(unit for unit, length in _LENGTHS.items() if grid.step % length == 0)
@@ -129,20 +140,27 @@ def _infer(times: Indexes, offsets: Indexes) -> Grid:
         months = _steps_between(month_of(times), offsets, default=1)
         grid = MonthGrid(months=_usual_step(months))
         in_whole_weeks = len(steps) > 2 and not (steps % WEEK).any()
-        if not in_whole_weeks and (_fits(grid, times, offsets) or (steps % _usual_step(steps)).any()):
+        if not in_whole_weeks and _fits(grid, times, offsets):
             return grid
+        if not in_whole_weeks and (steps % _usual_step(steps)).any():
+            return _half_months(times, steps) or grid
     step = _usual_step(steps)
     is_uneven = step > DAY and (steps % step).any()
-    return (is_uneven and _half_months(times)) or EvenGrid(step=step)
+    return (is_uneven and _half_months(times, steps)) or EvenGrid(step=step)
 
 
-def _half_months(times: Indexes) -> HalfMonthGrid | None:
-    """If all but a few stray times fall on two days that pandas has an alias for."""
-    counts = np.bincount(day_rule_of(times), minlength=LAST_DAY + 1)
-    first, second = sorted(np.argsort(counts)[-2:].tolist())
-    has_alias = (first == 1 and second <= 27) or (1 < first <= 27 and second == LAST_DAY)
-    is_regular = counts[[first, second]].sum() >= 0.9 * len(times)
-    return HalfMonthGrid(days=(first, second)) if has_alias and is_regular else None
+def _half_months(times: Indexes, steps: Indexes) -> HalfMonthGrid | None:
+    """If many steps are under a month, and all but a few stray times fall on the same two days."""
+    if (steps < 25 * DAY).mean() < 0.2:
+        return None
+    dates = times // DAY
+    for days in (day_rule_of(times), dates - first_day_of(month_of(times)) + 1):  # the 30th may be the last
+        first, second = sorted(np.argsort(np.bincount(days))[-2:].tolist())
+        grid = HalfMonthGrid(days=(first, second))
+        on_grid = grid.times(grid.ticks(times), 0 * times) // DAY == dates
+        if 1 <= first < _SHORTEST_MONTH and on_grid.mean() >= 0.9:
+            return grid
+    return None
 
 
 def _fits(grid: Grid, times: Indexes, offsets: Indexes) -> bool:

@@ -77,6 +77,25 @@ def test_half_months_take_their_alias_and_name_a_stray_row():
         prepared(along(days))
 
 
+@pytest.mark.parametrize("kept", [1.0, 0.45])
+@pytest.mark.parametrize(
+    ("days", "alias"), [((5, 20), "SM-5-20"), ((15, 30), "SM-15-30"), ((1, 16), "SMS-16")]
+)
+def test_any_two_days_of_the_month_are_half_months(days, alias, kept):
+    months = pd.date_range("2018-03-01", periods=60, freq="MS")
+    times = [month.replace(day=min(day, month.days_in_month)) for month in months for day in days]
+    frame = along(times[:-3])[(np.random.default_rng(0).random(117) < kept) | (np.arange(117) == 116)]
+    assert prepared(frame).spec.frequency == alias
+    assert prepared(frame, frequency=alias).panel.season == 24
+    assert next_times(frame) == [time.isoformat() for time in times[-3:]]
+
+
+def test_a_stray_row_does_not_make_half_months_of_months():
+    days = [*pd.date_range("2020-01-01", periods=30, freq="MS").date, datetime.date(2020, 6, 15)]
+    with pytest.raises(InputError, match="2020-06-15, which is off its grid"):
+        prepared(along(days))
+
+
 def test_series_keep_their_own_anchors_and_ends():
     starts = along(pd.date_range(end="2025-03-01", periods=30, freq="MS").date, id="a")
     ends = along(pd.date_range(end="2025-03-31", periods=30, freq="ME").date, id="b")
