@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.evaluation.scoring import Judgement
 from leadtime_models.notices import Notice
 from leadtime_models.report import Evaluation
 from leadtime_models.series import cautions
@@ -40,6 +41,13 @@ def windows_after(tracks: Tracks, starts: Indexes, horizon: int) -> Windows:
     panel = tracks.panel()
     series, origins = windows_from(panel, starts, horizon, max(_MOST_CELLS // horizon, 1))
     return Windows.of(panel, series, origins, horizon)
+
+
+def judge_from(model: SeriesModel, table: pa.Table, start: int) -> Judgement:
+    """Rows before the time key `start` serve only as history."""
+    tracks, _ = lay_over(model, table)
+    windows = windows_after(tracks, tracks.steps_before(start), model.layout.horizon)
+    return judge(tally_windows(model.forecaster, windows), model.targets)
 
 
 def evaluate(model: SeriesModel, table: pa.Table, private: bool = False) -> Evaluation:

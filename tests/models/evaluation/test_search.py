@@ -10,6 +10,8 @@ from leadtime_models.evaluation.search.stretches import STRETCHES, stretch_of
 from leadtime_models.evaluation.search.study import Search
 from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec, run_trial
 
+SKIPPED = object()
+
 
 def planted(rows=400, late_factor=1.0):
     random = np.random.default_rng(0)
@@ -40,7 +42,7 @@ def play(scores, kinds=("boosting",)):
     while trial := search.explore() or search.confirm():
         search.tell(trial, result(scores[trial.number][-trial.stretch % STRETCHES]))
         played += 1
-    assert played == sum(map(len, scores))
+    assert played == sum(score is not SKIPPED for row in scores for score in row)
     return search.standings
 
 
@@ -106,9 +108,10 @@ def test_each_stretch_follows_its_own_past_and_precedes_the_next(horizon):
     table = planted().take(np.random.default_rng(0).permutation(400))
     spec, end = Spec(target="y", time="step", horizon=horizon, validation={"from": 300, "gap": 5}), 295
     for back in range(STRETCHES):
-        past, _, scored = stretch_of(table, spec, back)
+        past, _, scored, start = stretch_of(table, spec, back)
         earlier, later = (np.sort(rows["step"]) for rows in (past, scored))
         assert (later[0] - earlier[-1], later[-1]) == (1 if horizon else 6, end - 1)
+        assert start - earlier[-1] == 6
         end = len(earlier)
 
 
@@ -116,14 +119,17 @@ def test_each_stretch_follows_its_own_past_and_precedes_the_next(horizon):
     ("scores", "winner", "says"),
     [
         ([[1, 2, 3, 4], [0.9, 1.9, 2.9, 3.9]], 1, "each of 4"),
-        ([[1, 1, 1], [0.5, 0.5, 1.1]], 0, "not on all"),
-        ([[1, 1], [0.5, 0.995]], 0, "not on all"),
-        ([[1, 1], [0.5, None]], 0, "not on all"),
+        ([[1, None, 1, 1], [0.5, SKIPPED, 0.5, 0.5]], 1, "each of 3"),
+        ([[1, None, None, None], [0.5]], 0, "too few earlier rows"),
+        ([[1, 1, 1], [0.5, 0.5, 1.1]], 0, "earlier ones too"),
+        ([[1, 1], [0.5, 0.995]], 0, "earlier ones too"),
+        ([[1, 1], [0.5, None]], 0, "earlier ones too"),
         ([[1], [0.995]], 0, "no other"),
         ([[1, 1, 1, 1], [0.5, 2], [0.9] * 4, [0.95]], 2, "each of 4"),
-        ([[1, 1], [0.5, 2], [0.6, 2], [0.7, 2], [0.8]], 0, "not on all"),
+        ([[1, 1], [0.5, 2], [0.6, 2], [0.7, 2], [0.8]], 0, "earlier ones too"),
         ([[-1] * 4, [-2] * 4], 1, "each of 4"),
         ([[None], [2], [1]], 2, "best trial"),
+        ([[1], [2]], 0, "best score"),
     ],
 )
 def test_a_rival_wins_only_by_leading_on_every_stretch(scores, winner, says):
@@ -185,7 +191,47 @@ def test_a_quicker_kind_does_not_end_the_search_before_the_default_kind_is_score
     assert search.must_stop_exploring()
 
 
+def test_a_plain_comparison_shares_the_time_and_names_the_kinds_that_got_none():
+    search = Search(starts_for(["boosting", "forest", "mlp"]), 3, time.monotonic() + 1000)
+    first = search.explore()
+    assert first.spec["training"]["max_seconds"] < 200
+    search.tell(first, result(1.0, seconds=500))
+    search.tell(search.explore(), result(0.5, seconds=2000))
+    assert search.explore() is None
+    assert search.summary().endswith("The search ended before 'mlp'.")
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"validation": {"last": 30, "gap": 110}},
+        {"validation": {"last": 30, "gap": 110}, "horizon": 6},
+        {"target": ["y", "late"]},
+    ],
+)
+def test_a_trial_holds_out_less_where_rows_are_few(members):
+    table = planted().append_column("late", pa.array([None] * 230 + list(range(170))))
+    spec = Spec(**{"target": "y", "time": "step", "features": ["a"]} | members)
+    [start] = plan_search(table, spec, ["linear"])
+    assert run_trial(table, TrialSpec(number=0, spec=start.given), 1, None).score > 0
+
+
+def test_a_series_gap_is_history_and_is_not_scored():
+    spec = starts_for(["linear"], horizon=4, validation={"last": 20, "gap": 10})[0].given
+    stretch = stretch_of(planted(), Spec(**spec), 0)
+    scored = run_trial(planted(), TrialSpec(number=0, spec=spec), 1, None).metrics["rows"]
+    assert scored == stretch.later.num_rows - 10
+
+
+def test_a_stretch_that_a_baseline_gets_exactly_still_ranks_by_error():
+    table = planted().to_pandas()
+    table.loc[250:325, "a"] = -3.0
+    table = pa.table(table.assign(y=(2 * table.a + 1).clip(lower=0)))
+    errors = [entry["metrics"]["mae"] for entry in run(table, ["boosting", "linear"], 2).leaderboard()]
+    assert errors[0] == 0 < errors[1]
+
+
 def test_trials_on_series_stop_before_the_validation_part_whatever_the_weights():
     table = pa.table({"step": range(100), "y": np.sin(range(100)), "weight": [0] * 50 + [1] * 50})
     spec = Spec(target="y", time="step", weight="weight", horizon=2, validation={"fraction": 0.2})
-    assert max(stretch_of(table, spec, 0).scored["step"].to_pylist()) == 79
+    assert max(stretch_of(table, spec, 0).later["step"].to_pylist()) == 79

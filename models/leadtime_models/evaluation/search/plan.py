@@ -80,8 +80,7 @@ def _start(table: pa.Table, spec: Spec, kind: str) -> Start:
 
 def _check_trial_rows(table: pa.Table, spec: Spec) -> None:
     try:
-        past, earlier, _ = stretch_of(table, spec, 0)
-        resolve(earlier, past)
+        stretch_of(table, spec, 0)
     except InputError as error:
-        message = "A search chooses on the rows before the validation part, and they do not suffice"
-        raise InputError(f"{message}: {error.message}", ("validation",)) from error
+        message = "A search splits the rows before the validation part again, and too few are left"
+        raise InputError(f"{message}. Of those: {error.message}", ("validation",)) from error

@@ -22,6 +22,9 @@ class Entry:
         """On each stretch, latest first."""
         return [self.result.score, *map(self.earlier.get, range(1, STRETCHES))]
 
+    def failed_on(self, stretch: int) -> bool:
+        return self.earlier.get(stretch, 0) is None
+
     @property
     def kind(self) -> str:
         return str(self.spec["estimator"]["kind"])
@@ -56,6 +59,7 @@ class Standings:
                 "seconds": entry.result.seconds,
                 "score": score,
                 "stretch_scores": entry.scores,
+                "cut_short": entry.result.cut_short,
             }
             for score, entry in self._ranked()
         ]
@@ -65,12 +69,18 @@ class Standings:
         name, lead = f"{favourite.kind!r} at its defaults", f"by {_LEAST_LEAD:.0%} or more"
         if favourite.number not in self._favoured:
             name = f"the best trial of {favourite.kind!r}"
+        stretches = len(_deficits(winner, favourite))
         if winner is not favourite:
-            return f"The winner beat {name} {lead} on each of {STRETCHES} stretches of time."
+            return f"The winner beat {name} {lead} on each of {stretches} stretches of time."
         if self.finalists:
-            return f"Chose {name}: a rival led, but time ran out before it could be tested on earlier rows."
+            cause = "there are too few earlier rows" if stretches == 1 else "time ran out"
+            return f"Chose {name}: a rival led on the latest stretch of time, but {cause} to test it further."
         if favourite.earlier:
-            return f"Chose {name}: rivals led on the latest stretch of time, but not on all {STRETCHES}."
+            return f"Chose {name}: rivals led on the latest stretch of time, but not on the earlier ones too."
+        if len(self.entries) == 1:
+            return f"Chose {name}, the only trial that finished."
+        if favourite is self._by_latest()[0]:
+            return f"Chose {name}, which had the best score."
         return f"Chose {name}: no other trial beat it {lead}."
 
     def _by_latest(self) -> list[Entry]:
@@ -79,18 +89,26 @@ class Standings:
     def _ranked(self) -> list[tuple[float, Entry]]:
         """Best first. A score is the favourite's, plus the entry's deficit on its worst stretch."""
         favourite = self.favourite
-        scored = [(favourite.result.score + max(_deficits(e, favourite)), e) for e in self._by_latest()]
+        scored = [(favourite.result.score + _worst_deficit(e, favourite), e) for e in self._by_latest()]
         return sorted(scored, key=lambda pair: (pair[0], pair[1] is not favourite))
 
 
 def _leads_so_far(rival: Entry, favourite: Entry) -> bool:
-    played = [0, *(rival.earlier.keys() & favourite.earlier.keys())]
-    return all(_deficits(rival, favourite)[stretch] < 0 for stretch in played)
+    played = {0, *(rival.earlier.keys() & favourite.earlier.keys())}
+    return all(deficit < 0 for stretch, deficit in _deficits(rival, favourite).items() if stretch in played)
 
 
-def _deficits(entry: Entry, favourite: Entry) -> list[float]:
-    """On each stretch: below 0 for a lead, and 0 for a lead that is slight or untested."""
-    return [
-        0.0 if own is None or other is None or 0 < other - own < _LEAST_LEAD * abs(other) else own - other
-        for own, other in zip(entry.scores, favourite.scores, strict=True)
-    ]
+def _worst_deficit(entry: Entry, favourite: Entry) -> float:
+    deficits = _deficits(entry, favourite)
+    return max(deficits.values()) if len(deficits) > 1 else max(deficits[0], 0.0)
+
+
+def _deficits(entry: Entry, favourite: Entry) -> dict[int, float]:
+    """By stretch, less those that the favourite failed on. A lead is below 0, or 0 if slight or untested."""
+    return {
+        stretch: 0.0
+        if own is None or other is None or 0 < other - own < _LEAST_LEAD * abs(other)
+        else own - other
+        for stretch, (own, other) in enumerate(zip(entry.scores, favourite.scores, strict=True))
+        if not favourite.failed_on(stretch)
+    }

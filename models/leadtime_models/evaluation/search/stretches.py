@@ -1,5 +1,6 @@
 """The stretches of time that trials are scored on. All lie before the validation part."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from leadtime_models.columns.ordering import Roles
 from leadtime_models.defaults import resolve
+from leadtime_models.errors import InputError
 from leadtime_models.evaluation.splits import split_times
 from leadtime_models.spec import Spec, Validation
 
@@ -16,7 +18,8 @@ STRETCHES = 4
 class Stretch(NamedTuple):
     past: pa.Table  # to train on, as any job would: it has a validation part of its own
     spec: Spec
-    scored: pa.Table
+    later: pa.Table  # the stretch; for series the gap too, as history
+    start: int  # the time key at which the stretch begins
 
 
 def stretch_of(table: pa.Table, spec: Spec, back: int) -> Stretch:
@@ -24,18 +27,29 @@ def stretch_of(table: pa.Table, spec: Spec, back: int) -> Stretch:
     stretch = _cut(table, spec)
     for _ in range(back + 1):
         stretch = _cut(stretch.past, stretch.spec)
-    return stretch
+    return stretch._replace(spec=_trainable(stretch.past, stretch.spec))
 
 
 def _cut(table: pa.Table, spec: Spec) -> Stretch:
     resolved = resolve(spec, table)
     roles, is_series = Roles.read(table, resolved), resolved.horizon is not None
-    # A series model's split counts the times of weight 0 too, and its forecasts need the gap as history.
+    # A series model's split counts the times of weight 0 too.
     counted = ~np.isnan(roles.targets).all(1) if is_series else roles.usable
     split = split_times(roles.keys[counted], resolved.validation, roles.time_type)
     earlier = {"validation": Validation(gap=resolved.validation.gap), "frequency": resolved.frequency}
     return Stretch(
         past=table.filter(roles.keys < split.train_stop),
         spec=spec.model_copy(update=earlier),
-        scored=table.filter(roles.keys >= (split.train_stop if is_series else split.validation_start)),
+        later=table.filter(roles.keys >= (split.train_stop if is_series else split.validation_start)),
+        start=split.validation_start,
     )
+
+
+def _trainable(past: pa.Table, spec: Spec) -> Spec:
+    """A trial's own validation part only stops its training, so it gives way where the rows are few."""
+    for validation in (spec.validation, Validation()):
+        with suppress(InputError):
+            resolve(fitting := spec.model_copy(update={"validation": validation}), past)
+            return fitting
+    resolve(least := spec.model_copy(update={"validation": Validation(last=1)}), past)
+    return least

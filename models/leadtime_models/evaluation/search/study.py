@@ -6,6 +6,7 @@ import time
 import optuna
 from optuna.trial import TrialState
 
+from leadtime_models.errors import listing
 from leadtime_models.evaluation.search.plan import Json, Start
 from leadtime_models.evaluation.search.space import suggest_spec
 from leadtime_models.evaluation.search.standings import Entry, Standings
@@ -33,9 +34,10 @@ class Search:
             self._study.enqueue_trial({"kind": kind})
         self._asked: dict[int, Json] = {}
         self._confirming: set[tuple[int, int]] = set()
-        self._first_has_ended = False
+        self._ended: set[int] = set()
+        self._is_plain = trials <= len(starts)  # a comparison of the kinds' defaults, and no more
         # The default kind is so seldom beaten on later rows that only a plain comparison does not favour it.
-        favours_default = starts[0].is_default_kind and trials > len(starts)
+        favours_default = starts[0].is_default_kind and not self._is_plain
         self.standings = Standings(range(1 if favours_default else len(starts)))
 
     def explore(self) -> TrialSpec | None:
@@ -51,7 +53,8 @@ class Search:
                 continue
             self._asked[trial.number] = spec
             if is_default:  # so that there is a winner however short the time; later trials are just stopped
-                spec = self._limited(spec, self._left() / (1 + _WINNER_COST))
+                sharing = self._trials - trial.number if self._is_plain else 1
+                spec = self._limited(spec, self._left() / (sharing + _WINNER_COST))
             rivals = [e.result.curve for e in self.standings.entries.values() if e.kind == start.kind]
             return TrialSpec(number=trial.number, spec=spec, rivals=rivals)
         return None
@@ -61,7 +64,7 @@ class Search:
         contenders = self._contenders()[:2]
         for stretch in range(STRETCHES - 1, 0, -1) if len(contenders) > 1 else ():  # the quickest first
             for entry in contenders:
-                if (entry.number, stretch) not in self._confirming:
+                if (entry.number, stretch) not in self._confirming and not contenders[0].failed_on(stretch):
                     self._confirming.add((entry.number, stretch))
                     return TrialSpec(number=entry.number, spec=entry.spec, stretch=stretch)
         return None
@@ -69,7 +72,7 @@ class Search:
     def tell(self, trial: TrialSpec, result: TrialResult | None) -> None:
         """`result` is None for a trial that was pruned or failed."""
         number, entries = trial.number, self.standings.entries
-        self._first_has_ended |= number == 0
+        self._ended.add(number)
         if trial.stretch:
             entries[number].earlier[trial.stretch] = result.score if result else None
         elif result is None:
@@ -84,15 +87,21 @@ class Search:
         With no leader, the kinds' defaults are still worth comparing; but one found by tuning must be tested.
         """
         seconds = [entry.result.seconds for entry in self._contenders()]
+        if self._is_plain:  # each kind has its share of the time, so only their overheads can use it up
+            return self._left() <= max(seconds, default=-math.inf)
         # Fewer rows seldom train much sooner, and most finalists fall at their first test.
         confirming = (STRETCHES - 1) * sum(seconds[:2]) + sum(seconds[2:])
         is_tuning = len(self._asked) > len(self._starts)
-        return self._first_has_ended and self.must_stop(confirming if is_tuning or len(seconds) > 1 else 0)
+        return 0 in self._ended and self.must_stop(confirming if is_tuning or len(seconds) > 1 else 0)
 
     def must_stop(self, reserve: float = 0) -> bool:
         """Whether the time left, less `reserve`, is needed to train the winner."""
         seconds = [max(entry.result.seconds, _SHORTEST_SECONDS) for entry in self._contenders()[:2]]
         return bool(seconds) and self._left() - reserve <= _WINNER_COST * max(seconds)
+
+    def summary(self) -> str:
+        untried = [kind for number, kind in enumerate(self._starts) if number not in self._ended]
+        return self.standings.summary() + (f" The search ended before {listing(untried)}." if untried else "")
 
     def final_spec(self) -> Json:
         """The winner's. A time limit makes it unrepeatable, so it gets one only if it could run late."""

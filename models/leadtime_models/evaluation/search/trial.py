@@ -8,11 +8,14 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from leadtime_models.errors import TrainingError
+from leadtime_models.evaluation.scoring import Judgement
 from leadtime_models.evaluation.search.plan import Json
 from leadtime_models.evaluation.search.stretches import stretch_of
 from leadtime_models.models import Model, train
 from leadtime_models.monitor import Silent
-from leadtime_models.report import Epoch, Metrics
+from leadtime_models.report import Epoch, Evaluation, Metrics
+from leadtime_models.series.evaluating import judge_from
+from leadtime_models.series_model import SeriesModel
 from leadtime_models.spec import Spec
 from leadtime_models.training.time_limit import CUT_SHORT
 
@@ -41,25 +44,34 @@ def run_trial(
 
     The rows that chose its best epoch would flatter a kind whose epochs vary, and miss what a refit gains.
     """
-    past, spec, scored = stretch_of(table, Spec.model_validate(trial.spec), trial.stretch)
+    past, spec, later, start = stretch_of(table, Spec.model_validate(trial.spec), trial.stretch)
     began = time.perf_counter()
     try:
         model = train(past, spec, _Pruning(trial.rivals), threads, prior).model
     except optuna.TrialPruned:
         return None
-    evaluation, report = model.evaluate(scored), model.report
-    # A kind chooses the unit of its own loss, but every trial faces the same baselines.
-    ratio = evaluation.verdict.ratio
-    score = evaluation.metrics.get("loss", evaluation.metrics.get("pinball")) if ratio is None else ratio
+    with np.errstate(all="ignore"):
+        judged = judge_from(model, later, start) if isinstance(model, SeriesModel) else model.evaluate(later)
+    return TrialResult(
+        score=_score(judged, spec),
+        metrics=judged.metrics,
+        seconds=time.perf_counter() - began,
+        curve=[epoch.validation_loss for epoch in model.report.epochs if epoch.validation_loss is not None],
+        cut_short=CUT_SHORT in model.report.warnings,
+    )
+
+
+def _score(judged: Judgement | Evaluation, spec: Spec) -> float:
+    """A kind chooses the unit of its own loss, but every trial faces the same baselines."""
+    if spec.loss.trading:
+        score = judged.metrics["loss"]
+    elif any(baseline["mae"] == 0 for baseline in judged.baselines.values()):
+        score = judged.metrics["mae"]
+    else:
+        score = judged.verdict.ratio
     if score is None:
         raise TrainingError("diverged", "The trial's loss is not finite.")
-    return TrialResult(
-        score=score,
-        metrics=evaluation.metrics,
-        seconds=time.perf_counter() - began,
-        curve=[epoch.validation_loss for epoch in report.epochs if epoch.validation_loss is not None],
-        cut_short=CUT_SHORT in report.warnings,
-    )
+    return float(score)
 
 
 class _Pruning(Silent):

@@ -78,7 +78,7 @@ def run(attempt: Attempt) -> None:
     standings = search.standings
     if standings.entries:
         fan_out(attempt, confirm, tell, search.must_stop)
-        result = {"leaderboard": standings.leaderboard(), "summary": standings.summary(), **outcomes}
+        result = {"leaderboard": standings.leaderboard(), "summary": search.summary(), **outcomes}
         train_and_publish(attempt, search.final_spec(), result)
     else:
         reasons = [trial["error"]["message"] for trial in outcomes["failed"]]

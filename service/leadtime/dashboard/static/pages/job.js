@@ -80,6 +80,7 @@ function trialsCard(trials, summary = "") {
     { label: "Kind", cell: ({ spec }) => spec.estimator.kind },
     { label: "Settings", style: "prose", cell: (trial) => ownSettings(trial).join(", ") || "defaults" },
     { label: "Score", title: "What the trials are ranked by. Lower is better.", style: "number", cell: ({ score }) => number(score) },
+    { label: "By stretch", title: "Its score on each stretch of time that it ran on, latest first. The worst against the favourite's counts.", style: "prose", cell: (trial) => (trial.stretch_scores ?? []).filter((score) => score != null).map((score) => number(score)).join(", ") },
     ...metrics.map(({ key, label, format, meaning }) => ({ label, title: meaning, style: "number", cell: (trial) => format(trial.metrics[key]) })),
   ], trials));
 }
