@@ -80,14 +80,7 @@ def alias_of(grid: Grid, anchors: Indexes) -> str:
         unit = next(unit for unit, months in _MONTH_COUNTS.items() if grid.months % months == 0)
         return _multiple(grid.months // _MONTH_COUNTS[unit]) + _month_alias(unit, anchors)
     if isinstance(grid, HalfMonthGrid):
-        first, second = grid.days  # pandas has no alias for two days inside the month
-        return (
-            f"SME-{first}"
-            if second == LAST_DAY
-            else f"SMS-{second}"
-            if first == 1
-            else f"SM-{first}-{second}"
-        )
+        return _half_month_alias(*grid.days)
     if grid.step == DAY and grid.weekdays:
         return "B" if grid.weekdays == WORKING_WEEK else "C"
     unit = next(unit for unit, length in _LENGTHS.items() if grid.step % length == 0)
@@ -217,6 +210,12 @@ def _month_alias(unit: str, anchors: Indexes) -> str:
     implied = 0 if edge.endswith("S") else _MONTH_COUNTS[unit] - 1
     suffix = f"-{_MONTHS[months[0]]}" if edge and len(months) == 1 and months[0] != implied else ""
     return edge[:-1] + unit + edge[-1:] + suffix
+
+
+def _half_month_alias(first: int, second: int) -> str:
+    if second == LAST_DAY:
+        return f"SME-{first}"
+    return f"SMS-{second}" if first == 1 else f"SM-{first}-{second}"  # pandas has none for the last form
 
 
 def _multiple(count: int) -> str:

@@ -104,11 +104,13 @@ def _worst_deficit(entry: Entry, favourite: Entry) -> float:
 
 
 def _deficits(entry: Entry, favourite: Entry) -> dict[int, float]:
-    """By stretch, less those that the favourite failed on. A lead is below 0, or 0 if slight or untested."""
-    return {
-        stretch: 0.0
-        if own is None or other is None or 0 < other - own < _LEAST_LEAD * abs(other)
-        else own - other
-        for stretch, (own, other) in enumerate(zip(entry.scores, favourite.scores, strict=True))
-        if not favourite.failed_on(stretch)
-    }
+    """By stretch, less those that the favourite failed on."""
+    pairs = enumerate(zip(entry.scores, favourite.scores, strict=True))
+    return {stretch: _deficit(*pair) for stretch, pair in pairs if not favourite.failed_on(stretch)}
+
+
+def _deficit(own: float | None, other: float | None) -> float:
+    """Below 0 for a lead, and 0 for one that is slight or untested."""
+    if own is None or other is None or 0 < other - own < _LEAST_LEAD * abs(other):
+        return 0.0
+    return own - other
