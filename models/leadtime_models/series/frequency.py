@@ -22,8 +22,8 @@ from leadtime_models.series.grid import (
     Grid,
     HalfMonthGrid,
     MonthGrid,
+    day_and_length,
     day_rule_of,
-    first_day_of,
     month_of,
     weekday_of,
 )
@@ -146,11 +146,11 @@ def _half_months(times: Indexes, steps: Indexes) -> HalfMonthGrid | None:
     """If many steps are under a month, and all but a few stray times fall on the same two days."""
     if (steps < 25 * DAY).mean() < 0.2:
         return None
-    dates = times // DAY
-    for days in (day_rule_of(times), dates - first_day_of(month_of(times)) + 1):  # the 30th may be the last
+    plain_days, _ = day_and_length(times, month_of(times))
+    for days in (day_rule_of(times), plain_days):  # the 30th may be the last
         first, second = sorted(np.argsort(np.bincount(days))[-2:].tolist())
         grid = HalfMonthGrid(days=(first, second))
-        on_grid = grid.times(grid.ticks(times), 0 * times) // DAY == dates
+        on_grid = grid.times(grid.ticks(times), 0 * times) // DAY == times // DAY
         if 1 <= first < _SHORTEST_MONTH and on_grid.mean() >= 0.9:
             return grid
     return None

@@ -111,7 +111,7 @@ class MonthGrid(BaseModel):
     def anchors(self, times: Indexes, offsets: Indexes) -> Indexes:
         starts, middles = offsets[:-1], (offsets[:-1] + offsets[1:]) // 2
         months = month_of(times)
-        day, month_length = _day_and_length(times, months)
+        day, month_length = day_and_length(times, months)
         latest = np.maximum.reduceat(day, starts)
         usual = np.minimum(np.repeat(latest, np.diff(offsets)), month_length)
         rule = np.select(
@@ -131,7 +131,7 @@ class MonthGrid(BaseModel):
         """A first or last working day also moves for holidays, so those rules allow some days."""
         expected = self.times(ticks, anchors)
         months, rule = month_of(times), self.unpack(anchors)[1]
-        day, month_length = _day_and_length(times, months)
+        day, month_length = day_and_length(times, months)
         near = (rule == LAST_WEEKDAY) & _near_end(times, day, month_length)
         near |= (rule == FIRST_WEEKDAY) & _near_start(times, day)
         held: NDArray[np.bool_] = (expected == times) | (near & (month_of(expected) == months))
@@ -178,11 +178,11 @@ Grid = EvenGrid | MonthGrid | HalfMonthGrid
 
 def day_rule_of(times: Indexes) -> Indexes:
     """The day of the month, or LAST_DAY."""
-    day, month_length = _day_and_length(times, month_of(times))
+    day, month_length = day_and_length(times, month_of(times))
     return np.where(day == month_length, LAST_DAY, day)
 
 
-def _day_and_length(times: Indexes, months: Indexes) -> tuple[Indexes, Indexes]:
+def day_and_length(times: Indexes, months: Indexes) -> tuple[Indexes, Indexes]:
     first = first_day_of(months)
     return times // DAY - first + 1, first_day_of(months + 1) - first
 

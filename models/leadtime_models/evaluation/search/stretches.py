@@ -47,9 +47,12 @@ def _cut(table: pa.Table, spec: Spec) -> Stretch:
 
 def _trainable(past: pa.Table, spec: Spec) -> Spec:
     """A trial's own validation part only stops its training, so it gives way where the rows are few."""
-    for validation in (spec.validation, Validation()):
+    no_gap, least = (
+        spec.model_copy(update={"validation": each}) for each in (Validation(), Validation(last=1))
+    )
+    for candidate in (spec, no_gap):
         with suppress(InputError):
-            resolve(fitting := spec.model_copy(update={"validation": validation}), past)
-            return fitting
-    resolve(least := spec.model_copy(update={"validation": Validation(last=1)}), past)
+            resolve(candidate, past)
+            return candidate
+    resolve(least, past)
     return least

@@ -40,10 +40,8 @@ def learn_network(
 
     def refit() -> Network:
         task = _task(lesson, held_out, lesson.everything, lesson.source_from(0 * lesson.panel.lengths), None)
-        epochs, out_of_time = (
-            math.ceil(REFIT_SHARE * history.best_epoch),
-            lesson.time_limit.share(0.9 * time_share),
-        )
+        epochs = math.ceil(REFIT_SHARE * history.best_epoch)
+        out_of_time = lesson.time_limit.share(0.9 * time_share)
         run(
             task,
             replace(plan, epochs=epochs, validate=False, stage="refitting", out_of_time=out_of_time),

@@ -6,8 +6,6 @@ from numpy.typing import NDArray
 
 from leadtime.tables.json_pieces import REFUSALS
 
-Places = NDArray[np.intp]
-
 
 def as_lists(records: bytes) -> tuple[bytes, list[str]] | None:
     """The array with its keys blanked out and brackets for braces, and those keys. None unless every
@@ -42,7 +40,7 @@ def as_lists(records: bytes) -> tuple[bytes, list[str]] | None:
     return text.tobytes(), names
 
 
-def _blank(text: NDArray[np.uint8], starts: Places, length: int) -> bool:
+def _blank(text: NDArray[np.uint8], starts: NDArray[np.intp], length: int) -> bool:
     """Leaves only a comma of the spans at [records, keys], if each is the same as the first record's."""
     if starts.min() < 0 or starts.size * length > len(text):
         return False
