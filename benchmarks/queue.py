@@ -20,7 +20,7 @@ from sqlalchemy import func, select
 
 from benchmarks.markdown import print_table
 from leadtime.db.engine import Database
-from leadtime.jobs.queue import Queue
+from leadtime.db.queue import Queue
 from leadtime.jobs.records import LIVE, Job, new_id
 from leadtime.settings import Settings
 from tests.support.jobs import Deployment, accepted, line, new_name, spec

@@ -24,6 +24,7 @@ from leadtime.http.openapi import DESCRIPTION, DocumentedApp
 from leadtime.http.problems import handle_problems
 from leadtime.jobs import routes as jobs
 from leadtime.observability.setup import add_observability
+from leadtime.operations import routes as operations
 from leadtime.registry import alias_routes
 from leadtime.registry import routes as registry
 from leadtime.registry.catalog import Catalog
@@ -52,6 +53,8 @@ def create_app(settings: Settings) -> FastAPI:
     handle_problems(app)
     for feature in (datasets, jobs, registry, alias_routes):
         app.include_router(feature.router)
+    for router in operations.ROUTERS:
+        app.include_router(router)
     # Each layer goes outside those added before it.
     add_serving(app)
     app.add_middleware(BodyLimit, limits=settings.limits)

@@ -14,14 +14,14 @@ from uvicorn.supervisors import Multiprocess
 
 from leadtime.auth.keys import FIRST_KEY_NAME, adopt_environment_key, create_first_key
 from leadtime.auth.loopback import is_loopback
+from leadtime.database_urls import describe_database
 from leadtime.db.engine import Database
 from leadtime.db.migrate import migrate
-from leadtime.db.urls import describe_database
 from leadtime.errors import StartupError
-from leadtime.jobs.workers import Workers
-from leadtime.observability.logs import configure_logging
+from leadtime.logs import configure_logging
 from leadtime.observability.sharing import shared_metrics
 from leadtime.settings import Settings
+from leadtime.worker.supervisor import Workers
 
 DRAIN_SECONDS = 20
 

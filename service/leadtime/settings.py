@@ -6,7 +6,7 @@ from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 
-from leadtime.db.urls import parse_database_url
+from leadtime.database_urls import parse_database_url
 from leadtime.limits import Limits
 
 SHORTEST_ADMIN_KEY = 24

@@ -9,10 +9,10 @@ from fastapi.routing import iter_route_contexts
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from leadtime.auth.access import Access, access_of
 from leadtime.auth.keyring import Keyring
 from leadtime.auth.loopback import check_local
 from leadtime.errors import Forbidden, Problem, Unauthorized
+from leadtime.http.access import Access, access_of
 from leadtime.http.problems import problem_response
 
 

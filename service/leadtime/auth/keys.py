@@ -15,7 +15,7 @@ from leadtime.auth.records import KeyRecord
 from leadtime.db.base import utc_now
 from leadtime.db.engine import Database
 from leadtime.errors import Conflict, Invalid, NotFound
-from leadtime.registry.names import NAME_PATTERN, NAME_RULE
+from leadtime.names import NAME_PATTERN, NAME_RULE
 
 Role = Literal["admin", "predict"]
 

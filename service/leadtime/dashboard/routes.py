@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
 
-from leadtime.auth.access import open_to_everyone
+from leadtime.http.access import open_to_everyone
 
 FOLDER = Path(__file__).with_name("static")
 HEADERS = {

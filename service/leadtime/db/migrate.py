@@ -12,8 +12,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, event, func, select
 from sqlalchemy.exc import DBAPIError
 
+from leadtime.database_urls import describe_database
 from leadtime.db.engine import Database
-from leadtime.db.urls import describe_database
 from leadtime.errors import StartupError
 from leadtime.settings import Settings
 
@@ -24,7 +24,7 @@ _SQLITE_LOCK_SECONDS = 3600
 
 def migrate(settings: Settings) -> None:
     """Run our migrations and then the queue's. Safe when several processes start at once."""
-    from leadtime.jobs.queue import migrate_queue
+    from leadtime.db.queue import migrate_queue
 
     with _one_at_a_time(settings) as database:
         _upgrade(database)

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from leadtime.db.engine import Database
 from leadtime.errors import Unavailable
-from leadtime.registry.names import CHAMPION, LATEST
+from leadtime.names import CHAMPION, LATEST
 from leadtime.registry.records import VersionRecord
 from leadtime.serving.cache import Loaded
 from leadtime_models.notices import Notice

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from leadtime.auth.access import is_admin, open_to_predict_keys
 from leadtime.datasets.store import load_source
 from leadtime.db.paging import Page
 from leadtime.errors import Forbidden, Invalid, NotAcceptable
 from leadtime.forecasting.newer import newer_version
 from leadtime.forecasting.replies import forecast_reply
 from leadtime.forecasting.schemas import ForecastReply, ForecastRequest, SeriesItem, StoredHistory
+from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.dependencies import PagingDep, Ref, SeriesModelName
 from leadtime.http.problems import problems
 from leadtime.serving.cache import Loaded

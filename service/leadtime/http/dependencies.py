@@ -6,7 +6,7 @@ from fastapi import Depends, Path, Query, Request
 
 from leadtime.db.engine import Database
 from leadtime.db.paging import DEFAULT_LIMIT, LARGEST_LIMIT, Paging
-from leadtime.registry.names import NAME_PATTERN, NAME_RULE
+from leadtime.names import NAME_PATTERN, NAME_RULE
 from leadtime.settings import Settings
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from leadtime.auth.access import open_to_everyone
 from leadtime.errors import NotFound
+from leadtime.http.access import open_to_everyone
 
 _FOLDER = Path(__file__).with_name("static")
 _HEADERS = {

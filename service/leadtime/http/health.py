@@ -5,8 +5,8 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from leadtime.auth.access import open_to_everyone
 from leadtime.errors import Unavailable
+from leadtime.http.access import open_to_everyone
 from leadtime.http.problems import problems
 
 router = APIRouter(tags=["health"])

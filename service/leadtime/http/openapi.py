@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 
-from leadtime.auth.access import Access, access_of
+from leadtime.http.access import Access, access_of
 from leadtime.http.problems import ProblemDetails, problems
 
 DESCRIPTION = """\

@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect
 
 from leadtime.db.failures import explain_failure
 from leadtime.errors import Invalid, Location, Problem
-from leadtime.observability.logs import REQUEST_ID
-from leadtime.registry.names import NAME_PATTERN, NAME_RULE
+from leadtime.logs import REQUEST_ID
+from leadtime.names import NAME_PATTERN, NAME_RULE
 from leadtime_models.errors import InputError
 
 MEDIA_TYPE = "application/problem+json"

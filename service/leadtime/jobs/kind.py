@@ -1,15 +1,12 @@
-"""What a kind of job provides. Each kind is one file in `kinds/`, and gets its route from there."""
+"""What a kind of job is asked with. Each is one file in `kinds/`, and gets its route from there."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
 from pydantic import Field
 
-from leadtime.jobs.attempt import Attempt
-from leadtime.jobs.channel import Json, Message
-from leadtime.jobs.workbench import Workbench
+from leadtime.jobs.records import Json
 from leadtime.limits import Limits
 from leadtime_models import resolve
 from leadtime_models.spec import Spec
@@ -46,5 +43,3 @@ class JobKind:
     summary: str
     request: type[JobRequest]  # its docstring describes the route
     example: Json
-    run: Callable[[Attempt], None]  # in the worker; it ends by calling `attempt.succeed`
-    part: Callable[[Workbench, Json], Message] | None = None  # in a training process, for `fan_out`

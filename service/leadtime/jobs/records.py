@@ -10,6 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 import leadtime.datasets.records  # noqa: F401  (the table that `dataset_id` refers to)
 from leadtime.db.base import Base, utc_now
 
+Json = dict[str, Any]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 LIVE: tuple[Status, ...] = ("queued", "running")
 

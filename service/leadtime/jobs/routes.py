@@ -9,19 +9,19 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from leadtime.db.paging import Page
+from leadtime.db.queue import Queue
 from leadtime.errors import Invalid
 from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep
 from leadtime.http.problems import problems
 from leadtime.jobs import store
 from leadtime.jobs.kind import JobKind
 from leadtime.jobs.kinds import KINDS
-from leadtime.jobs.queue import Queue
 from leadtime.jobs.records import Job, Status, new_id
 from leadtime.jobs.schemas import JobReply
 from leadtime.jobs.submitting import Submitter
-from leadtime.jobs.waiting import JobWatch
-from leadtime.observability.logs import REQUEST_ID
-from leadtime.registry.names import NAME_PATTERN
+from leadtime.jobs.waiting import JobWaiter
+from leadtime.logs import REQUEST_ID
+from leadtime.names import NAME_PATTERN
 from leadtime.tables.expected import expected_by_spec
 from leadtime.tables.openapi import body_with_tables_schema
 from leadtime.tables.requests import body_with_tables
@@ -36,17 +36,17 @@ _NO_TABLE = (
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state = app.state
     state.submitter = Submitter(state.database, Queue(state.database), state.settings.limits)
-    state.job_watch = JobWatch(state.database, state.catalog, lambda: state.draining)
+    state.job_waiter = JobWaiter(state.database, state.catalog, lambda: state.draining)
     yield
 
 
-async def _watch(request: Request) -> JobWatch:
-    return cast(JobWatch, request.app.state.job_watch)
+async def _waiter(request: Request) -> JobWaiter:
+    return cast(JobWaiter, request.app.state.job_waiter)
 
 
 router = APIRouter(tags=["jobs"], lifespan=_lifespan)
 
-Watch = Annotated[JobWatch, Depends(_watch)]
+Waiter = Annotated[JobWaiter, Depends(_waiter)]
 JobId = Annotated[str, Path(description="The job's `id`.")]
 Wait = Annotated[
     float, Query(ge=0, le=60, description="Answer when the job ends, or after this many seconds.")
@@ -76,7 +76,7 @@ def _add_submit_route(kind: JobKind) -> None:
         name: ModelName,
         request: Request,
         response: Response,
-        watch: Watch,
+        waiter: Waiter,
         key_name: KeyName,
         idempotency_key: IdempotencyKey = None,
         wait: Wait = 0,
@@ -89,7 +89,7 @@ def _add_submit_route(kind: JobKind) -> None:
         # Popped, so that the table's memory is free during the wait.
         job = await run_in_threadpool(request.app.state.submitter.submit, job, body, tables.pop("table"))
         response.headers["Location"] = f"/v1/jobs/{job.id}"
-        return await watch.follow(JobReply.model_validate(job), wait)
+        return await waiter.follow(JobReply.model_validate(job), wait)
 
 
 for _kind in KINDS.values():
@@ -113,8 +113,8 @@ def list_jobs(
 
 
 @router.get("/v1/jobs/{id}", summary="Get a job, or wait for it", responses=problems(404, 422))
-async def get_job(id: JobId, watch: Watch, wait: Wait = 0) -> JobReply:
-    return await watch.follow(await watch.get(id), wait)
+async def get_job(id: JobId, waiter: Waiter, wait: Wait = 0) -> JobReply:
+    return await waiter.follow(await waiter.get(id), wait)
 
 
 @router.get(
@@ -123,11 +123,11 @@ async def get_job(id: JobId, watch: Watch, wait: Wait = 0) -> JobReply:
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}, **problems(404)},
 )
-async def follow_job(id: JobId, watch: Watch) -> StreamingResponse:
+async def follow_job(id: JobId, waiter: Waiter) -> StreamingResponse:
     """Server-sent events: an `epoch` for each from the first, as it finishes, then `end` with the job."""
-    job = await watch.get(id)
+    job = await waiter.get(id)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(watch.events(job), media_type="text/event-stream", headers=headers)
+    return StreamingResponse(waiter.events(job), media_type="text/event-stream", headers=headers)
 
 
 @router.post("/v1/jobs/{id}/cancel", summary="Cancel a job", responses=problems(404, 409))

@@ -12,10 +12,10 @@ from sqlalchemy.orm import Session
 from leadtime.datasets.fingerprint import fingerprint
 from leadtime.datasets.store import delete_dataset, load_source, save_dataset
 from leadtime.db.engine import Database
+from leadtime.db.queue import Queue
 from leadtime.errors import Invalid, NotFound, Problem, QueueFull
 from leadtime.jobs.admission import admit
 from leadtime.jobs.kind import JobRequest
-from leadtime.jobs.queue import Queue
 from leadtime.jobs.records import Job
 from leadtime.limits import Limits
 from leadtime.tables.raw import DatasetRef, ReadTable

@@ -11,8 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from leadtime.db.base import utc_now
 from leadtime.db.engine import Database
 from leadtime.errors import Unavailable
-from leadtime.jobs.channel import Json
-from leadtime.jobs.records import LIVE, Job
+from leadtime.jobs.records import LIVE, Job, Json
 from leadtime.jobs.schemas import JobReply
 from leadtime.jobs.store import epochs_from, get_job
 from leadtime.registry.catalog import Catalog
@@ -23,7 +22,7 @@ EVENT_SECONDS = 0.25
 KEEP_ALIVE_SECONDS = 15
 
 
-class JobWatch:
+class JobWaiter:
     def __init__(self, database: Database, catalog: Catalog, is_draining: Callable[[], bool]) -> None:
         self._database, self._catalog, self._is_draining = database, catalog, is_draining
         self._waiters: dict[asyncio.Event, JobReply] = {}

@@ -8,7 +8,7 @@ from time import perf_counter
 import structlog
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from leadtime.observability.logs import REQUEST_ID
+from leadtime.logs import REQUEST_ID
 from leadtime.observability.metrics import OTHER, Metrics
 
 # Keys of the ASGI scope under which a route says what it served.

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Path, Response
 from leadtime.db.paging import Page
 from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep
 from leadtime.http.problems import problems
+from leadtime.names import CHAMPION, NAME_PATTERN
 from leadtime.registry import aliases
 from leadtime.registry.dependencies import CatalogDep
 from leadtime.registry.listing import list_alias_moves
-from leadtime.registry.names import CHAMPION, NAME_PATTERN
 from leadtime.registry.schemas import Alias, AliasMove, AliasTarget
 
 ALIAS = "/v1/models/{name}/aliases/{alias}"

@@ -6,8 +6,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from leadtime.errors import Conflict, Invalid, NotFound
+from leadtime.names import LATEST
 from leadtime.registry.lookup import find_number, get_version, lock_model
-from leadtime.registry.names import LATEST
 from leadtime.registry.records import AliasMoveRecord, AliasRecord
 
 

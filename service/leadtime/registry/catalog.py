@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from leadtime.db.failures import database_away
 from leadtime.db.watcher import Watcher
+from leadtime.names import LATEST
 from leadtime.registry.lookup import no_such_model, no_such_version
-from leadtime.registry.names import LATEST
 from leadtime.registry.records import AliasRecord, ModelRecord, VersionRecord
 
 _NAMES_PER_QUERY = 500

@@ -1,14 +1,12 @@
-"""Delete a version or a whole model, inside the caller's transaction."""
+"""Delete a version, inside the caller's transaction."""
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from leadtime.errors import Conflict
-from leadtime.jobs.store import forget_model, live_jobs
 from leadtime.registry.aliases import aliases_of
-from leadtime.registry.lookup import find_number, get_version, lock_model
-from leadtime.registry.names import LATEST
-from leadtime.registry.records import AliasMoveRecord, AliasRecord, VersionRecord
+from leadtime.registry.lookup import get_version, lock_model
+from leadtime.registry.records import AliasMoveRecord, VersionRecord
 from leadtime_models.errors import listing
 
 
@@ -24,24 +22,3 @@ def delete_version(session: Session, name: str, ref: str) -> None:
     model.latest = session.scalar(select(func.max(VersionRecord.number)).filter_by(model=name))
     if model.latest is None:
         session.execute(delete(AliasMoveRecord).filter_by(model=name))
-
-
-def delete_model(session: Session, name: str, *, force: bool) -> None:
-    """With `force`, its aliases go too and its live jobs are cancelled."""
-    jobs = live_jobs(session, name)
-    if jobs and not force:
-        raise Conflict(
-            f"Model {name!r} has queued or running jobs: {listing(jobs)}. Cancel them, or add ?force=true."
-        )
-    forget_model(session, name, jobs)  # before the model's lock: a finishing job takes them in this order
-    if jobs and find_number(session, name, LATEST) is None:
-        return
-    model = lock_model(session, name)
-    aliases = aliases_of(session, [name])[name]
-    if aliases and not force:
-        raise Conflict(
-            f"Model {name!r} is in use as {listing(aliases)}. Delete its aliases, or add ?force=true."
-        )
-    for table in (AliasRecord, AliasMoveRecord, VersionRecord):
-        session.execute(delete(table).filter_by(model=name))
-    model.latest = None

@@ -3,10 +3,10 @@
 from leadtime.db.engine import Database
 from leadtime.errors import Invalid
 from leadtime.limits import Limits
+from leadtime.names import CHAMPION
 from leadtime.registry.aliases import set_alias
 from leadtime.registry.listing import show_version
 from leadtime.registry.lookup import find_number
-from leadtime.registry.names import CHAMPION
 from leadtime.registry.schemas import Promotion, Version
 from leadtime.registry.versions import add_version, describe
 from leadtime_models.checkpoint import loads

@@ -6,7 +6,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from leadtime.errors import NotFound
-from leadtime.registry.names import LATEST
+from leadtime.names import LATEST
 from leadtime.registry.records import AliasRecord, ModelRecord, VersionRecord
 
 _VERSION_NUMBER = re.compile(r"[1-9][0-9]{0,8}")

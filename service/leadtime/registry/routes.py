@@ -5,17 +5,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from leadtime.auth.access import open_to_predict_keys
 from leadtime.datasets.store import sweep_datasets
 from leadtime.db.engine import Database
 from leadtime.db.paging import Page
+from leadtime.http.access import open_to_predict_keys
 from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep, Ref, SettingsDep
 from leadtime.http.problems import problems
+from leadtime.names import CHAMPION
 from leadtime.registry import deletion, listing
 from leadtime.registry.dependencies import CatalogDep
 from leadtime.registry.importing import import_checkpoint
 from leadtime.registry.lookup import get_version
-from leadtime.registry.names import CHAMPION
 from leadtime.registry.schemas import Items, ModelSummary, Promotion, Version
 from leadtime.registry.versions import load_checkpoint, load_list
 from leadtime_models.report import Epoch, Importance, SamplePoint
@@ -39,22 +39,6 @@ def list_models(database: DatabaseDep, paging: PagingDep) -> Page[ModelSummary]:
 def get_model(name: ModelName, database: DatabaseDep) -> ModelSummary:
     with database.read() as session:
         return listing.show_model(session, name)
-
-
-@router.delete(
-    MODEL, summary="Delete a model", status_code=204, response_class=Response, responses=problems(404, 409)
-)
-def delete_model(
-    name: ModelName,
-    database: DatabaseDep,
-    catalog: CatalogDep,
-    force: Annotated[bool, Query(description="Also delete its aliases and cancel its jobs.")] = False,
-) -> None:
-    """All its versions go. Their numbers are not used again, even if the name is."""
-    with database.write() as session:
-        deletion.delete_model(session, name, force=force)
-    catalog.refresh()
-    sweep_datasets(database)
 
 
 @router.get(MODEL + "/versions", summary="List a model's versions", responses=_MISSING)

@@ -10,8 +10,8 @@ from typing import TypeVar
 from fastapi import Request
 
 from leadtime.errors import Invalid
+from leadtime.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
-from leadtime.registry.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.serving.cache import Loaded, Predictors
 from leadtime.serving.rows.reader import RowReader
 from leadtime_models import TableModel

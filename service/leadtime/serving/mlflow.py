@@ -7,7 +7,7 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from leadtime.auth.access import open_to_predict_keys
+from leadtime.http.access import open_to_predict_keys
 from leadtime.http.examples import ROWS
 from leadtime.http.problems import MEDIA_TYPE, describe_error, problems
 from leadtime.limits import Limits

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from leadtime.registry.names import LATEST, NAME_PATTERN, NAME_RULE
+from leadtime.names import LATEST, NAME_PATTERN, NAME_RULE
 from leadtime.serving.shortcut import DirectRoute
 
 

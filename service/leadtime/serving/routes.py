@@ -5,8 +5,8 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from leadtime.auth.access import is_admin, open_to_predict_keys
 from leadtime.forecasting.schemas import ForecastRequest
+from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
 from leadtime.serving.calls import count_rows, loaded_version, run, table_version

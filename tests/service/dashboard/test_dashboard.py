@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from leadtime.terminal.sales import generate_sales
+from leadtime.cli.sales import generate_sales
 from tests.support.processes import new_name, run_leadtime
 from tests.support.sales import QUICK_SPEC, sales
 

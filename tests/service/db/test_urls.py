@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from leadtime.db.urls import describe_database, parse_database_url
+from leadtime.database_urls import describe_database, parse_database_url
 from leadtime.settings import Settings
 
 

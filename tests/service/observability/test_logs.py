@@ -10,7 +10,7 @@ from tests.support.waiting import wait_until
 
 PROGRAM = """
 import logging, structlog
-from leadtime.observability.logs import configure_logging
+from leadtime.logs import configure_logging
 from leadtime.settings import Settings
 configure_logging(Settings())
 structlog.get_logger().info("ours", column="two\\nlines")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 from fastapi import Response
 
-from leadtime.observability.logs import REQUEST_ID
+from leadtime.logs import REQUEST_ID
 from leadtime.serving.cache import Loaded
 from leadtime.serving.inference_protocol.schemas import InferenceRequest
 from leadtime.serving.quantiles import parse_level

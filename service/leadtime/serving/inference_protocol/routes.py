@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from leadtime.auth.access import open_to_everyone, open_to_predict_keys
 from leadtime.http import health
+from leadtime.http.access import open_to_everyone, open_to_predict_keys
 from leadtime.http.problems import describe_error, problems
 from leadtime.limits import Limits
+from leadtime.names import LATEST
 from leadtime.registry.catalog import Catalog
-from leadtime.registry.names import LATEST
 from leadtime.serving.calls import table_version
 from leadtime.serving.inference_protocol import schemas
 from leadtime.serving.inference_protocol.inputs import rows_from_tensors

@@ -1,0 +1,125 @@
+"""Options that several commands share."""
+
+import functools
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from leadtime.cli.connection import Command
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_SUFFIXES = (".csv", ".parquet", ".arrow")
+
+
+def _given(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Takes these options out of the arguments, and keeps the ones that were set."""
+    values = {name: arguments.pop(name) for name in names}
+    return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items() if v not in (None, ())}
+
+
+def _split_names(
+    _context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]
+) -> tuple[str, ...]:
+    """A comma before a space is part of a name, as in "Sales, EUR"."""
+    return tuple(name for text in texts for name in re.split(r",(?! )", text) if name)
+
+
+def names_option(*declarations: str, help: str) -> Callable[[Command], Command]:
+    """An option that may be repeated, or list its names with commas between."""
+    return click.option(*declarations, multiple=True, callback=_split_names, metavar="NAME,...", help=help)
+
+
+def read_options(command: Command) -> Command:
+    """Passes `read`: how to settle what a file leaves ambiguous."""
+
+    @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2027.")
+    @click.option("--decimal", type=click.Choice(["comma", "point"]), help="How to read 1,234.")
+    @click.option("--sheet", help="The workbook's sheet.")
+    @click.option("--header-row", type=int, help="The row that names the columns.")
+    @click.option("--missing", multiple=True, help="A spelling of an empty cell, such as -200. Repeatable.")
+    @click.option(
+        "--type", multiple=True, metavar="COLUMN:TYPE", help="category, number or time. Repeatable."
+    )
+    @functools.wraps(command)
+    def run(*positional: Any, **arguments: Any) -> None:
+        read = _given(arguments, "date_order", "decimal", "sheet", "header_row", "missing", "type")
+        command(*positional, read=read, **arguments)
+
+    return run
+
+
+def _parse_spec(_context: click.Context, _parameter: click.Parameter, text: str) -> dict[str, Any]:
+    try:
+        spec = json.loads(Path(text[1:]).read_bytes() if text.startswith("@") else text)
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(str(error)) from error
+    if not isinstance(spec, dict):
+        raise click.BadParameter("give a JSON object.")
+    return spec
+
+
+def spec_options(command: Command) -> Command:
+    """Passes `spec`: the training body, from --spec with the named options laid over it."""
+
+    @names_option("--target", help="The columns to predict.")
+    @names_option("--time", help="The column that orders rows, or a date and a time of day.")
+    @names_option("--series", help="The columns that name a series.")
+    @click.option("--horizon", type=int, help="Steps ahead. Makes a series model, which answers `forecast`.")
+    @names_option("--known-future", help="Features known in advance.")
+    @names_option("--static", help="Features that are constant per series.")
+    @names_option("--features", "--feature", "features", help="The input columns.  [default: all]")
+    @click.option("--frequency", help="A pandas alias, such as D.  [default: inferred]")
+    @click.option("--timezone", help="The zone of local times, such as Europe/Paris.")
+    @click.option("--holidays", help="A country code, such as GB.")
+    @click.option("--kind", help="The kind of model.  [default: ensemble]")
+    @click.option("--spec", default="{}", callback=_parse_spec, help="Any other members, as JSON or @FILE.")
+    @functools.wraps(command)
+    def run(*positional: Any, spec: dict[str, Any], kind: str | None, **arguments: Any) -> None:
+        roles = ("target", "time", "series", "horizon", "known_future", "static", "features")
+        spec |= _given(arguments, *roles, "frequency", "timezone", "holidays")
+        if kind:
+            spec["estimator"] = {**spec.get("estimator", {}), "kind": kind}
+        if "target" not in spec:
+            raise click.UsageError("Name the column to predict with --target.")
+        command(*positional, spec=spec, **arguments)
+
+    return run
+
+
+def _parse_levels(
+    _context: click.Context, _parameter: click.Parameter, text: str | None
+) -> list[float] | None:
+    try:
+        return None if text is None else [float(level) for level in text.split(",")]
+    except ValueError as error:
+        raise click.BadParameter("give numbers with commas between, such as 0.1,0.9.") from error
+
+
+def _check_output(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise click.BadParameter(f"the name must end in {', '.join(OUTPUT_SUFFIXES)}.")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}.")
+    return path
+
+
+def answer_options(command: Command) -> Command:
+    """Passes `version`, `quantiles` and `output`."""
+    output = click.Path(dir_okay=False, writable=True, path_type=Path)
+    for option in (
+        click.option(
+            "-o", "--output", type=output, callback=_check_output, help="A .csv, .parquet or .arrow file."
+        ),
+        click.option("--quantiles", callback=_parse_levels, metavar="0.1,0.9", help="The levels to give."),
+        version_option,
+    ):
+        command = option(command)
+    return command
+
+
+def version_option(command: Command) -> Command:
+    return click.option("--version", help="A number, an alias or latest.  [default: champion]")(command)

@@ -1,0 +1,41 @@
+"""A table of answers, to a file or to standard output."""
+
+from pathlib import Path
+
+import click
+import orjson
+import pandas as pd
+import pyarrow as pa
+
+from leadtime.cli import show
+from leadtime.client.frames import media_type_of
+from leadtime.tables.formats import FORMATS
+from leadtime.tables.replies import named_table
+
+SHOWN_ROWS = 60
+
+
+def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
+    """Files are written as the service writes them, so a CSV file is safe to open in a spreadsheet."""
+    table = _with_plain_dates(frame)
+    if output:
+        media_type = media_type_of(output)
+        write = next(each.write for each in FORMATS if media_type in each.media_types and each.write)
+        output.write_bytes(write(table))
+        show.saved(output, frame.attrs["version"])
+    if as_json:
+        click.echo(orjson.dumps({**frame.attrs, **named_table(table)}))
+    elif not output:
+        shown = named_table(table.slice(0, SHOWN_ROWS))
+        show.table(shown["columns"], shown["data"])
+        if len(frame) > SHOWN_ROWS:
+            show.line(
+                f"The first {SHOWN_ROWS} of {len(frame):,} rows. For all of them, add -o FILE or --json."
+            )
+
+
+def _with_plain_dates(frame: pd.DataFrame) -> pa.Table:
+    """pyarrow gives pandas a date as a midnight in milliseconds; the service's times are in microseconds."""
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    dated = [f.with_type(pa.date32()) if f.type == pa.timestamp("ms") else f for f in table.schema]
+    return table.cast(pa.schema(dated))

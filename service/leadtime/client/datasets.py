@@ -1,0 +1,24 @@
+"""Stored tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from leadtime.client import frames, shapes
+from leadtime.client.connection import Connection
+from leadtime.client.frames import Rows
+from leadtime.client.shapes import ReadOptions
+
+if TYPE_CHECKING:
+    pass
+
+
+class Datasets(Connection):
+    def upload(self, table: Rows, read: ReadOptions | None = None) -> shapes.Dataset:
+        """Store a table once, to train on it several times."""
+        body = frames.table_body(table)
+        dataset: shapes.Dataset = self._api.json(
+            "POST", "/v1/datasets", params=read, repeatable=False, **body
+        )
+        frames.warn(dataset["warnings"])
+        return dataset

@@ -1,0 +1,66 @@
+"""What a job's steps work with in the training process."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from sqlalchemy.orm import Session
+
+from leadtime.datasets.store import load_table
+from leadtime.db.engine import Database
+from leadtime.errors import Unavailable
+from leadtime.registry.versions import load_checkpoint
+from leadtime.worker.channel import Channel, Json, Message
+from leadtime_models import Model, loads
+from leadtime_models.report import Epoch
+
+Result = TypeVar("Result")
+
+
+class JobContext:
+    """It is also the steps' Monitor, and lasts from one step of an attempt to the next."""
+
+    def __init__(self, channel: Channel, database: Database, threads: int | None, request: Json) -> None:
+        self.threads = threads
+        self.model_name: str = request["model"]
+        self.dataset_id: str = request["dataset"]
+        self.kept: Any = None  # for a later call of the same attempt
+        self._channel, self._database = channel, database
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return _patiently(lambda: load_table(self._database, self.dataset_id))
+
+    def read(self, query: Callable[[Session], Result]) -> Result:
+        def once() -> Result:
+            with self._database.read() as session:
+                return query(session)
+
+        return _patiently(once)
+
+    def load_version(self, number: int) -> Model:
+        return loads(self.read(lambda session: load_checkpoint(session, self.model_name, number)))
+
+    def stage(self, name: str, done: int | None = None, total: int | None = None) -> None:
+        self._channel.send("stage", Message({"stage": name, "done": done, "total": total}))
+
+    def epoch(self, epoch: Epoch) -> None:
+        self._channel.send("epoch", Message(epoch.model_dump()))
+
+
+Step = Callable[[JobContext, Json], Message]
+
+
+def step_name(step: Step) -> str:
+    """How a worker names a step to its training process."""
+    return f"{step.__module__}.{step.__name__}"
+
+
+def _patiently(read: Callable[[], Result]) -> Result:
+    while True:
+        with suppress(Unavailable):
+            return read()
+        time.sleep(0.5)
