@@ -14,12 +14,14 @@ from fastapi import FastAPI
 
 from leadtime.auth.guard import Guard
 from leadtime.auth.keyring import Keyring
+from leadtime.budget import Budget
 from leadtime.dashboard import routes as dashboard
 from leadtime.datasets import routes as datasets
 from leadtime.db.engine import Database
 from leadtime.db.watcher import POLL_SECONDS, Watcher
 from leadtime.http import docs, health
 from leadtime.http.body_limit import BodyLimit
+from leadtime.http.budgeting import Budgeting
 from leadtime.http.openapi import DESCRIPTION, DocumentedApp
 from leadtime.http.problems import handle_problems
 from leadtime.jobs import routes as jobs
@@ -49,6 +51,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.settings, state.database, state.watcher = settings, Database(settings), Watcher(settings)
     state.database.is_frozen = state.watcher.is_frozen
     state.catalog = Catalog(state.watcher)
+    state.budget = Budget(settings.limits.max_work_bytes)
     state.draining = False
     handle_problems(app)
     for feature in (datasets, jobs, registry, alias_routes):
@@ -57,6 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(router)
     # Each layer goes outside those added before it.
     add_serving(app)
+    app.add_middleware(Budgeting, budget=state.budget)
     app.add_middleware(BodyLimit, limits=settings.limits)
     app.add_middleware(Guard, keyring=Keyring(state.watcher), routes=app.routes)
     add_observability(app)

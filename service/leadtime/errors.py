@@ -54,6 +54,17 @@ class Invalid(Problem):
         self.loc = tuple(loc)
 
 
+class HungUp(Problem):
+    """Nobody reads this reply. It ends the work, and shows in the log."""
+
+    status = 400
+
+
+class Busy(Problem):
+    status = 429
+    retry_after = 2
+
+
 class QueueFull(Problem):
     status = 429
     retry_after = 10

@@ -1,17 +1,33 @@
 """What the service refuses as too large. Each limit is a LEADTIME_MAX_* setting."""
 
-from pydantic import PositiveInt
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from leadtime.errors import TooLarge
 from leadtime_models.errors import InputError
 
 MEBIBYTE = 2**20
+_MOST_WORK_BYTES = 4096 * MEBIBYTE  # enough to read the largest body
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def default_work_bytes(processes: int = 1) -> int:
+    """The API processes share at most half of the machine's memory, or of the container's."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            memory = min(memory, int(Path(path).read_text()))
+    return min(_MOST_WORK_BYTES, memory // 2 // processes)
 
 
 class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LEADTIME_", env_ignore_empty=True, frozen=True)
 
+    max_work_bytes: PositiveInt = Field(default_factory=default_work_bytes)  # see budget.py
     max_body_bytes: PositiveInt = 1024 * MEBIBYTE  # as sent, and again once decompressed
     max_json_bytes: PositiveInt = 256 * MEBIBYTE  # parsed JSON takes several times its size
     max_json_depth: PositiveInt = 32

@@ -55,7 +55,7 @@ def _complete_operation(operation: dict[str, Any], access: Access) -> None:
         operation["description"] = f"{operation.get('description', '')}\n\nNeeds {role}.".strip()
         shared += [401, 403, 503]
     if "requestBody" in operation:
-        shared += [400, 413]
+        shared += [400, 413, 429]
     if responses.get("422", {}).get("description") == "Validation Error":  # FastAPI's, not what we send
         del responses["422"]
         shared.append(422)

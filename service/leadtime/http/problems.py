@@ -37,7 +37,7 @@ _MEANINGS = {
     413: "The input is past a limit.",
     415: "The body's `Content-Type` is not one that this route reads.",
     422: "The input cannot be used. `detail` names the cause and the mend.",
-    429: "The queue is full. Try again after `Retry-After` seconds.",
+    429: "The queue is full, or other requests hold the memory. Try again after `Retry-After` seconds.",
     500: "The service has a fault.",
     503: "The database is away. Try again after `Retry-After` seconds.",
     507: "The database's disk is full.",

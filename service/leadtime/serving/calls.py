@@ -1,14 +1,12 @@
 """The steps that every route which runs a model shares."""
 
-import asyncio
 import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from typing import TypeVar
 
 from fastapi import Request
 
+from leadtime.budget import in_thread
 from leadtime.errors import Invalid
 from leadtime.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
@@ -18,18 +16,7 @@ from leadtime_models import TableModel
 
 _NAME = re.compile(NAME_PATTERN)
 
-_BULK_BYTES = 2 * 2**20
-
 T = TypeVar("T")
-
-
-class Threads:
-    """Few, which bounds the memory that work takes and its share of the GIL. Large bodies have their own,
-    so that other requests never wait behind them."""
-
-    def __init__(self) -> None:
-        self.ordinary = ThreadPoolExecutor(4, thread_name_prefix="predict")
-        self.bulk = ThreadPoolExecutor(2, thread_name_prefix="predict-bulk")
 
 
 async def loaded_version(request: Request) -> Loaded:
@@ -62,10 +49,4 @@ def count_rows(request: Request, rows: int) -> None:
 
 async def run(request: Request, small: bool, work: Callable[[], T]) -> T:
     """Do small work on the event loop, since a thread hop would cost more than the work."""
-    if small:
-        return work()
-    threads: Threads = request.scope["app"].state.threads
-    length = request.headers.get("content-length", "0")
-    is_bulk = int(length) > _BULK_BYTES or "transfer-encoding" in request.headers
-    pool = threads.bulk if is_bulk else threads.ordinary
-    return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, work)
+    return work() if small else await in_thread(work)

@@ -6,7 +6,6 @@ from leadtime.forecasting import routes as forecasting
 from leadtime.serving import mlflow, routes
 from leadtime.serving.batching import Batches
 from leadtime.serving.cache import Predictors
-from leadtime.serving.calls import Threads
 from leadtime.serving.inference_protocol import routes as inference_protocol
 from leadtime.serving.shortcut import Shortcut
 
@@ -17,7 +16,7 @@ def add_serving(app: FastAPI) -> None:
     state.predictors = Predictors(
         state.database, state.catalog, state.settings, lambda size: state.metrics.record_load(size)
     )
-    state.threads, state.batches = Threads(), Batches()
+    state.batches = Batches()
     routers = [routes.router, forecasting.router, mlflow.router, inference_protocol.router]
     for router in routers:
         app.include_router(router)

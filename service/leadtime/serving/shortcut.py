@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from leadtime.budget import CLAIM
 from leadtime.http.problems import EXPECTED_ERRORS, problem_response
 
 _PATHS_REMEMBERED = 4096
@@ -16,8 +17,9 @@ _LONGEST_PATH = 256  # two names and the fixed parts fit well inside
 
 
 class DirectRoute(APIRoute):
-    """A POST route whose endpoint is `async def endpoint(request: Request) -> Response`. It is an
-    ordinary route in every other way: OpenAPI lists it and keys guard it."""
+    """A POST route whose endpoint is `async def endpoint(request: Request) -> Response`. It stores
+    nothing, so its work is dropped if the caller hangs up. It is an ordinary route in every other way:
+    OpenAPI lists it and keys guard it."""
 
 
 class Shortcut:
@@ -35,6 +37,8 @@ class Shortcut:
             await self._app(scope, receive, send)
             return
         scope["route"], scope["path_params"] = match
+        if claim := CLAIM.get():
+            claim.stores_nothing = True
         request = Request(scope, receive)
         try:
             response = await scope["route"].endpoint(request)
