@@ -16,6 +16,7 @@ from leadtime.auth.keys import adopt_environment_key
 from leadtime.db.engine import Database
 from leadtime.settings import Settings
 from leadtime_models.estimators import KINDS
+from tests.stored.record_cases import record_cases
 from tests.support.postgres import Cluster
 from tests.support.processes import Service
 from tests.support.sales import QUICK_SPEC, ROWS, sales
@@ -89,7 +90,7 @@ def record_postgres(target, folder):
 
 def main():
     target = Path(__file__).with_name(version("leadtime"))
-    target.mkdir(exist_ok=True)
+    record_cases(target)
     for record_database in (record_sqlite, record_postgres):
         with tempfile.TemporaryDirectory() as folder:
             record_database(target, Path(folder))
