@@ -47,6 +47,8 @@ class SeriesCase:
     covariates: bool = False
     gaps: bool = False
     hour_column: bool = False
+    respell: object = None  # turns a frame's times or ids into another form
+    slow_effects: bool = False
 
     @property
     def targets(self):
@@ -75,6 +77,9 @@ class SeriesCase:
                 area=100.0 + 30 * number,
             )
             signal += 0.8 * frame.promo - 0.4 * (frame.price - 5 - number) + 0.6 * (frame.event == "fair")
+            if self.slow_effects:
+                move = frame.price - 5 - number
+                signal += 3 * np.hypot(1, move) + 9 * move.rolling(12, 1).mean() - 3 * np.roll(frame.promo, 1)
             frame.loc[random.random(len(step)) < 0.03, ["price", "visits"]] = np.nan
         for name, shape in zip(self.targets, self.shapes, strict=True):
             frame[name] = values_of(shape, np.asarray(signal), 3.0 + 5 * (number % 4), random).round(3)
@@ -88,6 +93,7 @@ class SeriesCase:
 
     def table(self, frame):
         unused = ["step"] if self.count > 1 else ["step", "id"]
+        frame = self.respell(frame) if self.respell else frame
         return pa.Table.from_pandas(frame.drop(columns=unused), preserve_index=False)
 
     def build(self):
@@ -124,6 +130,75 @@ class SeriesCase:
             "evaluate": ("evaluate", {"rows": self.table(asked[asked.step >= end])}),
         }
         return self.table(frame[frame.step < end]), calls
+
+
+class OddHistories(SeriesCase):
+    """Calls with histories that reach the limits and fallbacks of the scales."""
+
+    def build(self):
+        table, calls = super().build()
+        _, arguments = calls["unseen"]
+        rows = arguments["history"].to_pandas()
+        values, last = rows[self.targets], (rows.index >= len(rows) - 1)
+        histories = {
+            "flat": 0 * values + 5,
+            "zero": 0 * values,
+            "jump": values.mul(np.where(last, 300, 1), axis=0),
+            "long-gap": values.mul(np.where(rows.index < len(rows) - 12, 1, np.nan), axis=0),
+            "one-value": values.mul(np.where(last, 1, np.nan), axis=0),
+            "first-target-empty": values.assign(y0=np.nan),
+            "tiny": values * 1e-7,
+            "huge": values + 1e6,
+            "negative": -values,
+        }
+        for name, changed in histories.items():
+            history = pa.Table.from_pandas(rows.assign(**changed), preserve_index=False)
+            calls[name] = "forecast", arguments | {"history": history, "totals": False}
+        future = arguments["future"].to_pandas()
+        future = pa.Table.from_pandas(future.assign(price=future.price + 100, event="new"))
+        calls["far-covariates"] = "forecast", arguments | {"future": future}
+        calls["private"] = "forecast", calls["earlier"][1] | {"private": True}
+        calls["default-quantiles"] = (
+            "forecast",
+            {"future": arguments["future"], "history": arguments["history"]},
+        )
+        return table, calls
+
+
+class TwoIds(SeriesCase):
+    def table(self, frame):
+        return super().table(frame.assign(lane=frame.id.str[1:].astype(int) % 2))
+
+    def build(self):
+        table, calls = super().build()
+        for name in ("stored", "shorter"):
+            calls[name][1]["series"] = [["s0", 0], ["s1", 1]]
+        return table, calls
+
+
+def clock(times, season, respell, **spec):
+    spec = {"estimator": {"kind": "linear", "l1_ratio": 0.0, "alpha": 0.1}} | spec
+    return SeriesCase(times, 4, (season,), spec, count=1, respell=respell)
+
+
+def times_as(convert):
+    return lambda frame: frame.assign(time=convert(frame.time.dt))
+
+
+def digits(pattern):
+    return times_as(lambda times: times.strftime(pattern).astype(int))
+
+
+def epoch(unit):
+    return times_as(lambda times: times.as_unit(unit).astype("int64"))
+
+
+def time_of_day(frame):
+    return frame.assign(time=frame.time.dt.date, hour=frame.time.dt.time)
+
+
+def hour_ending(frame):
+    return frame.assign(time=frame.time.dt.date, hour=frame.time.dt.hour + 1)
 
 
 def daily(spec, **options):
@@ -173,6 +248,34 @@ CASES = {
     "steps": SeriesCase(np.arange(200), 5, (9,), SMALL),
     "steps-without-season": SeriesCase(10 * np.arange(120), 1, (), SMALL, ("straight",), covariates=True),
     "long-horizon": regular("h", 1500, 200, 24, 168, count=1),
+    "slow-effects": daily(SMALL, covariates=True, slow_effects=True),
+    "edge-scales": OddHistories(
+        dates("MS", 130, "2010"), 3, (12,), SMALL, ("straight", "root", "log", "spiky"), covariates=True
+    ),
+    "edge-sparse": OddHistories(
+        dates("D", 120), 3, (7,), SMALL, ("amounts", "positive"), 21, covariates=True
+    ),
+    "two-id-columns": TwoIds(dates("D", 60), 3, (7,), SMALL | {"series": ["id", "lane"]}),
+    "clock-dates": clock(dates("D", 90), 7, times_as(lambda times: times.date)),
+    "clock-epoch-seconds": clock(dates("h", 150), 24, epoch("s")),
+    "clock-epoch-zoned": clock(
+        dates("D", 90, zone="America/New_York"), 7, epoch("ms"), timezone="America/New_York"
+    ),
+    "clock-month-digits": clock(dates("MS", 60), 12, digits("%Y%m")),
+    "clock-week-digits": clock(dates("W-MON", 120), 52, digits("%G%V")),
+    "clock-day-digits": clock(dates("D", 90), 7, digits("%Y%m%d")),
+    "clock-hour-digits": clock(dates("h", 150), 24, digits("%Y%m%d%H")),
+    "clock-time-of-day": clock(dates("30min", 196), 48, time_of_day, time=["time", "hour"]),
+    "clock-hour-ending": clock(dates("h", 150), 24, hour_ending, time=["time", "hour"]),
+    "clock-wall-times": clock(
+        dates("h", 176, "2024-03-24", "Europe/Berlin"),
+        24,
+        times_as(lambda times: times.tz_localize(None)),
+        timezone="Europe/Berlin",
+    ),
+    "clock-business-month-starts": clock(dates("BMS", 60), 12, None),
+    "clock-mid-month": clock(dates("MS", 60) + pd.Timedelta(days=14), 12, None),
+    "clock-fortnights": clock(dates("2W-FRI", 90), 26, None, holidays="US"),
     "linear": kind("linear"),
     "ridge": kind("linear", l1_ratio=0.0, alpha=0.1),
     "boosting": kind("boosting", n_leaves=6),

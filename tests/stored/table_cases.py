@@ -85,6 +85,35 @@ class TableCase:
         return _table(frame[: self.count].drop(columns=times)), calls
 
 
+class FarRows(TableCase):
+    """Enough rows for the trees' batch scorer, and values past the limits of the scalers."""
+
+    def build(self):
+        table, calls = super().build()
+        fresh = calls["evaluate"][1]["rows"].to_pandas()[FEATURES]
+        calls["batch"] = "predict", {"rows": _table(pd.concat([fresh, odd_rows(fresh)[:2]]))}
+        for column in ("price", "lag", "rare"):
+            for far in (1e9, -1e9, 1e120):
+                rows = _table(fresh[:2].assign(**{column: far}))
+                calls[f"{column}-{far:g}"] = "predict", {"rows": rows, "quantiles": [0.9]}
+        calls["far-tails"] = "predict", {"rows": _table(fresh[:3]), "quantiles": [1e-7, 1 - 1e-7]}
+        return table, calls
+
+
+class Wide(TableCase):
+    """Past 200 columns, the networks see only some."""
+
+    def build(self):
+        numbers = np.random.default_rng(0).integers(0, 9, (self.count + 10, 210)).astype(float)
+        frame = pd.DataFrame(numbers).add_prefix("x").assign(y=numbers[:, :3].sum(1) * numbers[:, 3])
+        rows = _table(frame[self.count :].drop(columns="y"))
+        return _table(frame[: self.count]), {"fresh": ("predict", {"rows": rows, "quantiles": self.levels})}
+
+    @property
+    def full_spec(self):
+        return {"target": self.target} | self.spec
+
+
 def _table(frame):
     return pa.Table.from_pandas(frame, preserve_index=False)
 
@@ -111,6 +140,10 @@ CASES = {
     "category-means": TableCase("units", {"features": ["price", "promo", "item", "code"]}),
     "no-time": TableCase("units", {"features": ["price", "lag"], "categorical": [], "time": None}),
     "numbers-only": TableCase("change", {"features": ["price", "rare"], "categorical": []}),
+    "edge-ensemble": FarRows(["units", "change"], {"training": {"epochs": 5}}),
+    "edge-linear": FarRows("change", {"estimator": {"kind": "linear", "l1_ratio": 0.0}}),
+    "edge-boosting": FarRows("orders", boosting("orders").spec),
+    "wide": Wide("y", {"training": {"epochs": 5}}, count=200),
     "few-rows": TableCase("units", count=24),
     "linear": TableCase(["units", "change"], {"estimator": {"kind": "linear"}}),
     "ridge-bounds": TableCase("units", {"estimator": {"kind": "linear", "l1_ratio": 0.0}, "bounds": [9, 60]}),
