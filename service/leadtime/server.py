@@ -1,6 +1,7 @@
 """Run the app under uvicorn, in one process or several, beside its training workers."""
 
 import multiprocessing
+import os
 import signal
 import socket
 import threading
@@ -18,6 +19,7 @@ from leadtime.database_urls import describe_database
 from leadtime.db.engine import Database
 from leadtime.db.migrate import migrate
 from leadtime.errors import StartupError
+from leadtime.limits import default_work_bytes
 from leadtime.logs import configure_logging
 from leadtime.observability.sharing import shared_metrics
 from leadtime.settings import Settings
@@ -54,6 +56,7 @@ def _run_api(listener: socket.socket, processes: int) -> None:
         factory=True,
         workers=processes,
         lifespan="on",
+        http="leadtime.http.connections:BoundedConnection",
         ws="none",
         log_config=None,
         log_level="warning",
@@ -69,6 +72,8 @@ def _run_api(listener: socket.socket, processes: int) -> None:
     if processes == 1:
         uvicorn.Server(config).run([listener])
     else:
+        if not os.environ.get("LEADTIME_MAX_WORK_BYTES"):
+            os.environ["LEADTIME_MAX_WORK_BYTES"] = str(default_work_bytes(processes))
         with shared_metrics():
             Multiprocess(config, [listener]).run()
 
