@@ -46,6 +46,8 @@ def list_keys(database: Database) -> list[KeyRecord]:
 
 
 def revoke_key(database: Database, name: str) -> None:
+    if database.disk:
+        database.disk.make_room()
     with database.write() as session:
         if not _revoke(session, name):
             raise NotFound(f"No key in force is named {name!r}. `leadtime keys list` shows them.")

@@ -26,10 +26,7 @@ def explain_failure(error: BaseException) -> Problem | None:
     sqlite_code = getattr(error.orig, "sqlite_errorcode", None)
     postgres_code = getattr(error.orig, "sqlstate", None)
     if sqlite_code in _SQLITE_DISK_FULL or postgres_code == _POSTGRES_DISK_FULL:
-        return DiskFull(
-            "The database's disk is full or cannot be written, so this was not stored. What was stored "
-            "before is intact. Free some space and try again."
-        )
+        return disk_full()
     if sqlite_code is not None:
         away = sqlite_code & 0xFF in _SQLITE_AWAY
     elif postgres_code is not None:
@@ -37,6 +34,13 @@ def explain_failure(error: BaseException) -> Problem | None:
     else:
         away = isinstance(error, exc.OperationalError | exc.InterfaceError)
     return database_away() if away or error.connection_invalidated else None
+
+
+def disk_full() -> DiskFull:
+    return DiskFull(
+        "The database's disk is full or cannot be written, so this was not stored. What was stored "
+        "before is intact. Delete datasets or versions, or free some space, and try again."
+    )
 
 
 def database_away() -> Unavailable:

@@ -8,12 +8,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection
+from contextlib import closing
 from contextvars import Context
 from typing import Any
 from uuid import uuid4
 
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
-from sqlalchemy import Dialect, Engine, event
+from sqlalchemy import Dialect, Engine, event, func, select
 from sqlalchemy.orm import Session
 
 from leadtime.db.engine import Database
@@ -33,7 +34,7 @@ _SLOT_FREED_SECONDS = 0.01
 
 def migrate_queue(settings: Settings) -> None:
     _adopt_logs()
-    url = settings.url.render_as_string(hide_password=False)
+    url = _url(settings)
     DBOS.migrate(url)
     client = DBOSClient(
         system_database_url=url, serializer=DBOSPortableJSONSerializer(), application_name=APPLICATION
@@ -80,7 +81,7 @@ def listen(settings: Settings, worker_id: str, run_job: Callable[[str], None]) -
         "serializer": DBOSPortableJSONSerializer(),
         "run_migrations": False,
         "log_level": "WARNING",
-        "system_database_url": settings.url.render_as_string(hide_password=False),
+        "system_database_url": _url(settings),
         "notification_listener_polling_interval_sec": 3600,  # for DBOS's messages, which we do not use
     }
     if settings.url.get_backend_name() != "sqlite":
@@ -110,6 +111,15 @@ def sweep_tickets(live_workers: Collection[str]) -> None:
     DBOS.recover_workflows(sorted(holders.difference(live_workers)))
     if used := DBOS.list_workflows(status=_ENDED, limit=_SWEEP_BATCH, load_input=False, load_output=False):
         DBOS.delete_workflows([workflow.workflow_id for workflow in used])
+
+
+def _url(settings: Settings) -> str:
+    """DBOS needs the database's name, which libpq may take from the user, a variable or a service file."""
+    url = settings.url
+    if not url.database:
+        with closing(Database(settings)) as database, database.read() as session:
+            url = url.set(database=session.scalar(select(func.current_database())))
+    return url.render_as_string(hide_password=False)
 
 
 def _patient_engine(settings: Settings) -> Engine:

@@ -13,7 +13,7 @@ router = APIRouter(tags=["health"])
 
 
 class Health(BaseModel):
-    status: Literal["ok"] = "ok"
+    status: Literal["ok", "disk_full"] = "ok"
 
 
 @router.get("/health/live", summary="Is the process running?")
@@ -25,6 +25,8 @@ async def live() -> Health:
 @router.get("/health/ready", summary="Does the database answer too?", responses=problems(503))
 @open_to_everyone
 async def ready(request: Request) -> Health:
+    """A full SQLite disk is a 200 that says `disk_full`, so that predictions and deletions still get here."""
     if not await request.app.state.watcher.catch_up():
         raise Unavailable("The database is not answering. Versions that are already loaded still predict.")
-    return Health()
+    disk = request.app.state.database.disk
+    return Health(status="disk_full" if disk and disk.is_full() else "ok")

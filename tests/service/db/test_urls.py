@@ -35,3 +35,18 @@ def test_a_bad_url_is_refused_without_being_quoted(text, cause):
     with pytest.raises(ValidationError, match=cause) as refusal:
         Settings(database_url=text)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("app:a/b?c+d@db/shop", ("app", "a/b?c+d", "db", None, "shop", {})),
+        ("db:5432/shop?user=app@eu&password=a+b", ("app@eu", "a+b", "db", 5432, "shop", {})),
+        ("[::1]:5433/my%20shop?ssl=true", (None, None, "::1", 5433, "my shop", {"sslmode": "require"})),
+        ("one,two/shop?port=7", (None, None, None, None, "shop", {"host": "one,two", "port": "7,7"})),
+        ("app@/shop?host=/run/pg", ("app", None, None, None, "shop", {"host": "/run/pg"})),
+        ("/shop?options=-c+work_mem%3D8MB", (None, None, None, None, "shop", {"options": "-c work_mem=8MB"})),
+    ],
+)
+def test_the_parts_of_a_postgres_url(text, parts):
+    assert tuple(parse_database_url(f"postgresql://{text}"))[1:] == parts
