@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # PyPI's torch for Linux brings gigabytes of CUDA libraries; without a GPU, prefer the makers' CPU build.
 TORCH_INDEX ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: run demo test lint install
+.PHONY: run demo test accuracy lint install
 
 run: $(VENV)/installed
 	$(BIN)/leadtime serve
@@ -17,6 +17,10 @@ install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+# Options go in ARGS, such as ARGS="--only series --seeds 5". ARGS=--help lists them.
+accuracy: $(VENV)/installed-accuracy
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -32,4 +36,8 @@ $(VENV)/installed: pyproject.toml
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install --editable '.[dev]'
+	touch $@
+
+$(VENV)/installed-accuracy: $(VENV)/installed
+	$(BIN)/pip install --editable '.[accuracy]'
 	touch $@

@@ -34,12 +34,15 @@ class Source:
     tasks: list[str]
     ragged: bool  # its series are unrelated and end on different dates
 
-    def grid(self) -> pd.DataFrame:
-        """Up to MAX_SERIES evenly chosen series, each on its full time grid (gaps are NaN)."""
+    def read(self) -> pd.DataFrame:
         text = dict.fromkeys(["series", *self.static], str)
-        rows = pd.read_csv(
+        return pd.read_csv(
             self.folder / f"{self.name}.csv.gz", dtype=text, parse_dates=["time"], low_memory=False
         )
+
+    def grid(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Up to MAX_SERIES evenly chosen series, each on its full time grid (gaps are NaN)."""
+        rows = self.read() if rows is None else rows
         ids = np.sort(rows["series"].unique().astype(object))
         keep = ids[np.unique(np.linspace(0, len(ids) - 1, MAX_SERIES).astype(int))]
         parts = []
@@ -162,9 +165,9 @@ class SeriesTask:
         return float(np.mean(inside))
 
 
-def series_task(source: Source) -> SeriesTask:
+def series_task(source: Source, rows: pd.DataFrame | None = None) -> SeriesTask:
     """Left out: series too short or flat to scale, and those tested on dates that others train on."""
-    rows = source.grid()
+    rows = source.grid(rows)
     if not source.ragged:
         rows = rows[rows.groupby("series")["time"].transform("max") == rows["time"].max()]
     held = source.horizon + source.stride * (source.windows - 1)
@@ -176,11 +179,15 @@ def series_task(source: Source) -> SeriesTask:
     return SeriesTask(source.name, source, rows[usable], left[usable].to_numpy(), scale)
 
 
+def sources(folder: Path) -> list[Source]:
+    fields = [f for f in Source.__dataclass_fields__ if f != "folder"]
+    entries = json.loads((folder / "manifest.json").read_text())
+    return [Source(folder=folder, **{f: entry[f] for f in fields}) for entry in entries]
+
+
 def load(kind: str, folder: Path, only: str = "") -> Iterator[TableTask | SeriesTask]:
     """The folder's `table` or `series` tasks; `only` is a comma-separated list of data sets."""
-    fields = [f for f in Source.__dataclass_fields__ if f != "folder"]
-    for entry in json.loads((folder / "manifest.json").read_text()):
-        source = Source(folder=folder, **{f: entry[f] for f in fields})
+    for source in sources(folder):
         if only and source.name not in only.split(","):
             continue
         for task in (t for t in source.tasks if t.startswith(kind)):
