@@ -22,8 +22,9 @@ from leadtime.db.watcher import POLL_SECONDS, Watcher
 from leadtime.http import docs, health
 from leadtime.http.body_limit import BodyLimit
 from leadtime.http.budgeting import Budgeting
-from leadtime.http.openapi import DESCRIPTION, DocumentedApp
+from leadtime.http.openapi import DESCRIPTION, DocumentedApp, operation_id
 from leadtime.http.problems import handle_problems
+from leadtime.http.unknown_query import UnknownQuery
 from leadtime.jobs import routes as jobs
 from leadtime.observability.setup import add_observability
 from leadtime.operations import routes as operations
@@ -42,6 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("leadtime"),
         description=DESCRIPTION,
         openapi_url=None,  # http/docs.py serves it
+        generate_unique_id_function=operation_id,
         lifespan=_lifespan,
         redirect_slashes=False,
         strict_content_type=False,  # other sites' pages are kept out by the guard
@@ -60,6 +62,7 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(router)
     # Each layer goes outside those added before it.
     add_serving(app)
+    app.add_middleware(UnknownQuery)
     app.add_middleware(Budgeting, budget=state.budget)
     app.add_middleware(BodyLimit, limits=settings.limits)
     app.add_middleware(Guard, keyring=Keyring(state.watcher), routes=app.routes)

@@ -4,6 +4,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from leadtime.errors import TooLarge
+from leadtime.http.deflate import inflating
 from leadtime.http.problems import problem_response
 from leadtime.limits import Limits
 
@@ -16,14 +17,20 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        length, is_json = None, False
+        length, is_json, is_deflated = None, False, False
         for name, value in scope["headers"]:
             if name == b"content-length" and value.isdigit():
                 length = int(value)
             elif name == b"content-type":
                 is_json = b"json" in value.partition(b";")[0].lower()
+            elif name == b"content-encoding":
+                is_deflated = value.lower() == b"deflate"
         tighter = is_json and self.limits.max_json_bytes < self.limits.max_body_bytes
         limit = "max_json_bytes" if tighter else "max_body_bytes"
+        if is_deflated:
+            outdated = (b"content-encoding", b"content-length")
+            scope["headers"] = [header for header in scope["headers"] if header[0] not in outdated]
+            length, receive = None, inflating(receive)
         if length is None:
             receive = self._counting(receive, limit)
         elif reason := self.limits.excess(limit, length, "The body's size in bytes"):

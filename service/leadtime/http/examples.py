@@ -16,6 +16,10 @@ def _weekly_sales(weeks: range) -> dict[str, Any]:
 
 SALES = _weekly_sales(range(40))
 ACTUALS = _weekly_sales(range(40, 44))
+_DEMAND = {
+    "columns": ["week", "store", "units"],
+    "data": [[week, store, units] for week, store, _, _, units in _weekly_sales(range(28, 40))["data"]],
+}
 ROWS = {"columns": ["price", "promo", "store"], "data": [[9.5, 1, "north"], [10.0, 0, "south"]]}
 TRAIN_TABLE = {"target": "units", "features": ["price", "promo", "store"], "table": SALES}
-TRAIN_SERIES = {"target": "units", "series": "store", "horizon": 4, "table": SALES}
+TRAIN_SERIES = {"target": "units", "series": "store", "horizon": 4, "table": _DEMAND}

@@ -33,5 +33,13 @@ def metrics(request: Request, database: DatabaseDep, settings: SettingsDep) -> R
     except Unavailable:
         jobs = []
     is_up = GaugeMetricFamily("leadtime_database_up", "Whether the database answered.", bool(jobs))
-    scrape = _Scrape([*request.app.state.metrics.collect(), is_up, *jobs])
+    is_full = GaugeMetricFamily(
+        "leadtime_disk_full",
+        "Whether SQLite's disk is full.",
+        bool(database.disk and database.disk.is_full()),
+    )
+    work = GaugeMetricFamily(
+        "leadtime_work_bytes", "Memory reserved in the process that answers.", request.app.state.budget.held
+    )
+    scrape = _Scrape([*request.app.state.metrics.collect(), is_up, is_full, work, *jobs])
     return Response(generate_latest(scrape), media_type=CONTENT_TYPE_PLAIN_0_0_4)

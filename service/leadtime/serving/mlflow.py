@@ -5,8 +5,10 @@ from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
+from leadtime.budget import reserve
 from leadtime.http.access import open_to_predict_keys
 from leadtime.http.examples import ROWS
 from leadtime.http.problems import MEDIA_TYPE, describe_error, problems
@@ -27,6 +29,7 @@ from leadtime_models.table_model import Prediction
 
 router = APIRouter(tags=["other protocols"])
 
+_BYTES_A_ROW = 72  # an empty list, and its place in another
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 
 
@@ -68,6 +71,13 @@ async def invocations(request: Request) -> Response:
         return _refusal(error)
 
 
+@open_to_predict_keys
+async def ping(request: Request) -> Response:
+    """Loads the version, as MLflow's server has loaded its model by the time that it answers."""
+    await table_version(request)
+    return PlainTextResponse("\n")
+
+
 def _table_in(document: Any, limits: Limits) -> Any:
     forms = [form for form in _FORMS if document.get(form) is not None] if type(document) is dict else []
     if len(forms) != 1:
@@ -86,6 +96,7 @@ def _from_columns(columns: dict[str, Any], form: str, limits: Limits) -> dict[st
     """A list for each column, or one value that stands in every row."""
     rows = max((len(cells) for cells in columns.values() if type(cells) is list), default=1)
     check_records(rows, len(columns), limits)
+    reserve(rows * (_BYTES_A_ROW + 16 * len(columns)), "The table")
     lists = [cells if type(cells) is list else [cells] * rows for cells in columns.values()]
     if len(set(map(len, lists))) > 1:
         lengths = listing(f"{name}: {len(cells)}" for name, cells in zip(columns, lists, strict=True))
@@ -124,4 +135,14 @@ add_version_routes(
     response_model=Scores,
     responses=problems(404, 409, 415, 422),
     openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+)
+add_version_routes(
+    router,
+    "/v1/models",
+    "/ping",
+    ping,
+    method="GET",
+    summary="Is the model ready, as MLflow's clients ask it?",
+    response_class=PlainTextResponse,
+    responses=problems(404, 409, 422),
 )

@@ -25,15 +25,16 @@ def add_version_routes(
     extra = openapi_extra or {}
     name = _path_parameter("name", f"The model's name: {NAME_RULE}.", example_model)
     ref = _path_parameter("ref", "A version number, an alias, or `latest`.", LATEST)
-    forms: Sequence[tuple[str, list[dict[str, Any]], str]] = (
-        ("/{name}/versions/{ref}", [name, ref], summary),
-        ("/{name}", [name], f"{summary} (champion)"),
+    forms: Sequence[tuple[str, list[dict[str, Any]], str, str]] = (
+        ("/{name}/versions/{ref}", [name, ref], summary, f"{endpoint.__name__}_by_version"),
+        ("/{name}", [name], f"{summary} (champion)", endpoint.__name__),
     )
-    for path, parameters, title in forms:
+    for path, parameters, title, route_name in forms:
         router.add_api_route(
             prefix + path + suffix,
             endpoint,
             methods=[method],
+            name=route_name,
             summary=title,
             openapi_extra=extra | {"parameters": [*parameters, *extra.get("parameters", ())]},
             route_class_override=DirectRoute if method == "POST" else None,

@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow as pa
 from fastapi import Request, Response
 
+from leadtime.budget import reserve
 from leadtime.serving.batching import Batches
 from leadtime.serving.calls import count_rows, run
 from leadtime.serving.rows.reader import RowReader
@@ -26,6 +27,10 @@ _SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
 _ROWS_FOR_THREADS = 16_384
 _MOST_THREADS = 4
 
+_BYTES_AN_INPUT = 8
+# A cell's peak: its number in the answer, and its text or bytes in each copy made on the way out.
+TEXT_CELL_BYTES, BINARY_CELL_BYTES = 80, 40
+
 
 @dataclass(slots=True)
 class Question:
@@ -35,6 +40,7 @@ class Question:
     reply: Callable[[Prediction], Response]
     levels: Sequence[float] = ()
     warnings: list[Notice] = field(default_factory=list)  # from reading
+    cell_bytes: int = TEXT_CELL_BYTES
 
     def __len__(self) -> int:
         return len(self.rows.numbers) if isinstance(self.rows, RawRows) else len(self.rows)
@@ -58,9 +64,11 @@ async def answer(request: Request, model: TableModel, read: Callable[[], Questio
 
 
 def _predict(request: Request, model: TableModel, question: Question) -> Response:
+    cells = len(question) * len(model.targets) * (1 + len(question.levels))
     if question.levels:
-        cells = len(question) * len(model.targets) * (1 + len(question.levels))
         limits_of(request).check_size("max_cells", cells, "The number of cells in the reply")
+    inputs = len(question) * len(model.features)
+    reserve(inputs * _BYTES_AN_INPUT + cells * question.cell_bytes, f"A reply of {cells:,} cells")
     threads = min(os.cpu_count() or 1, _MOST_THREADS) if len(question) >= _ROWS_FOR_THREADS else 1
     return _reply(request, question, model.predict(question.rows, question.levels, threads))
 

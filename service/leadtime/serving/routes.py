@@ -5,13 +5,14 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
+from leadtime.budget import reserve
 from leadtime.forecasting.schemas import ForecastRequest
 from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
 from leadtime.serving.calls import count_rows, loaded_version, run, table_version
 from leadtime.serving.paths import add_version_routes
-from leadtime.serving.predicting import Question, answer, is_small
+from leadtime.serving.predicting import BINARY_CELL_BYTES, TEXT_CELL_BYTES, Question, answer, is_small
 from leadtime.serving.quantiles import parse_levels
 from leadtime.serving.replies import Predictions, json_reply, predictions_reply
 from leadtime.tables import reading
@@ -26,11 +27,12 @@ from leadtime.tables.requests import (
     read_query,
     table_from_request,
 )
-from leadtime_models import TableModel
+from leadtime_models import Model, TableModel
 from leadtime_models.report import Evaluation
 
 router = APIRouter(tags=["predicting"])
 
+_BYTES_AN_INPUT, _BYTES_AN_ACTUAL = 32, 400  # at the peak of an evaluation
 _QUANTILES = {
     "name": "quantiles",
     "in": "query",
@@ -50,19 +52,22 @@ async def predict(request: Request) -> Response:
     version's `features`. `Accept` may ask for CSV, Parquet or Arrow."""
     loaded, model, reader = await table_version(request)
     limits, media_type = limits_of(request), media_type_of(request)
-    reply = partial(predictions_reply, loaded, reply_format(request))
+    file_format = reply_format(request)
+    reply = partial(predictions_reply, loaded, file_format)
+    cell_bytes = BINARY_CELL_BYTES if file_format and file_format.signatures else TEXT_CELL_BYTES
     has_query = bool(request.scope["query_string"])
     levels = parse_levels(request.query_params.getlist("quantiles"), limits) if has_query else ()
     if media_type == MULTIPART:
         file = await table_from_request(request, reader.options.expected)
-        return await answer(request, model, lambda: Question(file.table, reply, levels, file.warnings), True)
+        question = Question(file.table, reply, levels, file.warnings, cell_bytes)
+        return await answer(request, model, lambda: question, True)
     reading.check_media_type(media_type)
     query = read_query(request) if has_query else None
     body = await read_body(request)
 
     def read() -> Question:
         rows, warnings = reader.read_body(body, media_type, query)
-        return Question(rows, reply, levels, warnings)
+        return Question(rows, reply, levels, warnings, cell_bytes)
 
     return await answer(request, model, read, is_small(body, reader) and reader.is_text(body, media_type))
 
@@ -77,10 +82,19 @@ async def evaluate(request: Request) -> Response:
     if not isinstance(loaded.model, TableModel):
         # Otherwise a `predict` key could work the stored history out from the baselines' errors.
         score = partial(score, private=not is_admin(request.scope))
-    evaluation = await run(request, False, score)
+
+    def work() -> Evaluation:
+        reserve(_evaluation_bytes(loaded.model, read.table.num_rows), "Scoring these rows")
+        return score()
+
+    evaluation = await run(request, False, work)
     evaluation.warnings[:0] = read.warnings
     count_rows(request, read.table.num_rows)
     return json_reply({"model": loaded.name, "version": loaded.number, **evaluation.model_dump(mode="json")})
+
+
+def _evaluation_bytes(model: Model, rows: int) -> int:
+    return rows * (_BYTES_AN_INPUT * len(model.features) + _BYTES_AN_ACTUAL * len(model.targets))
 
 
 @open_to_predict_keys

@@ -54,6 +54,11 @@ def test_every_route_has_a_summary_its_errors_and_its_key(document):
     assert document["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
 
 
+def test_every_operation_has_a_short_name_of_its_own(document):
+    names = [operation["operationId"] for _, _, operation in operations(document)]
+    assert {name for name in names if names.count(name) > 1 or "v1" in name} == set()
+
+
 def test_every_reference_resolves(document, sqlite_service):
     references = set(re.findall(r'"\$ref":"(.*?)"', sqlite_service.http.get("/openapi.json").text))
     assert references

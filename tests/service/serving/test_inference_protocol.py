@@ -73,10 +73,11 @@ def test_a_matrix_with_a_category_is_text_or_numbers(client, http, shop):
         )
 
 
-def test_outputs_by_target_and_quantile_with_warnings(client, http, plain):
+@pytest.mark.parametrize("compression", ["gzip", "deflate"])
+def test_outputs_by_target_and_quantile_with_warnings(client, http, plain, compression):
     outputs = [triton.InferRequestedOutput("z_q0.9"), triton.InferRequestedOutput("y", binary_data=False)]
     inputs = [tensor("x", np.array([[1, np.nan, 0]]))]
-    result = client.infer(name_of(plain), inputs, outputs=outputs, request_compression_algorithm="gzip")
+    result = client.infer(name_of(plain), inputs, outputs=outputs, request_compression_algorithm=compression)
     expected = http.post(f"{plain}/predict?quantiles=0.9", json={"data": [[1, None, 0]]}).json()
     assert result.as_numpy("z_q0.9").tolist() == [expected["quantiles"]["0.9"][0][1:]]
     assert result.get_output("y")["data"] == expected["predictions"][0][:1]

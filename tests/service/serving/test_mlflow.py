@@ -50,3 +50,8 @@ def test_several_targets_give_a_list_a_row(http, plain):
 def test_bad_bodies_are_refused(http, plain, body, words):
     response = http.post(f"{plain}/invocations", json=body)
     assert words in refusal(response) == response.json()["message"]
+
+
+def test_ping_says_whether_the_model_can_score(http, plain):
+    paths = (plain, f"{plain}/versions/1", f"{plain}/versions/9")
+    assert [http.get(f"{path}/ping").status_code for path in paths] == [200, 200, 404]

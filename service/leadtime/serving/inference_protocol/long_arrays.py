@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leadtime.budget import reserve
 from leadtime.serving.rows.matrix import LARGEST_EXACT_INTEGER, read_grid
 from leadtime.tables.json_pieces import PIECE_BYTES, REFUSALS, as_array
 
 _SHORTEST_BYTES = 2048
+_BYTES_A_NUMBER = 16  # in its piece, and in the whole
 _DATA_START = re.compile(rb'"data"\s*:\s*\[\s*')
 _COMMA = re.compile(rb",")
 _COMMA_BETWEEN_ROWS = re.compile(rb",(?=\s*\[)")
@@ -48,6 +50,7 @@ def _next(text: bytes, byte: bytes, start: int, end: int) -> int:
 
 def _numbers(text: bytes, start: int, end: int) -> NDArray[np.float64] | None:
     """The elements between `start` and `end`: numbers, or rows of them."""
+    reserve(_BYTES_A_NUMBER * text.count(b",", start, end), "The tensor")
     try:
         if text.startswith(b"[", start):
             width = text.count(b",", start, text.index(b"]", start)) + 1

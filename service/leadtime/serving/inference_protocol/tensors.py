@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leadtime.budget import reserve
 from leadtime.serving.inference_protocol.schemas import Datatype, RequestInput
 from leadtime_models.errors import InputError, listing
 
@@ -35,6 +36,7 @@ _JSON_TYPES: dict[str, set[type]] = {
     "O": {str, type(None)},
 }
 _LENGTH = struct.Struct("<I")
+_BYTES_A_NUMBER, _BYTES_A_TEXT = 20, 100
 
 
 def read_tensors(inputs: list[RequestInput], binary: memoryview) -> list[NDArray[Any]]:
@@ -42,6 +44,7 @@ def read_tensors(inputs: list[RequestInput], binary: memoryview) -> list[NDArray
     arrays = []
     for tensor in inputs:
         size = tensor.parameters.binary_data_size if tensor.parameters else None
+        reserve(_peak_bytes(tensor, min(size or 0, len(binary))), "The tensor")
         if size is None:
             elements = _from_json(tensor)
         else:
@@ -54,6 +57,24 @@ def read_tensors(inputs: list[RequestInput], binary: memoryview) -> list[NDArray
     if binary:
         raise InputError(f"{len(binary):,} bytes follow the last tensor. Check each `binary_data_size`.")
     return arrays
+
+
+def _peak_bytes(tensor: RequestInput, binary_bytes: int) -> int:
+    """From what was sent, not from the shape that is claimed."""
+    if isinstance(tensor.data, np.ndarray):
+        count = tensor.data.size
+    elif isinstance(tensor.data, list):
+        count = sum(len(row) if type(row) is list else 1 for row in tensor.data[:1]) * len(tensor.data)
+    else:
+        width = _LENGTH.size if tensor.datatype == "BYTES" else np.dtype(_DTYPES[tensor.datatype]).itemsize
+        count = min(binary_bytes // width, math.prod(tensor.shape))
+    if tensor.datatype == "BYTES":
+        return count * _BYTES_A_TEXT + binary_bytes
+    # A column may be a category's, and a long array of whole numbers is checked, as Python objects.
+    is_matrix = len(tensor.shape) > 1 and tensor.shape[1] > 1
+    return count * (
+        _BYTES_A_NUMBER if is_matrix and (binary_bytes or "FP" in tensor.datatype) else _BYTES_A_TEXT
+    )
 
 
 def _from_json(tensor: RequestInput) -> NDArray[Any]:
