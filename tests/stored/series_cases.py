@@ -21,6 +21,13 @@ def opening_hours(steps):
     return times[(times.weekday < 6) & (times.hour >= 9) & (times.hour < 17)][:steps]
 
 
+def moved(times, days):
+    """Some first or last days of a month, moved to another weekday as holidays move them."""
+    shifted = times + pd.Timedelta(days=days)
+    at_the_edge = times.is_month_end | times.is_month_start
+    return shifted.where(at_the_edge & (shifted.weekday < 5) & (times.month % 2 == 0), times)
+
+
 def values_of(shape, signal, size, random):
     noise, walk = random.normal(size=len(signal)), random.normal(size=len(signal)).cumsum()
     growth = np.linspace(0, 1, len(signal))
@@ -149,6 +156,7 @@ class OddHistories(SeriesCase):
             "first-target-empty": values.assign(y0=np.nan),
             "tiny": values * 1e-7,
             "huge": values + 1e6,
+            "last-target-huge": values.assign(**{self.targets[-1]: values[self.targets[-1]] + 4e6}),
             "negative": -values,
         }
         for name, changed in histories.items():
@@ -285,5 +293,17 @@ CASES = {
         "mlp", n_latent=6, encoder_activation="sigmoid", fit_encoder_intercept=False, fit_head_intercept=False
     ),
     "lstm": network("lstm", width=6, layers=2),
+    "edge-two-targets": OddHistories(dates("D", 90), 2, (7,), SMALL, ("positive",) * 2, covariates=True),
+    "edge-lstm": SeriesCase(dates("h", 300), 4, (24,), network("lstm", width=4).spec, count=1),
+    "edge-wild-network": OddHistories(
+        dates("D", 120),
+        3,
+        (7,),
+        SMALL | {"training": {"epochs": 2, "learning_rate": 1.0}},
+        ("positive", "straight"),
+        covariates=True,
+    ),
+    "edge-moved-month-ends": clock(moved(dates("BME", 60), -5), 12, None),
+    "edge-moved-month-starts": clock(moved(dates("BMS", 60), 5), 12, None),
     "cnn": network("cnn", width=6, kernel_size=2),
 }

@@ -96,6 +96,11 @@ class FarRows(TableCase):
             for far in (1e9, -1e9, 1e120):
                 rows = _table(fresh[:2].assign(**{column: far}))
                 calls[f"{column}-{far:g}"] = "predict", {"rows": rows, "quantiles": [0.9]}
+        every_far = fresh[:8].assign(
+            price=[1e9, -1e9] * 4, rare=[1e9, 1e9, -1e9, -1e9] * 2, fixed=[1e9] * 4 + [-1e9] * 4
+        )
+        for row in range(len(every_far)):
+            calls[f"every-far-{row}"] = "predict", {"rows": _table(every_far[row : row + 1])}
         calls["far-tails"] = "predict", {"rows": _table(fresh[:3]), "quantiles": [1e-7, 1 - 1e-7]}
         return table, calls
 
@@ -143,6 +148,8 @@ CASES = {
     "edge-ensemble": FarRows(["units", "change"], {"training": {"epochs": 5}}),
     "edge-linear": FarRows("change", {"estimator": {"kind": "linear", "l1_ratio": 0.0}}),
     "edge-boosting": FarRows("orders", boosting("orders").spec),
+    "edge-ramps": FarRows("change", {"training": {"epochs": 5}}, count=1000),
+    "edge-logarithm": FarRows("orders", mlp("orders", "poisson").spec),
     "wide": Wide("y", {"training": {"epochs": 5}}, count=200),
     "few-rows": TableCase("units", count=24),
     "linear": TableCase(["units", "change"], {"estimator": {"kind": "linear"}}),
