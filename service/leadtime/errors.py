@@ -75,6 +75,13 @@ class Unavailable(Problem):
     retry_after = 2
 
 
+class SourceAway(Problem):
+    """Unlike Leadtime's own database, a source is not waited for."""
+
+    status = 503
+    retry_after = 10
+
+
 class DiskFull(Problem):
     status = 507
 

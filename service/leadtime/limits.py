@@ -44,6 +44,7 @@ class Limits(BaseSettings):
     max_folds: PositiveInt = 100
     max_trials: PositiveInt = 1_000
     max_queued_jobs: PositiveInt = 1_000
+    max_query_seconds: PositiveInt = 60  # on a source
 
     def excess(self, limit: str, amount: int, subject: str) -> str | None:
         """Why `amount` is refused, or None where the limit of that name allows it."""

@@ -23,6 +23,7 @@ from leadtime.limits import default_work_bytes
 from leadtime.logs import configure_logging
 from leadtime.observability.sharing import shared_metrics
 from leadtime.settings import Settings
+from leadtime.webhooks.delivery import delivering_webhooks
 from leadtime.worker.supervisor import Workers
 
 DRAIN_SECONDS = 20
@@ -33,7 +34,7 @@ def run_service(settings: Settings, host: str, port: int, processes: int, worker
         address, port = listener.getsockname()[:2]
         migrate(settings)
         _prepare_keys(settings, address)
-        with Workers(settings, workers) if workers else nullcontext():
+        with Workers(settings, workers) if workers else nullcontext(), delivering_webhooks(settings):
             url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
             structlog.get_logger().info("serving", url=url, database=describe_database(settings.url))
             _run_api(listener, processes)

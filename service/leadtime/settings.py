@@ -1,10 +1,14 @@
 """Every `LEADTIME_*` variable."""
 
-from typing import Literal
+import json
+from base64 import b64decode
+from contextlib import suppress
+from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
-from sqlalchemy import URL
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 from leadtime.database_urls import parse_database_url
 from leadtime.limits import Limits
@@ -26,6 +30,9 @@ class Settings(BaseSettings):
     max_attempts: int = Field(3, ge=1)
     log_format: Literal["auto", "console", "json"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    sources: Annotated[dict[str, str], NoDecode] = Field({}, repr=False)
+    webhook_url: str | None = Field(None, repr=False)
+    webhook_secret: str | None = Field(None, repr=False)
     limits: Limits = Field(default_factory=Limits)
 
     @property
@@ -37,6 +44,33 @@ class Settings(BaseSettings):
     def heartbeat_seconds(self) -> float:
         """Not a setting: with beats half a timeout apart, every worker would wait for ever to reap others."""
         return self.worker_timeout_seconds / 8
+
+    @property
+    def webhook_key(self) -> bytes:
+        return _webhook_key(self.webhook_secret or "")
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _check_sources(cls, given: object) -> object:
+        with suppress(ValueError, ArgumentError):
+            sources = json.loads(given) if isinstance(given, str) else given
+            if isinstance(sources, dict) and all(map(make_url, sources.values())):
+                return sources
+        raise ValueError("""give names and database URLs as JSON: {"warehouse": "postgresql://..."}""")
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _check_webhook_url(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("http://", "https://")):
+            raise ValueError("it must start with https:// or http://")
+        return url
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _check_webhook_secret(cls, secret: str | None, info: ValidationInfo) -> str | None:
+        if info.data.get("webhook_url") and not _webhook_key(secret or ""):
+            raise ValueError("webhooks need a secret; make one with `echo whsec_$(openssl rand -base64 32)`")
+        return secret
 
     @field_validator("database_url")
     @classmethod
@@ -61,3 +95,10 @@ class Settings(BaseSettings):
     @classmethod
     def _ignore_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
+
+
+def _webhook_key(secret: str) -> bytes:
+    """As the Standard Webhooks libraries read a secret. Empty if they cannot."""
+    with suppress(ValueError):
+        return b64decode(secret.removeprefix("whsec_") + "==")
+    return b""

@@ -58,8 +58,8 @@ def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(sqlit
     def upgrade_and_rebuild(config, revision):
         upgrade(config, revision)
         connection = config.attributes["connection"]
-        connection.execute(text("INSERT INTO models VALUES ('m', 1, 1, 1, 0)"))
-        connection.execute(text("INSERT INTO versions VALUES ('m', 1, 0, NULL, '{}')"))
+        connection.execute(text("INSERT INTO models VALUES ('m', 1, 1, 1, 0, 0)"))
+        connection.execute(text("INSERT INTO versions VALUES ('m', 1, 0, NULL, '{}', '{}')"))
         connection.execute(text("INSERT INTO version_parts VALUES ('m', 1, 'checkpoint', 0, 'kept')"))
         with Operations(MigrationContext.configure(connection)).batch_alter_table("versions") as versions:
             versions.alter_column("description", nullable=True)

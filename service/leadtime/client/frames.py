@@ -7,21 +7,23 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import httpx
 
 from leadtime.client.errors import LeadtimeWarning
-from leadtime.client.shapes import Dataset, Notice
+from leadtime.client.shapes import Notice
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Rows: TypeAlias = "pd.DataFrame | Path | str"
-Table: TypeAlias = "Rows | Dataset"
+# Or what `upload` returned, a dataset's id, {"dataset": ID}, or {"source": NAME, "query": SQL}.
+Table: TypeAlias = "Rows | Mapping[str, Any]"
 
 ARROW = "application/vnd.apache.arrow.stream"
 MEDIA_TYPES = {
@@ -52,9 +54,19 @@ def _encode(rows: Rows) -> tuple[memoryview, str]:
     return memoryview(sink.getvalue()), ARROW
 
 
-def table_body(rows: Rows, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+def reference(table: Table | None) -> dict[str, Any] | None:
+    """How the service names a table that it holds or fetches itself. None for rows that must be sent."""
+    if isinstance(table, Mapping):
+        return {"dataset": table["id"]} if "id" in table else dict(table)
+    is_id = isinstance(table, str) and re.fullmatch("[0-9a-f]{32}", table) and not Path(table).exists()
+    return {"dataset": table} if is_id else None
+
+
+def table_body(table: Table, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
     """httpx's arguments for a body that is one table."""
-    return raw_body(*_encode(rows), headers)
+    if named := reference(table):
+        return {"json": named, "headers": dict(headers or {})}
+    return raw_body(*_encode(cast(Rows, table)), headers)
 
 
 def raw_body(data: memoryview, media_type: str, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
@@ -68,10 +80,10 @@ def spec_body(spec: Mapping[str, Any], **tables: Table | None) -> dict[str, Any]
     """httpx's arguments for a JSON body that holds tables."""
     members, files = {name: value for name, value in spec.items() if value is not None}, {}
     for name, table in tables.items():
-        if isinstance(table, dict):
-            members[name] = {"dataset": table["id"]}
+        if named := reference(table):
+            members[name] = named
         elif table is not None:
-            data, media_type = _encode(table)
+            data, media_type = _encode(cast(Rows, table))
             files[name] = (name, io.BytesIO(data), media_type)
     text = json.dumps(members, default=_plain)
     return {"files": {"spec": (None, text), **files}}

@@ -34,3 +34,6 @@ class Jobs(Connection):
 
     def cancel(self, job_id: str) -> Job:
         return cast(Job, self._api.json("POST", f"/v1/jobs/{segment(job_id)}/cancel"))
+
+    def delete_job(self, job_id: str) -> None:
+        self._api.send("DELETE", f"/v1/jobs/{segment(job_id)}", repeatable=False)

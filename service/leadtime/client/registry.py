@@ -49,16 +49,21 @@ class Registry(Connection):
     def aliases(self, model: str) -> dict[str, int]:
         return cast(dict[str, int], self._api.json("GET", model_path(model))["aliases"])
 
+    def rollback_target(self, model: str, alias: str = CHAMPION) -> int | None:
+        """The version that a rollback would reach."""
+        state = self._api.json("GET", f"{model_path(model)}/aliases/{segment(alias)}")
+        return cast(int | None, state["rollback_to"])
+
     def promote(self, model: str, version: Ref, alias: str = CHAMPION) -> int:
         """Point an alias at a version, and return that version's number."""
         number = self.version(model, version)["version"]
         self._api.send("PUT", f"{model_path(model)}/aliases/{segment(alias)}", json={"version": number})
         return number
 
-    def rollback(self, model: str, alias: str = CHAMPION) -> int:
-        """Undo an alias's last move, and return the version that it now points at."""
+    def rollback(self, model: str, alias: str = CHAMPION, *, start: int | None = None) -> int:
+        """Undo an alias's last move, and return where it points now. With `start`, only from that version."""
         path = f"{model_path(model)}/aliases/{segment(alias)}/rollback"
-        return int(self._api.json("POST", path, repeatable=False)["version"])
+        return int(self._api.json("POST", path, json={"from": start}, repeatable=False)["version"])
 
     def remove_alias(self, model: str, alias: str) -> None:
         self._api.send("DELETE", f"{model_path(model)}/aliases/{segment(alias)}", repeatable=False)

@@ -77,6 +77,8 @@ class Job(TypedDict):
     id: str
     kind: str
     model: str
+    spec: dict[str, Any] | None
+    dataset: str | None
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     attempts: int
     progress: Progress | None
@@ -107,6 +109,11 @@ class Version(TypedDict):
     aliases: list[str]
     created_at: str
     dataset: str | None
+    revision: int
+    job: str | None
+    release: str
+    data_end: str | int | None
+    data_hash: str | None
     spec: dict[str, Any]
     features: list[Column]
     targets: list[str]

@@ -34,7 +34,7 @@ class Database:
     """`read()` and `write()` raise Unavailable while the database is away, and DiskFull."""
 
     def __init__(self, settings: Settings) -> None:
-        url = settings.url
+        self.settings, url = settings, settings.url
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.disk = SqliteDisk(Path(str(url.database))) if self.is_sqlite else None
         self.engine = _sqlite_engine(url, self.disk) if self.disk else _postgres_engine(settings)
@@ -88,7 +88,7 @@ class Database:
         if self.is_frozen():
             raise database_away()
         try:
-            with Session(engine, expire_on_commit=False) as session:
+            with Session(engine, expire_on_commit=False, info={"settings": self.settings}) as session:
                 yield session
                 if commit:
                     session.commit()

@@ -36,7 +36,8 @@ class Job(Base):
     parent_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
     # Null once the job has ended, which frees the dataset to be deleted.
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id", ondelete="RESTRICT"), index=True)
-    arguments: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    dataset: Mapped[str | None]  # the same, for the record
+    arguments: Mapped[dict[str, Any]]
     idempotency_key: Mapped[str | None]
     fingerprint: Mapped[str | None]
     request_id: Mapped[str | None]
@@ -54,6 +55,10 @@ class Job(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    @property
+    def spec(self) -> Json | None:
+        return self.arguments.get("spec")
 
 
 class JobEpoch(Base):

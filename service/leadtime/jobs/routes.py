@@ -135,3 +135,16 @@ def cancel_job(id: JobId, database: DatabaseDep) -> JobReply:
     """Its training stops at once, and it makes no version."""
     with database.write() as session:
         return JobReply.model_validate(store.cancel_job(session, id))
+
+
+@router.delete(
+    "/v1/jobs/{id}",
+    summary="Delete a job that has ended",
+    status_code=204,
+    response_class=Response,
+    responses=problems(404, 409),
+)
+def delete_job(id: JobId, database: DatabaseDep) -> None:
+    """The version or forecast that it made stays. Its `Idempotency-Key` is free again."""
+    with database.write() as session:
+        store.delete_job(session, id)

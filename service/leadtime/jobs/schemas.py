@@ -25,6 +25,8 @@ class JobReply(BaseModel):
     id: str
     kind: str
     model: str
+    spec: dict[str, Any] | None = Field(description="As it was asked for, with no defaults filled in.")
+    dataset: str | None = Field(description="The table that it was given, which may since have gone.")
     status: Status
     attempts: int = Field(description="How often it has been started. A clean shutdown does not count.")
     progress: Progress | None

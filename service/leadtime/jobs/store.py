@@ -11,6 +11,7 @@ from leadtime.db.base import utc_now
 from leadtime.db.paging import Paging, fetch_page
 from leadtime.errors import Conflict, NotFound
 from leadtime.jobs.records import LIVE, Job, JobEpoch, Status
+from leadtime.webhooks.outbox import announce
 
 
 def get_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
@@ -51,6 +52,13 @@ def cancel_job(session: Session, job_id: str) -> Job:
     return job
 
 
+def delete_job(session: Session, job_id: str) -> None:
+    job = get_job(session, job_id, lock=True)
+    if job.status in LIVE:
+        raise Conflict(f"Job {job_id} is {job.status}. Cancel it first, or wait for it to end.")
+    session.delete(job)
+
+
 def forget_model(session: Session, name: str, to_cancel: list[str]) -> None:
     """For a model that is being deleted: no job may bring it back, or be mistaken for a new one's."""
     for job_id in to_cancel:
@@ -68,6 +76,15 @@ def end_job(session: Session, job: Job, status: Status) -> None:
     if job.parent_id is None and job.dataset_id is not None:
         release_dataset(session, job.dataset_id, timedelta() if job.version else INLINE_LIFETIME)
     job.status, job.finished_at, job.dataset_id = status, utc_now(), None
+    if job.parent_id is None and status != "cancelled":
+        told = {
+            "job": job.id,
+            "kind": job.kind,
+            "model": job.model,
+            "version": job.version,
+            "error": job.error,
+        }
+        announce(session, "job.succeeded" if status == "succeeded" else "job.failed", told)
     session.flush()
 
 

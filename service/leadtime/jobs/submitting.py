@@ -55,7 +55,8 @@ class Submitter:
                     session.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
                 if earlier := self._earlier_or_room(session, job):
                     return earlier
-                job.dataset_id, job.ticket = dataset_id, self.queue.issue(session, job.id)
+                job.dataset_id = job.dataset = dataset_id
+                job.ticket = self.queue.issue(session, job.id)
                 session.add(job)
         except IntegrityError:
             raise NotFound(f"Dataset {dataset_id} has just been deleted. Upload it again.") from None

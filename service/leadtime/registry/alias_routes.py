@@ -10,8 +10,8 @@ from leadtime.http.problems import problems
 from leadtime.names import CHAMPION, NAME_PATTERN
 from leadtime.registry import aliases
 from leadtime.registry.dependencies import CatalogDep
-from leadtime.registry.listing import list_alias_moves
-from leadtime.registry.schemas import Alias, AliasMove, AliasTarget
+from leadtime.registry.listing import list_alias_moves, show_model
+from leadtime.registry.schemas import Alias, AliasMove, AliasState, AliasTarget, Rollback
 
 ALIAS = "/v1/models/{name}/aliases/{alias}"
 AliasName = Annotated[
@@ -24,6 +24,15 @@ AliasName = Annotated[
 ]
 
 router = APIRouter(tags=["aliases"], responses=problems(404, 422))
+
+
+@router.get(ALIAS, summary="Show an alias, and where a rollback would take it")
+def get_alias(name: ModelName, alias: AliasName, database: DatabaseDep) -> AliasState:
+    with database.read() as session:
+        if not (number := show_model(session, name).aliases.get(alias)):
+            raise aliases.no_such_alias(name, alias)
+        target = aliases.rollback_target(session, name, alias)
+    return AliasState(model=name, alias=alias, version=number, rollback_to=target)
 
 
 @router.put(ALIAS, summary="Point an alias at a version", responses=problems(415))
@@ -42,13 +51,23 @@ def set_alias(
     return Alias(model=name, alias=alias, version=target.version, previous=previous)
 
 
-@router.post(ALIAS + "/rollback", summary="Undo an alias's last move", responses=problems(409))
+@router.post(
+    ALIAS + "/rollback",
+    summary="Undo an alias's last move",
+    responses=problems(409, 415),
+    openapi_extra={"requestBody": {"content": {"application/json": {"example": {}}}}},
+)
 def roll_back_alias(
-    name: ModelName, alias: AliasName, database: DatabaseDep, catalog: CatalogDep, key_name: KeyName
+    name: ModelName,
+    alias: AliasName,
+    database: DatabaseDep,
+    catalog: CatalogDep,
+    key_name: KeyName,
+    body: Rollback | None = None,
 ) -> Alias:
     """Each call goes one move further back, passing over deleted versions. It also undoes a deletion."""
     with database.write() as session:
-        number, previous = aliases.roll_back(session, name, alias, key_name)
+        number, previous = aliases.roll_back(session, name, alias, key_name, body.start if body else None)
     catalog.refresh()
     return Alias(model=name, alias=alias, version=number, previous=previous)
 

@@ -9,6 +9,7 @@ from leadtime.errors import Conflict, Invalid, NotFound
 from leadtime.names import LATEST
 from leadtime.registry.lookup import find_number, get_version, lock_model
 from leadtime.registry.records import AliasMoveRecord, AliasRecord
+from leadtime.webhooks.outbox import announce
 
 
 def aliases_of(session: Session, names: Iterable[str]) -> dict[str, dict[str, int]]:
@@ -32,26 +33,35 @@ def delete_alias(session: Session, name: str, alias: str, moved_by: str | None) 
     _check_alias(alias)
     lock_model(session, name)
     if _move(session, name, alias, None, moved_by) is None:
-        raise _no_such_alias(name, alias)
+        raise no_such_alias(name, alias)
 
 
-def roll_back(session: Session, name: str, alias: str, moved_by: str | None) -> tuple[int, int | None]:
-    """Undo the alias's last move, and return where it points now and where it did.
-
-    A second call goes further back rather than forth again. Deleted versions are passed over.
-    """
+def roll_back(
+    session: Session, name: str, alias: str, moved_by: str | None, start: int | None = None
+) -> tuple[int, int | None]:
+    """Undo the alias's last move, and return where it points now and where it did."""
     _check_alias(alias)
     lock_model(session, name)
-    trail = _trail(session, name, alias)
-    if not trail:
-        raise _no_such_alias(name, alias)
-    for number in reversed(trail):
-        if number is not None and number != trail[-1] and find_number(session, name, str(number)):
-            return number, _move(session, name, alias, number, moved_by, rollback=True)
+    if not _trail(session, name, alias):
+        raise no_such_alias(name, alias)
+    if start is not None and (current := find_number(session, name, alias)) != start:
+        raise Conflict(
+            f"Alias {alias!r} of model {name!r} points at {f'version {current}' if current else 'nothing'}, "
+            f"not at version {start}: it has been moved meanwhile. Nothing was rolled back."
+        )
+    if number := rollback_target(session, name, alias):
+        return number, _move(session, name, alias, number, moved_by, rollback=True)
     raise Conflict(
         f"Alias {alias!r} of model {name!r} has no earlier version to go back to. "
         f"Choose one with PUT /v1/models/{name}/aliases/{alias}."
     )
+
+
+def rollback_target(session: Session, name: str, alias: str) -> int | None:
+    """A second rollback goes further back rather than forth again. Deleted versions are passed over."""
+    trail = _trail(session, name, alias)
+    earlier = (number for number in reversed(trail) if number is not None and number != trail[-1])
+    return next((number for number in earlier if find_number(session, name, str(number))), None)
 
 
 def _trail(session: Session, name: str, alias: str) -> list[int | None]:
@@ -82,6 +92,8 @@ def _move(
             model=name, alias=alias, version=number, previous=previous, rollback=rollback, moved_by=moved_by
         )
     )
+    moved = {"model": name, "alias": alias, "version": number, "previous": previous, "rollback": rollback}
+    announce(session, "alias.moved", moved)
     session.flush()
     return previous
 
@@ -95,5 +107,5 @@ def _check_alias(alias: str) -> None:
         )
 
 
-def _no_such_alias(name: str, alias: str) -> NotFound:
+def no_such_alias(name: str, alias: str) -> NotFound:
     return NotFound(f"Model {name!r} has no alias {alias!r}.")

@@ -53,5 +53,7 @@ def _version(record: VersionRecord, aliases: dict[str, int]) -> Version:
         aliases=[alias for alias, number in aliases.items() if number == record.number],
         created_at=record.created_at,
         dataset=record.dataset_id,
+        job=record.lineage.get("job"),
+        revision=max(record.lineage.get("revisions", ()), default=0),
         **record.description,
     )

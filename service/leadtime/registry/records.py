@@ -25,6 +25,7 @@ class ModelRecord(Base):
     latest: Mapped[int | None]  # null while the model has no versions
     revision: Mapped[int]  # grows with every change, which is how other processes notice one
     created_at: Mapped[datetime]
+    data_changes: Mapped[int] = mapped_column(server_default="0")  # to its actuals and its plan
 
 
 class VersionRecord(Base):
@@ -35,6 +36,8 @@ class VersionRecord(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id", ondelete="RESTRICT"), index=True)
     description: Mapped[dict[str, Any]]
+    # Where known: its `job`, its spec as `asked` for, and the `revisions` of actuals that it learnt from.
+    lineage: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
 
 
 class VersionPartRecord(Base):

@@ -36,6 +36,8 @@ class Version(BaseModel):
     aliases: list[str]
     created_at: datetime
     dataset: str | None = Field(description="Null for an imported checkpoint.")
+    revision: int = Field(description="The last revision of actuals that it was retrained on, or 0.")
+    job: str | None = Field(description="The job that made it, which has the spec as it was asked for.")
     spec: dict[str, Any] = Field(description="The training body, with every default filled in.")
     features: list[InputColumn] = Field(description="In the order of positional rows.")
     targets: list[str]
@@ -49,12 +51,29 @@ class Version(BaseModel):
     parts: list[Part] = Field([], description="The members of a blend.")
     details: dict[str, Any] = Field({}, description="What is particular to the kind, such as coefficients.")
     data_end: str | int | None = Field(None, description="The last time in the dataset.")
+    data_hash: str | None = Field(None, description="A digest of the rows that it was trained on.")
+    release: str = Field("0.1.0", description="The release of Leadtime that trained it.")
 
 
 class AliasTarget(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"version": 1}]})
 
     version: int = Field(ge=1, le=LARGEST_INTEGER, strict=True)
+
+
+class Rollback(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    start: int | None = Field(
+        None, alias="from", ge=1, le=LARGEST_INTEGER, strict=True, description="A 409 unless it points here."
+    )
+
+
+class AliasState(BaseModel):
+    model: str
+    alias: str
+    version: int
+    rollback_to: int | None = Field(description="The version that a rollback would reach.")
 
 
 class Alias(BaseModel):

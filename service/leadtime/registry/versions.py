@@ -31,12 +31,21 @@ def describe(model: Model) -> Description:
 
 
 def add_version(
-    session: Session, name: str, description: Description, checkpoint: bytes, dataset_id: str | None
+    session: Session,
+    name: str,
+    description: Description,
+    checkpoint: bytes,
+    dataset_id: str | None,
+    lineage: dict[str, Any] | None = None,
 ) -> int:
     """Store the model's next version and return its number. The model stays locked until the commit."""
     number = _take_number(session, name)
     summary = {key: value for key, value in description.items() if key not in _LISTS}
-    session.add(VersionRecord(model=name, number=number, dataset_id=dataset_id, description=summary))
+    session.add(
+        VersionRecord(
+            model=name, number=number, dataset_id=dataset_id, description=summary, lineage=lineage or {}
+        )
+    )
     session.flush()
     for part in _LISTS:
         _store_part(session, name, number, part, orjson.dumps(description[part]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm import Session
 
 from leadtime.db.base import utc_now
 from leadtime.jobs.records import Job, JobEpoch
@@ -21,7 +21,7 @@ class LeaseLost(Exception):
 
 def claim(session: Session, job_id: str, worker_id: str, lease: str) -> Job | None:
     """Start an attempt, unless the job is no longer waiting. Safe to repeat with the same lease."""
-    job = session.get(Job, job_id, with_for_update=True, options=[undefer(Job.arguments)])
+    job = session.get(Job, job_id, with_for_update=True)
     if job is not None and job.status == "queued":
         job.status, job.lease, job.worker_id = "running", lease, worker_id
         job.attempts += 1

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from functools import partial
+from importlib import metadata
 
 from sqlalchemy.orm import Session
 
+from leadtime.datasets.fingerprint import fingerprint
 from leadtime.datasets.store import find_dataset
 from leadtime.errors import NotFound
 from leadtime.jobs.records import Job
@@ -31,7 +33,11 @@ def train_and_publish(attempt: Attempt, spec: Json, result: Json | None = None) 
     while True:
         contest = attempt.compute(judge, {}).data if rule == "if_better" else {}
         with suppress(_ChampionMoved):
-            attempt.succeed(partial(_publish, rule, version, contest, result or {}))
+            attempt.succeed(
+                partial(
+                    _publish, rule, version, {"job": attempt.job.id, "asked": spec}, contest, result or {}
+                )
+            )
             return
 
 
@@ -48,7 +54,8 @@ def fit(context: JobContext, arguments: Json) -> Message:
     # Whoever sent the table inline has seen no reply about how it was read.
     trained.model.report.warnings.extend(Notice(**warning) for warning in dataset.warnings)
     context.kept = trained
-    return Message(describe(trained.model), dumps(trained.model))
+    lineage = {"release": metadata.version("leadtime"), "data_hash": fingerprint(context.table)}
+    return Message(describe(trained.model) | lineage, dumps(trained.model))
 
 
 def judge(context: JobContext, _arguments: Json) -> Message:
@@ -65,8 +72,10 @@ def judge(context: JobContext, _arguments: Json) -> Message:
     return Message(outcome | {"champion_version": number})
 
 
-def _publish(rule: str, version: Message, contest: Json, result: Json, session: Session, job: Job) -> Json:
-    job.version = add_version(session, job.model, version.data, version.blob, job.dataset_id)
+def _publish(
+    rule: str, version: Message, lineage: Json, contest: Json, result: Json, session: Session, job: Job
+) -> Json:
+    job.version = add_version(session, job.model, version.data, version.blob, job.dataset_id, lineage)
     champion = find_number(session, job.model, CHAMPION)  # cannot move now: the model is locked
     if rule == "if_better" and champion != contest["champion_version"]:
         raise _ChampionMoved

@@ -28,6 +28,7 @@ def _note(job: Job) -> str:
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
 @click.option("--wait", is_flag=True, help="Follow JOB_ID until it ends.")
 @click.option("--cancel", is_flag=True, help="Cancel JOB_ID.")
+@click.option("--delete", is_flag=True, help="Delete JOB_ID, which has ended.")
 @connected
 def jobs(
     client: Client,
@@ -37,16 +38,19 @@ def jobs(
     limit: int,
     wait: bool,
     cancel: bool,
+    delete: bool,
     as_json: bool,
 ) -> None:
-    """List jobs, or show, follow or cancel one."""
+    """List jobs, or show, follow, cancel or delete one."""
     from leadtime.cli import show
 
     if job_id:
         job = client.cancel(job_id) if cancel else client.job(job_id)
         found = [client.wait(job) if wait else job]
-    elif wait or cancel:
-        raise click.UsageError("Name the job to follow or cancel.")
+        if delete:
+            client.delete_job(job_id)
+    elif wait or cancel or delete:
+        raise click.UsageError("Name the job to follow, cancel or delete.")
     else:
         found = client.jobs(model, status, limit)
     if as_json:

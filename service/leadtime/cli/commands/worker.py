@@ -16,10 +16,11 @@ def worker(workers: int) -> None:
     """
     leave_blocks_on_signals()
     from leadtime.db.migrate import migrate
+    from leadtime.webhooks.delivery import delivering_webhooks
     from leadtime.worker.supervisor import Workers
 
     with configured() as settings:
         migrate(settings)
-        with Workers(settings, workers):
+        with Workers(settings, workers), delivering_webhooks(settings):
             while True:
                 time.sleep(3600)
