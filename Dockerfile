@@ -3,13 +3,14 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV VIRTUAL_ENV=/opt/leadtime PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /source
 RUN python -m venv "$VIRTUAL_ENV"
+COPY constraints.txt ./
 # The CPU build, in a layer of its own: it is most of the image, and seldom changes.
-RUN "$VIRTUAL_ENV/bin/pip" install --extra-index-url "$TORCH_INDEX" torch==2.13.0
+RUN "$VIRTUAL_ENV/bin/pip" install --constraint constraints.txt --extra-index-url "$TORCH_INDEX" torch==2.13.0
 COPY pyproject.toml README.md ./
 COPY migrations migrations
 COPY models models
 COPY service service
-RUN "$VIRTUAL_ENV/bin/pip" install .
+RUN "$VIRTUAL_ENV/bin/pip" install --constraint constraints.txt .
 
 FROM python:3.11-slim
 # LightGBM needs OpenMP.

@@ -1,11 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PINS ?= constraints.txt
+INSTALL := $(BIN)/pip install --constraint $(PINS)
 
 # PyPI's torch for Linux brings gigabytes of CUDA libraries; without a GPU, prefer the makers' CPU build.
 TORCH_INDEX ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: run demo test accuracy lint install
+.PHONY: run demo test accuracy lint install pins test-lowest
 
 run: $(VENV)/installed
 	$(BIN)/leadtime serve
@@ -28,16 +30,31 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(VENV)/installed: pyproject.toml
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 --no-header --no-annotate
+
+# After a change of dependencies. The other pins stay, unless ARGS=--upgrade.
+pins: $(BIN)/uv
+	$(COMPILE) --universal --all-extras --output-file constraints.txt $(ARGS)
+
+# The tests, with each dependency at its lower bound.
+test-lowest: $(BIN)/uv
+	$(COMPILE) --resolution lowest-direct --upgrade --output-file $(VENV)/lowest.txt
+	$(MAKE) test VENV=$(VENV)/lowest PINS=$(VENV)/lowest.txt
+
+$(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --retries 1 $(TORCH_INDEX) torch==2.13.0
-	$(BIN)/pip install --editable .
+	$(BIN)/pip install uv
+
+$(VENV)/installed: pyproject.toml $(PINS)
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --retries 1 $(TORCH_INDEX) torch==2.13.0
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/pip install --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@
 
 $(VENV)/installed-accuracy: $(VENV)/installed
-	$(BIN)/pip install --editable '.[accuracy]'
+	$(INSTALL) --editable '.[accuracy]'
 	touch $@

@@ -2,7 +2,14 @@
 # docker compose up --scale worker=4  Four jobs at once.
 name: leadtime
 
+x-logging: &logging
+  driver: json-file
+  options:
+    max-size: 20m
+    max-file: "5"
+
 x-leadtime: &leadtime
+  logging: *logging
   build: .
   init: true
   restart: unless-stopped
@@ -21,6 +28,8 @@ services:
   api:
     <<: *leadtime
     command: ["serve", "--host", "0.0.0.0", "--workers", "0"]
+    # Half of it, up to 4 GiB, is the budget for requests in flight.
+    mem_limit: ${LEADTIME_API_MEMORY:-8g}
     environment:
       <<: *settings
       LEADTIME_ADMIN_KEY: ${LEADTIME_ADMIN_KEY:-}
@@ -30,6 +39,7 @@ services:
   worker:
     <<: *leadtime
     command: ["worker"]
+    mem_limit: ${LEADTIME_WORKER_MEMORY:-8g}
     environment:
       <<: *settings
       # Containers cannot see each other, so each would take every core.
@@ -44,6 +54,8 @@ services:
     command: ["postgres", "-c", "max_connections=500"]
     restart: unless-stopped
     network_mode: none
+    logging: *logging
+    mem_limit: ${LEADTIME_POSTGRES_MEMORY:-4g}
     shm_size: 256mb
     environment:
       POSTGRES_USER: leadtime

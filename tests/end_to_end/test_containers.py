@@ -63,6 +63,7 @@ def installed(tmp_path):
                 assert f"!{path}\n" in (ROOT / ".dockerignore").read_text()
                 (shutil.copytree if (ROOT / path).is_dir() else shutil.copy)(ROOT / path, source / target)
         elif instruction == "RUN":
+            (source / "constraints.txt").write_text("")  # this environment may hold other versions
             subprocess.run(["sh", "-c", argument], cwd=source, env=env, check=True)
             borrow_dependencies(venv)
     shutil.rmtree(source)
@@ -76,6 +77,12 @@ def test_only_the_api_is_published_and_nothing_has_a_default_secret(services):
     assert services["api"]["environment"]["LEADTIME_ADMIN_KEY"] == ""
     assert "PASSWORD" not in json.dumps(services)
     assert dict(stages()[1])["USER"] not in ("0", "root")
+
+
+def test_each_service_has_a_bound_on_its_memory_and_its_logs(services):
+    for service in services.values():
+        assert int(service["mem_limit"]) >= 2**30
+        assert service["logging"]["options"].keys() == {"max-size", "max-file"}
 
 
 def test_the_services_commands_train_and_predict(services, installed, cluster, start_service, tmp_path):

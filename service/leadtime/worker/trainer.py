@@ -8,6 +8,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
 
 from leadtime.settings import Settings
 from leadtime.worker.channel import Channel, Json, Message
@@ -88,7 +90,7 @@ class Trainer:
         with far:
             command = [sys.executable, "-P", "-m", "leadtime.worker.fork_server"]
             self._fork_server = subprocess.Popen(
-                command, stdin=far.fileno(), env=_BRIEF_SPINS | os.environ | pools
+                command, stdin=far.fileno(), env=_BRIEF_SPINS | os.environ | pools | _one_openmp()
             )
 
     def _connect(self) -> Channel:
@@ -114,6 +116,15 @@ class Trainer:
         finally:
             if channel is not None:
                 channel.close()
+
+
+def _one_openmp() -> dict[str, str]:
+    """On macOS torch brings a libomp and LightGBM loads Homebrew's, and the two crash in one process
+    (pytorch#191933, LightGBM#6595). The loader looks here first, so both get torch's."""
+    if sys.platform != "darwin" or not (torch := find_spec("torch")) or not torch.origin:
+        return {}
+    folders = [str(Path(torch.origin).with_name("lib")), os.environ.get("DYLD_LIBRARY_PATH")]
+    return {"DYLD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
 
 
 def _describe_death(exit_code: int) -> Crashed:
