@@ -7,36 +7,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leadtime_models.checkpoint import dumps as dumps
-    from leadtime_models.checkpoint import load as load
-    from leadtime_models.checkpoint import loads as loads
-    from leadtime_models.columns.rows import RawRows as RawRows
-    from leadtime_models.defaults import resolve as resolve
+    from leadtime_models.checkpoint.file import dumps as dumps
+    from leadtime_models.checkpoint.file import load as load
+    from leadtime_models.checkpoint.file import loads as loads
+    from leadtime_models.data.rows import RawRows as RawRows
     from leadtime_models.errors import CheckpointError as CheckpointError
     from leadtime_models.errors import InputError as InputError
     from leadtime_models.errors import TrainingError as TrainingError
-    from leadtime_models.estimators.mlp.module import MultiLayerPerceptron as MultiLayerPerceptron
-    from leadtime_models.models import Model as Model
-    from leadtime_models.models import Trained as Trained
-    from leadtime_models.models import compare as compare
-    from leadtime_models.models import train as train
+    from leadtime_models.families import Model as Model
+    from leadtime_models.learners.networks.module import MultiLayerPerceptron as MultiLayerPerceptron
     from leadtime_models.monitor import Monitor as Monitor
-    from leadtime_models.series_model import SeriesModel as SeriesModel
+    from leadtime_models.series.model import SeriesModel as SeriesModel
     from leadtime_models.spec import Spec as Spec
-    from leadtime_models.table_model import Prediction as Prediction
-    from leadtime_models.table_model import TableModel as TableModel
+    from leadtime_models.table.model import Prediction as Prediction
+    from leadtime_models.table.model import TableModel as TableModel
+    from leadtime_models.workflows.compare.promotion import compare as compare
+    from leadtime_models.workflows.resolve import resolve as resolve
+    from leadtime_models.workflows.train import Trained as Trained
+    from leadtime_models.workflows.train import train as train
 
 _HOMES = {
-    "checkpoint": ["dumps", "load", "loads"],
-    "columns.rows": ["RawRows"],
-    "defaults": ["resolve"],
+    "checkpoint.file": ["dumps", "load", "loads"],
+    "data.rows": ["RawRows"],
     "errors": ["CheckpointError", "InputError", "TrainingError"],
-    "estimators.mlp.module": ["MultiLayerPerceptron"],
-    "models": ["Model", "Trained", "compare", "train"],
+    "families": ["Model"],
+    "learners.networks.module": ["MultiLayerPerceptron"],
     "monitor": ["Monitor"],
-    "series_model": ["SeriesModel"],
+    "series.model": ["SeriesModel"],
     "spec": ["Spec"],
-    "table_model": ["Prediction", "TableModel"],
+    "table.model": ["Prediction", "TableModel"],
+    "workflows.compare.promotion": ["compare"],
+    "workflows.resolve": ["resolve"],
+    "workflows.train": ["Trained", "train"],
 }
 
 

@@ -1,17 +1,17 @@
 """Array types, and what lets one formula run on both NumPy (serving) and torch (training)."""
 
 import sys
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Numeric = Any  # a NumPy array or a torch tensor
-State = tuple[dict[str, NDArray[Any]], dict[str, Any]]  # what a checkpoint keeps: arrays, and JSON
 
 
 def library_of(array: Numeric) -> Any:
@@ -26,24 +26,6 @@ def take_rows(matrix: Numeric, rows: Numeric) -> Numeric:
     return matrix.index_select(0, rows) if rows.ndim == 1 else library_of(matrix).embedding(matrix, rows)
 
 
-def nest(**states: State) -> State:
-    """Several states as one. `unnest` takes each back out."""
-    arrays = {f"{name}.{key}": array for name, (inner, _) in states.items() for key, array in inner.items()}
-    return arrays, {name: info for name, (_, info) in states.items()}
-
-
-def unnest(state: State, name: str) -> State:
-    arrays, info = state
-    prefix = f"{name}."
-    return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}, info[name]
-
-
-def state_bytes(state: State) -> int:
-    """Roughly the memory of what was built from a state. Python's objects take several times their JSON."""
-    arrays, info = state
-    return sum(array.nbytes for array in arrays.values()) + 10 * len(orjson.dumps(info))
-
-
 def spaced(count: int, most: int) -> Integers:
     """Up to `most` indexes below `count`, ascending, one from each equal stretch.
 
@@ -53,3 +35,18 @@ def spaced(count: int, most: int) -> Integers:
         return np.arange(count)
     edges = np.arange(most + 1) * count // most
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def memory_of(value: Any) -> int:
+    """Roughly the bytes that a fitted object holds in its fields."""
+    if isinstance(value, str):
+        return 100 + len(value)
+    if isinstance(value, BaseModel):
+        return 10 * len(
+            value.model_dump_json(warnings=False)
+        )  # Python's objects take several times their JSON
+    if is_dataclass(value):
+        value = [getattr(value, member.name) for member in fields(value)]
+    if isinstance(value, dict | list | tuple):
+        return sum(map(memory_of, value.values() if isinstance(value, dict) else value))
+    return int(getattr(value, "nbytes", 32))

@@ -42,7 +42,7 @@ class Verdict(BaseModel):
     summary: str
 
 
-class Part(BaseModel):
+class PartScore(BaseModel):
     """One member of a blend. A part of weight 0 was dropped."""
 
     name: str
@@ -74,7 +74,7 @@ class Report(BaseModel):
     baselines: dict[str, Metrics]
     verdict: Verdict
     warnings: list[Notice] = []
-    parts: list[Part] = []
+    parts: list[PartScore] = []
     details: Metrics = {}  # particular to the kind or the spec: coefficients, penalties
     epochs: list[Epoch] = []
     importance: list[Importance] = []

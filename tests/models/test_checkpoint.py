@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from leadtime_models import CheckpointError, TrainingError, checkpoint, dumps, loads, train
+from leadtime_models import CheckpointError, TrainingError, dumps, loads, train
 from tests.models.planted import curved, fit
 
 
@@ -14,7 +14,7 @@ def saved():
 
 
 def test_it_is_a_plain_safetensors_file_that_keeps_how_the_table_was_spelt(saved):
-    assert safetensors.numpy.load(saved)["predictor.network.head.weight"].shape == (32, 1)
+    assert safetensors.numpy.load(saved)["predictor/network/head/weight"].shape == (32, 1)
     assert loads(saved).reading == {"decimal": "comma"}
 
 
@@ -30,14 +30,13 @@ def test_a_changed_weight_or_description_is_refused(saved):
             loads(damaged)
 
 
-def test_another_programs_file_a_later_format_and_a_huge_file_are_refused(saved, monkeypatch):
+def test_another_programs_file_a_later_format_and_a_huge_file_are_refused(saved):
     with pytest.raises(CheckpointError, match="not a Leadtime checkpoint"):
         loads(safetensors.numpy.save({"weight": np.zeros(2)}))
     with pytest.raises(CheckpointError, match="limit"):
         loads(saved, most_bytes=100)
-    monkeypatch.setattr(checkpoint, "FORMAT", 0)
     with pytest.raises(CheckpointError, match="Upgrade"):
-        loads(saved)
+        loads(saved.replace(b'"leadtime_format":"2"', b'"leadtime_format":"9"'))
 
 
 @pytest.mark.parametrize("weight", [np.zeros((5, 1)), np.zeros((32, 3)), np.full((32, 1), np.nan)])

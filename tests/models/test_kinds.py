@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from leadtime_models import InputError, compare, dumps, loads, resolve, train
-from leadtime_models.estimators import KINDS
-from leadtime_models.spec import Training
+from leadtime_models.kinds import KINDS
+from leadtime_models.learners.spec import Training
 from tests.models.planted import inputs
 
 HORIZON = 4

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from leadtime_models.arrays import Flags
-from leadtime_models.series.panel import Floats, Indexes
+
+Floats = NDArray[Any]  # float32 where size matters; NumPy cannot type mixed arithmetic more closely
+Codes = NDArray[np.int32]
+Indexes = NDArray[np.int64]
 
 
 def has_target(targets: Floats) -> Flags:

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Codes = NDArray[np.int32]
-Indexes = NDArray[np.int64]
+from leadtime_models.series.arrays import Codes, Floats, Indexes, runs
+
+_FEWEST_SEASONAL_CHANGES = 4
 
 
 @dataclass(frozen=True)
-class Inputs:
+class PanelColumns:
     """Columns of one role. Numbers are unscaled, and NaN where empty."""
 
     numbers: Floats  # [rows, len(number_names)]
@@ -41,12 +40,12 @@ class Panel:
     seasons: tuple[int, ...]  # in steps, the main one first: (24, 168) hourly, (7, 364) daily, (1,) if none
     targets: Floats  # [rows, targets]; NaN is a gap
     weights: Floats | None  # [rows]
-    known: Inputs  # [rows]: known in advance
-    past: Inputs  # [rows]: usable only before the origin
-    static: Inputs  # [series]
+    known: PanelColumns  # [rows]: known in advance
+    past: PanelColumns  # [rows]: usable only before the origin
+    static: PanelColumns  # [series]
     series_codes: Codes  # [series]: 1 to n_known_series, or 0 for one that training never saw
     n_known_series: int
-    calendar: Inputs  # [times]: numbers within [-1, 1], never NaN
+    calendar: PanelColumns  # [times]: numbers within [-1, 1], never NaN
     time_index: Codes  # [rows]: each row's place in `calendar`, which is in time order
     bounds: tuple[tuple[float, float], ...]  # each target's (low, high); infinite where it has none
 
@@ -69,9 +68,27 @@ class Panel:
         values[places < 0] = np.nan
         return values
 
+    def seasonal_changes(self, ends: Indexes) -> Floats:
+        """[series, targets]: what MASE divides by, from the steps below `ends`; NaN for a flat series.
+
+        It is the mean change over a season, or over one step where a series is too short for that.
+        """
+        scales, counts = self._mean_change(ends, self.season)
+        if self.season > 1 and (short := counts < _FEWEST_SEASONAL_CHANGES).any():
+            scales = np.where(short, self._mean_change(ends, 1)[0], scales)
+        return np.where(scales > 0, scales, np.nan)
+
+    def _mean_change(self, ends: Indexes, lag: int) -> tuple[Floats, Indexes]:
+        sizes, heads = np.diff(self.offsets), self.offsets[:-1]
+        steps, changes = runs(np.zeros_like(ends), sizes), abs(self.targets - np.roll(self.targets, lag, 0))
+        seen = ((steps >= lag) & (steps < np.repeat(ends, sizes)))[:, None] & ~np.isnan(changes)
+        changes[~seen] = 0
+        counts = np.add.reduceat(seen, heads, dtype=np.int64)
+        return np.add.reduceat(changes, heads, dtype=np.float64) / np.maximum(counts, 1), counts
+
 
 @dataclass(frozen=True)
-class Split:
+class PanelSplit:
     """One cut in time through every series, and the validation windows that the report scores."""
 
     train_ends: Indexes  # [series]: held-out weights may learn from steps below this; may be 0

@@ -1,4 +1,4 @@
-"""From a table and a resolved spec to a series model: lay out, fit, then judge."""
+"""From a table that has been laid out to a series model: fit, then judge."""
 
 from __future__ import annotations
 
@@ -8,38 +8,35 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.arrays import spaced
-from leadtime_models.columns.roles import column_types_of, features_of
+from leadtime_models.data.roles import column_types_of, features_of
 from leadtime_models.errors import TrainingError
-from leadtime_models.evaluation.tally import MODEL
+from leadtime_models.metrics.sums import MODEL
 from leadtime_models.monitor import Monitor
 from leadtime_models.report import Report, SamplePoint
-from leadtime_models.series.baselines import baseline_context
-from leadtime_models.series.cautions import training_cautions
-from leadtime_models.series.drift import Watch
-from leadtime_models.series.forecasters.protocol import Fitted
-from leadtime_models.series.history import History
-from leadtime_models.series.importance import importance
-from leadtime_models.series.prepare import Prepared, prepare
-from leadtime_models.series.scoring import Windows, judge, tally_windows
-from leadtime_models.series_model import SeriesModel
-from leadtime_models.spec import Spec
+from leadtime_models.series.blend.fitting import SeriesFit, fit_forecaster
+from leadtime_models.series.data.history import StoredHistory
+from leadtime_models.series.data.prepare import Prepared
+from leadtime_models.series.data.warnings import training_warnings
+from leadtime_models.series.drift import CovariateDrift
+from leadtime_models.series.model import SeriesModel
+from leadtime_models.series.parts.problem import SeriesKind
+from leadtime_models.series.scores.baselines import baseline_context
+from leadtime_models.series.scores.importance import importance
+from leadtime_models.series.scores.windows import ScoredWindows, judge, tally_windows
 
 _SAMPLE_POINTS = 500
 _HORIZONS_KEPT = 8  # for plots of history beside a forecast
 
 
 def train_series(
-    table: pa.Table, spec: Spec, monitor: Monitor, threads: int
+    table: pa.Table, prepared: Prepared, kind: SeriesKind, monitor: Monitor, threads: int
 ) -> tuple[SeriesModel, SeriesModel]:
     """The model to serve, and the one whose weights never trained on the validation rows."""
-    from leadtime_models.series.forecasters.fitting import fit  # imports torch
 
-    monitor.stage("preparing")
-    prepared = prepare(table, spec)
-    tracks, panel, split = prepared.tracks, prepared.panel, prepared.split
-    fitted = fit(panel, split, spec, monitor, threads)
+    spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
+    fitted = fit_forecaster(panel, split, spec, kind, monitor, threads)
     monitor.stage("evaluating")
-    features, keys = features_of(spec, table), tracks.keys()
+    features, keys = features_of(spec, table), frame.keys()
     kept = max(fitted.served.context, baseline_context(panel.season), _HORIZONS_KEPT * panel.horizon)
     trained = split.train_ends > 0
     data_end = int(keys[panel.time_index[panel.offsets[:-1] + panel.lengths - 1]].max())
@@ -50,8 +47,8 @@ def train_series(
             features=features,
             column_types=column_types_of(spec, table, features),
             forecaster=fitted.held_out,
-            stored=History.tail_of(tracks, kept),
-            watch=Watch.fit(tracks),
+            stored=StoredHistory.tail_of(frame, kept),
+            drift=CovariateDrift.fit(frame),
             trained_until=int(
                 keys[panel.time_index[(panel.offsets[:-1] + split.train_ends - 1)[trained]]].max()
             ),
@@ -62,38 +59,40 @@ def train_series(
     return replace(held_out, forecaster=fitted.served, trained_until=data_end), held_out
 
 
-def _report(prepared: Prepared, fitted: Fitted) -> Report:
-    spec, tracks, panel, split = prepared.spec, prepared.tracks, prepared.panel, prepared.split
-    windows = Windows.of(panel, split.series, split.origins, panel.horizon)
+def _report(prepared: Prepared, fitted: SeriesFit) -> Report:
+    spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
+    windows = ScoredWindows.of(panel, split.series, split.origins, panel.horizon)
     tallies = tally_windows(fitted.held_out, windows)
     if not np.isfinite(tallies[MODEL].by_target).all():
         raise TrainingError("diverged", "The model's forecasts are not finite. Lower training.learning_rate.")
     judged = judge(tallies, spec.targets)
-    last_time = tracks.timeline[0][panel.time_index[panel.offsets[:-1] + panel.lengths - 1].max()]
+    last_time = frame.timeline[0][panel.time_index[panel.offsets[:-1] + panel.lengths - 1].max()]
     return Report(
-        n_parameters=fitted.n_parameters,
+        n_parameters=fitted.served.n_parameters,
         best_epoch=fitted.best_epoch,
         weights=fitted.weights,
-        metrics={"validation": {"loss": fitted.validation_loss} | judged.metrics},
+        metrics={
+            "validation": {"loss": fitted.epochs[fitted.best_epoch - 1].validation_loss} | judged.metrics
+        },
         baselines=judged.baselines,
         verdict=judged.verdict,
-        warnings=[*training_cautions(tracks, panel, split), *fitted.warnings],
+        warnings=[*training_warnings(frame, panel, split), *fitted.warnings],
         parts=fitted.parts,
         details=fitted.details | {"series": panel.n_series, "seasons": panel.seasons},
         epochs=fitted.epochs,
         importance=importance(fitted.held_out, windows, spec.features or [], spec.series_columns),
-        data_end=tracks.layout.clock.spell_one(last_time),
+        data_end=frame.layout.clock.spell_one(last_time),
         validation_sample=_sample(prepared, fitted, windows),
     )
 
 
-def _sample(prepared: Prepared, fitted: Fitted, windows: Windows) -> list[SamplePoint]:
-    panel, tracks = prepared.panel, prepared.tracks
+def _sample(prepared: Prepared, fitted: SeriesFit, windows: ScoredWindows) -> list[SamplePoint]:
+    panel, frame = prepared.panel, prepared.frame
     few = windows[spaced(len(windows.series), -(-_SAMPLE_POINTS // windows.horizon))]
     actual, predicted = panel.targets[few.rows], few.predict(fitted.held_out).mean
     cells = np.argwhere(~np.isnan(actual))
     window, step, target = cells[spaced(len(cells), _SAMPLE_POINTS)].T
-    times = tracks.layout.clock.spell(tracks.timeline[0][panel.time_index[few.rows[window, step]]])
+    times = frame.layout.clock.spell(frame.timeline[0][panel.time_index[few.rows[window, step]]])
     values = (part[window, step, target].tolist() for part in (actual, predicted))
     return [
         SamplePoint(target=prepared.spec.targets[place], time=time, actual=happened, predicted=forecast)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leadtime_models.columns.types import column_type
+from leadtime_models.data.types import column_type
 
 CHUNK_BYTES = 8 * 2**20
 

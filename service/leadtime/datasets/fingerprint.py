@@ -4,7 +4,7 @@ import hashlib
 
 import pyarrow as pa
 
-from leadtime_models.columns.types import column_type
+from leadtime_models.data.types import column_type
 
 _ROWS_AT_ONCE = 1_000_000
 

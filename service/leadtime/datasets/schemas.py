@@ -3,7 +3,7 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime.tables.openapi import NamedTable
-from leadtime_models.columns.types import ColumnType
+from leadtime_models.data.types import ColumnType
 from leadtime_models.notices import Notice
 
 

@@ -23,7 +23,7 @@ from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
 from leadtime.tables.raw import DatasetRef, ReadTable
 from leadtime.tables.replies import file_reply, named_table, reply_format
 from leadtime.tables.requests import body_with_tables, limits_of
-from leadtime_models.series_model import DEFAULT_QUANTILES, SeriesModel
+from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
 
 router = APIRouter(tags=["forecasting"])
 

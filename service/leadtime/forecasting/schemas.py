@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime.tables.openapi import NamedTable
 from leadtime_models.notices import Notice
-from leadtime_models.series_model import DEFAULT_QUANTILES
+from leadtime_models.series.model import DEFAULT_QUANTILES
 
 IdPart = str | bool | int | float
 Level = Annotated[float, Field(gt=0, lt=1)]

@@ -13,10 +13,10 @@ from leadtime.registry.lookup import get_version
 from leadtime.registry.versions import load_checkpoint
 from leadtime.tables.raw import shown
 from leadtime_models import Model, loads
-from leadtime_models.columns.types import column_type
+from leadtime_models.data.types import column_type
 from leadtime_models.errors import CheckpointError, InputError
 from leadtime_models.spec import Spec
-from leadtime_models.table_training import check_prior
+from leadtime_models.table.training import check_prior
 
 
 def admit(database: Database, limits: Limits, name: str, request: JobRequest, table: pa.Table) -> None:

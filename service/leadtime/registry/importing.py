@@ -9,7 +9,7 @@ from leadtime.registry.listing import show_version
 from leadtime.registry.lookup import find_number
 from leadtime.registry.schemas import Promotion, Version
 from leadtime.registry.versions import add_version, describe
-from leadtime_models.checkpoint import loads
+from leadtime_models.checkpoint.file import loads
 from leadtime_models.errors import CheckpointError
 
 

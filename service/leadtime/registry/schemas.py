@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime.db.paging import LARGEST_INTEGER
 from leadtime_models.notices import Notice
-from leadtime_models.report import Part, Verdict, Weights
+from leadtime_models.report import PartScore, Verdict, Weights
 
 Item = TypeVar("Item")
 Promotion = Literal["first", "always", "never"]
@@ -48,7 +48,7 @@ class Version(BaseModel):
     baselines: dict[str, dict[str, Any]]
     verdict: Verdict
     warnings: list[Notice]
-    parts: list[Part] = Field([], description="The members of a blend.")
+    parts: list[PartScore] = Field([], description="The members of a blend.")
     details: dict[str, Any] = Field({}, description="What is particular to the kind, such as coefficients.")
     data_end: str | int | None = Field(None, description="The last time in the dataset.")
     data_hash: str | None = Field(None, description="A digest of the rows that it was trained on.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from leadtime_models import RawRows, TableModel
 from leadtime_models.errors import InputError
-from leadtime_models.table_model import Prediction
+from leadtime_models.table.model import Prediction
 
 _Key = tuple[TableModel, tuple[float, ...]]
 _Waiting = list[tuple[RawRows, asyncio.Future[Prediction | None]]]

@@ -13,7 +13,7 @@ from leadtime.registry.catalog import Catalog
 from leadtime.registry.versions import load_checkpoint
 from leadtime.serving.rows.reader import RowReader
 from leadtime.settings import Settings
-from leadtime_models import Model, TableModel, checkpoint
+from leadtime_models import Model, TableModel, loads
 from leadtime_models.errors import CheckpointError
 
 # What a version holds beside its model: Python objects, and the schema of its predict body.
@@ -74,7 +74,7 @@ class Predictors:
         with self._database.read() as session:
             stored = load_checkpoint(session, name, number)
         try:
-            model = checkpoint.loads(stored, trusted=True)
+            model = loads(stored, trusted=True)
         except CheckpointError as error:
             structlog.get_logger().error("checkpoint unusable", model=name, version=number, cause=str(error))
             raise Conflict(

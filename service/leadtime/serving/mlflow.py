@@ -25,7 +25,7 @@ from leadtime.tables.openapi import JsonTable, inline_schema
 from leadtime.tables.replies import warnings_header
 from leadtime.tables.requests import limits_of, media_type_of, read_body, read_query
 from leadtime_models.errors import InputError, listing
-from leadtime_models.table_model import Prediction
+from leadtime_models.table.model import Prediction
 
 router = APIRouter(tags=["other protocols"])
 

@@ -16,7 +16,7 @@ from leadtime.tables import reading
 from leadtime.tables.requests import limits_of
 from leadtime_models import RawRows, TableModel
 from leadtime_models.notices import Notice
-from leadtime_models.table_model import Prediction
+from leadtime_models.table.model import Prediction
 
 # Work within these takes about a millisecond at most, so it stays on the event loop.
 _SMALL_BODY_BYTES = 32 * 1024

@@ -15,7 +15,7 @@ from leadtime.tables.formats.format import TableFormat
 from leadtime.tables.replies import file_reply
 from leadtime_models.arrays import Floats
 from leadtime_models.notices import Notice
-from leadtime_models.table_model import Prediction
+from leadtime_models.table.model import Prediction
 
 _ROWS_A_CALL = 8192  # orjson holds the GIL until it is done
 

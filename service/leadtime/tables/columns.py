@@ -19,7 +19,7 @@ from leadtime.tables.expected import name_key
 from leadtime.tables.names import name_columns
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable, ReadTable, shown
-from leadtime_models.columns.types import column_type, labels
+from leadtime_models.data.types import column_type, labels
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import make_url
 
 from leadtime.jobs.kinds import KINDS as JOB_KINDS
-from leadtime_models.estimators import KINDS as ESTIMATOR_KINDS
+from leadtime_models.kinds import KINDS as ESTIMATOR_KINDS
 from tests.support.jobs import (
     Deployment,
     accepted,

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from leadtime_models import InputError
-from leadtime_models.columns.names import bind_names
-from leadtime_models.columns.types import label, labels
+from leadtime_models.data.names import bind_names
+from leadtime_models.data.types import label, labels
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_it_is_the_default_and_shows_its_parts(curve):
 
 def test_a_part_with_no_weight_is_not_stored(curve):
     assert next(part.weight for part in curve.report.parts if part.name == "linear") == 0
-    assert not [name for name in curve.predictor.state()[0] if name.startswith("linear")]
+    assert "linear" not in curve.predictor.parts
 
 
 def test_it_finds_lags_by_their_values_and_follows_a_trend_at_every_size(shops):
@@ -144,7 +144,7 @@ def test_validation_targets_do_not_reach_the_first_epoch():
     changed = frame.assign(y=frame.y * np.where(frame.month >= 80, 1000, 1))
     first, second = (fit(each, {"refit": False, "epochs": 1}, time="month") for each in (frame, changed))
     assert first.report.epochs[0].train_loss == second.report.epochs[0].train_loss
-    assert np.array_equal(first.predictor.frame.centre, second.predictor.frame.centre)
+    assert np.array_equal(first.predictor.normalizer.centre, second.predictor.normalizer.centre)
 
 
 @pytest.mark.parametrize("value", [0.0, 7.0])

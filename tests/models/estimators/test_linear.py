@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from leadtime_models import InputError, resolve, train
-from leadtime_models.estimators.linear.solver import Moments, solve
+from leadtime_models.learners.linear.solver import Moments, solve
 from tests.models.planted import inputs, predict
 
 

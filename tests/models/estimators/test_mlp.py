@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from leadtime_models import MultiLayerPerceptron
-from leadtime_models.estimators.mlp.network import Network
+from leadtime_models.learners.networks.perceptron import Perceptron
 from tests.models.planted import curved, fit, inputs, predict
 
 
@@ -44,8 +44,8 @@ def test_training_and_serving_compute_what_the_module_does(encoder, head, interc
         torch.randn(6, 3),
     )
     weights = module.bare_weights()
-    training = Network.from_arrays(weights, encoder, head, skip)
-    serving = Network.from_arrays(
+    training = Perceptron.from_arrays(weights, encoder, head, skip)
+    serving = Perceptron.from_arrays(
         {name: weight.numpy() for name, weight in weights.items()}, encoder, head, skip
     )
     assert torch.allclose(training(x), module(x), atol=1e-6)

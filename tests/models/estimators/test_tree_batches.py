@@ -4,7 +4,7 @@ import lightgbm as lgb
 import numpy as np
 import pytest
 
-from leadtime_models.estimators.trees.batches import BatchTrees
+from leadtime_models.learners.trees.batches import BatchTrees
 
 GROWTHS = {
     "boosting": {},

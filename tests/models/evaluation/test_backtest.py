@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import leadtime_models
-from leadtime_models.columns.rows import as_table
+from leadtime_models.data.rows import as_table
 from leadtime_models.errors import InputError
-from leadtime_models.evaluation.backtest import FoldResult, backtest, plan_folds, run_fold, summarise
+from leadtime_models.workflows.backtest.folds import backtest, plan_folds, run_fold
+from leadtime_models.workflows.backtest.results import FoldResult, summarise
 from tests.models.series.made_up import QUICK, SHOPS, fit, shops, weeks
 
 SALES = shops(60, stores=(1, 2, 3))

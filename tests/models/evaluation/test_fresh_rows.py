@@ -6,8 +6,8 @@ import pytest
 from scipy.signal import lfilter
 
 from leadtime_models import InputError, compare
-from leadtime_models.columns.rows import Inputs
-from leadtime_models.evaluation.drift import Reference
+from leadtime_models.data.rows import Inputs
+from leadtime_models.metrics.drift import Reference
 from tests.models.planted import codes, curved, fit, train
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from leadtime_models import InputError
-from leadtime_models.evaluation.metrics import point_metrics
+from leadtime_models.metrics.points import point_metrics
 from tests.models.planted import curved, fit, inputs, predict
 
 

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 from leadtime_models import InputError, Spec, train
-from leadtime_models.evaluation.search.plan import plan_search
-from leadtime_models.evaluation.search.stretches import STRETCHES, stretch_of
-from leadtime_models.evaluation.search.study import Search
-from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec, run_trial
+from leadtime_models.workflows.search.plan import plan_search
+from leadtime_models.workflows.search.stretches import STRETCHES, stretch_of
+from leadtime_models.workflows.search.study import Search
+from leadtime_models.workflows.search.trial import TrialResult, TrialSpec, run_trial
 
 SKIPPED = object()
 

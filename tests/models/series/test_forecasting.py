@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import leadtime_models
-from leadtime_models.errors import CheckpointError, InputError
+from leadtime_models.checkpoint.codec import encode
+from leadtime_models.errors import InputError
 from tests.models.series.made_up import QUICK, SHOPS, along, codes, fit, message, shops, weeks
 
 VALUES = ["units", "units_q0.1", "units_q0.5", "units_q0.9"]
@@ -173,7 +174,7 @@ def test_row_order_changes_nothing():
 
     first, second = (fit(rows, **SHOPS) for rows in (frame, frame.sample(frac=1, random_state=0)))
 
-    np.testing.assert_equal(first.state(), second.state())
+    np.testing.assert_equal(encode(first), encode(second))
 
 
 def test_a_private_call_reveals_no_stored_row(model, sales):
@@ -203,18 +204,6 @@ def test_a_checkpoint_forecasts_the_same_without_torch(model, sales, tmp_path):
     )
 
     assert printed.stdout.strip() == str(model.forecast(future=sales).table["units"].to_pylist())
-
-
-@pytest.mark.parametrize(
-    "part", ["stored.lasts", "stored.targets.numbers", "stored.past.codes", "stored.static.codes"]
-)
-def test_a_checkpoint_whose_parts_do_not_fit_is_refused(model, monkeypatch, part):
-    arrays, info = model.state()
-    arrays[part] = arrays[part][:-1] if "numbers" in part else arrays[part] + 99
-    monkeypatch.setattr(model, "state", lambda: (arrays, info))
-
-    with pytest.raises(CheckpointError, match="do not fit"):
-        leadtime_models.loads(leadtime_models.dumps(model))
 
 
 def test_the_shortest_table_that_can_be_split_trains():

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from leadtime_models import resolve
-from leadtime_models.columns.rows import as_table
+from leadtime_models.data.rows import as_table
 from leadtime_models.errors import InputError
-from leadtime_models.series.prepare import prepare
+from leadtime_models.series.data.prepare import prepare
 from tests.models.series.made_up import along
 
 
@@ -23,9 +23,9 @@ def prepared(frame, **spec):
 def next_times(frame, **spec):
     """Of each series, as replies spell them."""
     made = prepared(frame, **spec)
-    panel, tracks = made.panel, made.tracks
+    panel, frame = made.panel, made.frame
     rows = panel.rows_ahead(np.arange(panel.n_series), panel.lengths, panel.horizon)
-    return tracks.layout.clock.spell(tracks.timeline[0][panel.time_index[rows.ravel()]])
+    return frame.layout.clock.spell(frame.timeline[0][panel.time_index[rows.ravel()]])
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
@@ -137,7 +137,7 @@ def test_times_without_offsets_need_the_zone_to_repeat_an_hour(newest_first):
 def test_a_time_that_the_zone_skipped_is_refused():
     clock = prepared(
         along(pd.date_range("2024-01-01", periods=100, freq="h")), timezone="Europe/Berlin"
-    ).tracks.layout.clock
+    ).frame.layout.clock
 
     with pytest.raises(InputError, match="2024-03-31T02:00:00, which the clocks of Europe/Berlin skipped"):
         clock.read(as_table(along([pd.Timestamp("2024-03-31 02:00")])), np.zeros(1, int))

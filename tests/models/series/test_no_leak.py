@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leadtime_models
-from leadtime_models.columns.rows import as_table
-from leadtime_models.series.prepare import prepare
+from leadtime_models.data.rows import as_table
+from leadtime_models.series.data.prepare import prepare
 from tests.models.series.made_up import QUICK, SHOPS, shops, weeks
 
 LEVELS = (0.1, 0.5, 0.9)
@@ -46,13 +46,13 @@ def test_later_values_change_no_forecast(model, panel, origin, value, code):
 def test_stored_rows_and_future_columns_after_an_origin_are_not_used(model, sales, origin, factor):
     history = weeks(sales, origin - 1 if origin <= 100 else 100, origin)
     altered = leadtime_models.loads(leadtime_models.dumps(model))
-    stored = altered.stored.tracks
+    stored = altered.stored.frame
     later = stored.timeline[1] >= origin
     steps = {
         role: replace(cells, numbers=np.where(later[:, None], factor * cells.numbers, cells.numbers))
         for role, cells in stored.steps.items()
     }
-    altered.stored = replace(altered.stored, tracks=replace(stored, steps=steps))
+    altered.stored = replace(altered.stored, frame=replace(stored, steps=steps))
 
     forecast = altered.forecast(
         history, sales.assign(units=factor * sales.units, visits=factor, weather="hail")

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from leadtime_models.learners.loop import Plan, run
+from leadtime_models.learners.optimizers import Optimizer, rate_factor
 from leadtime_models.monitor import Silent
-from leadtime_models.training.loop import Plan, run
-from leadtime_models.training.optimizers import Optimizer, rate_factor
 
 
 class Bowl:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from leadtime_models import InputError
-from leadtime_models.columns.examples import Examples
+from leadtime_models.data.examples import Examples
 from tests.models.planted import fit, inputs, predict
 
 

@@ -7,7 +7,7 @@ import pytest
 from leadtime.serving.rows import plain_csv
 from leadtime.serving.rows.schema import PredictSchema
 from leadtime.tables.expected import Expected
-from leadtime_models.columns.types import Feature
+from leadtime_models.data.types import Feature
 from tests.service.tables.support import LIMITS, columns
 
 SPLICES = [*',\n\r "[]-.e0;\t', "", "\r\n", "],[", "null", "true", "1e999", "Total", "\n\n", "a,b\n"]

@@ -10,7 +10,7 @@ from leadtime.limits import Limits
 from leadtime.tables.expected import Expected, name_key
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.reading import read_table
-from leadtime_models.columns.types import column_type
+from leadtime_models.data.types import column_type
 from leadtime_models.errors import InputError
 
 LIMITS = Limits()

@@ -8,11 +8,8 @@ from leadtime.jobs.kind import JobKind, JobRequest
 from leadtime.limits import Limits
 from leadtime_models import resolve
 from leadtime_models.errors import InputError
-from leadtime_models.evaluation.backtest import (
-    DEFAULT_FOLDS,
-    plan_folds,
-)
 from leadtime_models.spec import Spec
+from leadtime_models.workflows.backtest.folds import DEFAULT_FOLDS, plan_folds
 
 
 class BacktestRequest(JobRequest):

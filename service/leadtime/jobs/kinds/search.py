@@ -7,8 +7,8 @@ from leadtime.http.examples import TRAIN_TABLE
 from leadtime.jobs.kind import JobKind, JobRequest
 from leadtime.limits import Limits
 from leadtime_models.errors import InputError
-from leadtime_models.evaluation.search.plan import plan_search
 from leadtime_models.spec import Spec
+from leadtime_models.workflows.search.plan import plan_search
 
 
 class SearchRequest(JobRequest):

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from leadtime.serving.rows.reader import RowReader
 from leadtime.serving.rows.schema import Cells
 from leadtime_models import RawRows
-from leadtime_models.columns.names import find_names
-from leadtime_models.columns.types import Feature
+from leadtime_models.data.names import find_names
+from leadtime_models.data.types import Feature
 from leadtime_models.errors import InputError, listing
 
 _LOC = ("inputs",)

@@ -13,7 +13,7 @@ from leadtime.serving.quantiles import parse_level
 from leadtime.serving.replies import json_array, json_reply
 from leadtime.tables.replies import warnings_header
 from leadtime_models.errors import InputError, listing
-from leadtime_models.table_model import Prediction
+from leadtime_models.table.model import Prediction
 
 ALL_TARGETS = "predictions"
 JSON_LENGTH_HEADER = "inference-header-content-length"

@@ -21,8 +21,8 @@ from leadtime.tables.json_text import parse_json
 from leadtime.tables.names import INDEX
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime_models import RawRows, TableModel
-from leadtime_models.columns.rows import to_numbers
-from leadtime_models.columns.types import Feature, label
+from leadtime_models.data.rows import to_numbers
+from leadtime_models.data.types import Feature, label
 from leadtime_models.notices import Notice
 
 Unwrap = Callable[[Any], Any]  # from a parsed body to the JSON table in it

@@ -28,8 +28,8 @@ from leadtime.limits import Limits
 from leadtime.serving.rows.json_schema import add_forms
 from leadtime.tables.cells.words import BOOLEAN_WORDS
 from leadtime.tables.json_tables import check_records
-from leadtime_models.columns.names import bind_names
-from leadtime_models.columns.types import ColumnType, Feature
+from leadtime_models.data.names import bind_names
+from leadtime_models.data.types import ColumnType, Feature
 from leadtime_models.errors import InputError, listing
 
 Row = tuple[Any, ...]

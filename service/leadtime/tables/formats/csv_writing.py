@@ -10,7 +10,7 @@ import pyarrow.csv as arrow_csv
 
 from leadtime.tables.cells.distinct import matches, some
 from leadtime.tables.iso import iso_text
-from leadtime_models.columns.types import column_type
+from leadtime_models.data.types import column_type
 
 _FORMULA = r"(?s)\s*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}].*|[\t\r\n].*"
 _SIGNED_NUMBER = r"[-+]\d+(\.\d+)?"

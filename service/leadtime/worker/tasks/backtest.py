@@ -7,14 +7,8 @@ from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.task import Task
 from leadtime_models import resolve
 from leadtime_models.errors import TrainingError
-from leadtime_models.evaluation.backtest import (
-    Fold,
-    FoldResult,
-    plan_folds,
-    run_fold,
-    summarise,
-)
 from leadtime_models.spec import Spec
+from leadtime_models.workflows.backtest.folds import Fold, FoldResult, plan_folds, run_fold, summarise
 
 
 def plan(context: JobContext, arguments: Json) -> Message:

@@ -8,8 +8,8 @@ from leadtime.worker.context import JobContext
 from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.publishing import fit, judge, load_prior, train_and_publish
 from leadtime.worker.task import Task
-from leadtime_models.evaluation.search.plan import Start, plan_search
 from leadtime_models.spec import Spec
+from leadtime_models.workflows.search.plan import Start, plan_search
 
 
 def plan(context: JobContext, arguments: Json) -> Message:
@@ -18,8 +18,8 @@ def plan(context: JobContext, arguments: Json) -> Message:
 
 
 def run(attempt: Attempt) -> None:
-    from leadtime_models.evaluation.search.study import Search  # the API process has no use for Optuna
-    from leadtime_models.evaluation.search.trial import TrialResult, TrialSpec
+    from leadtime_models.workflows.search.study import Search  # the API process has no use for Optuna
+    from leadtime_models.workflows.search.trial import TrialResult, TrialSpec
 
     arguments = attempt.job.arguments
     deadline = arguments["max_seconds"] and time.monotonic() + arguments["max_seconds"]
@@ -61,7 +61,7 @@ def run(attempt: Attempt) -> None:
 
 
 def run_part(context: JobContext, arguments: Json) -> Message:
-    from leadtime_models.evaluation.search.trial import TrialSpec, run_trial
+    from leadtime_models.workflows.search.trial import TrialSpec, run_trial
 
     trial = TrialSpec(**arguments)
     result = run_trial(

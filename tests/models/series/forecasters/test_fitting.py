@@ -1,6 +1,5 @@
 """Every kind of series model, from a table to numbers."""
 
-import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,11 +12,13 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from leadtime_models import Spec, dumps, resolve, train
+from leadtime_models.checkpoint.codec import Decoder, encode
+from leadtime_models.checkpoint.file import NARROWED
 from leadtime_models.errors import InputError
 from leadtime_models.monitor import Silent
-from leadtime_models.series.forecasters.fitting import fit
-from leadtime_models.series.forecasters.model import load_forecaster
-from leadtime_models.series.prepare import prepare
+from leadtime_models.series.blend.fitting import fit_forecaster
+from leadtime_models.series.blend.forecaster import Forecaster
+from leadtime_models.series.data.prepare import prepare
 
 KINDS = ["ensemble", "mlp", "linear", "boosting", "forest", "lstm", "cnn"]
 LEVELS = (0.01, 0.1, 0.49, 0.5, 0.51, 0.9, 0.99)
@@ -58,7 +59,7 @@ def fitted_to(table, **options):
     )
     prepared = prepare(table, spec)
     with threadpool_limits(1):
-        return prepared, fit(prepared.panel, prepared.split, spec, Silent())
+        return prepared, fit_forecaster(prepared.panel, prepared.split, spec, spec.estimator, Silent())
 
 
 def quickly(kind):
@@ -92,21 +93,20 @@ def from_the_end(prepared, forecaster):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_gives_accurate_ordered_and_calibrated_forecasts(kind):
     prepared, fitted = fitted_kind(kind)
-    outlook, actual = on_validation(prepared, fitted.held_out), validation_values(prepared)
+    forecast, actual = on_validation(prepared, fitted.held_out), validation_values(prepared)
     seen = ~np.isnan(actual)
-    assert np.abs(outlook.mean / actual - 1)[seen].mean() < (0.17 if kind == "linear" else 0.11)
-    assert (np.diff(outlook.quantiles) >= 0).all() and (np.diff(outlook.total_quantiles) >= 0).all()
-    inside = (actual >= outlook.quantiles[..., 1]) & (actual <= outlook.quantiles[..., -2])
+    assert np.abs(forecast.mean / actual - 1)[seen].mean() < (0.17 if kind == "linear" else 0.11)
+    assert (np.diff(forecast.quantiles) >= 0).all() and (np.diff(forecast.total_quantiles) >= 0).all()
+    inside = (actual >= forecast.quantiles[..., 1]) & (actual <= forecast.quantiles[..., -2])
     assert inside[seen].mean() == pytest.approx(0.8, abs=0.13)
-    assert 1 <= fitted.best_epoch <= len(fitted.epochs) and fitted.n_parameters > 0
+    assert 1 <= fitted.best_epoch <= len(fitted.epochs) and fitted.served.n_parameters > 0
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_saved_forecaster_a_lone_window_and_a_shorter_horizon_agree(kind):
     prepared, fitted = fitted_kind(kind)
     whole, split = on_validation(prepared, fitted.served), prepared.split
-    arrays, meta = fitted.served.state()
-    loaded = load_forecaster(arrays, json.loads(json.dumps(meta, allow_nan=False)))
+    loaded = Decoder(NARROWED).decode(Forecaster, encode(fitted.served))
     np.testing.assert_array_equal(on_validation(prepared, loaded).quantiles, whole.quantiles)
     np.testing.assert_allclose(on_validation(prepared, loaded, 2).quantiles, whole.quantiles[:, :2])
     lone = loaded.predict(prepared.panel, split.series[3:4], split.origins[3:4], LEVELS, HORIZON)
@@ -115,7 +115,7 @@ def test_a_saved_forecaster_a_lone_window_and_a_shorter_horizon_agree(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_held_out_weights_know_nothing_of_the_validation_values(kind):
-    prepared, fitted = fitted_kind(kind)
+    prepared, _ = fitted_kind(kind)
     panel, split = prepared.panel, prepared.split
     steps = np.arange(len(panel.targets)) - np.repeat(panel.offsets[:-1], np.diff(panel.offsets))
     late = (steps >= np.repeat(split.train_ends, np.diff(panel.offsets)))[:, None]
@@ -125,13 +125,13 @@ def test_held_out_weights_know_nothing_of_the_validation_values(kind):
     if kind == "linear":
         spec = spec.model_copy(update={"estimator": spec.estimator.model_copy(update={"alpha": 0.01})})
     with threadpool_limits(1):
-        first, second = (fit(one, split, spec, Silent()).held_out.state()[0] for one in (panel, changed))
-    learned = [
-        name for name in fitted.held_out.state()[0] if ".blends." not in name and ".totals." not in name
-    ]
-    for name in learned:
-        if not (kind == "ensemble" and name.endswith("text")):  # validation chooses how many trees
-            np.testing.assert_array_equal(first[name], second[name], name)
+        first, second = (
+            fit_forecaster(one, split, spec, spec.estimator, Silent()).held_out for one in (panel, changed)
+        )
+    np.testing.assert_equal(encode(first.featurizer), encode(second.featurizer))
+    for name, part in first.parts.items():
+        if (kind, name) != ("ensemble", "trees"):  # validation chooses how many trees
+            np.testing.assert_equal(encode(part), encode(second.parts[name]), name)
 
 
 def test_the_default_trusts_its_learners_where_they_are_right():
@@ -156,11 +156,13 @@ def test_one_short_series_leans_on_smoothing_and_says_so():
 )
 def test_odd_series_get_finite_forecasts_of_their_own_size(values, kind):
     prepared, fitted = fitted_to(table_of(np.array([values], float)), **quickly(kind))
-    outlook = from_the_end(prepared, fitted.served)
-    assert np.isfinite(outlook.total_quantiles).all() and (outlook.quantiles >= 0).all()
-    assert outlook.quantiles[..., 3].max() <= 3 * max(values) and outlook.mean.max() <= 4 * max(values) + 1e-5
+    forecast = from_the_end(prepared, fitted.served)
+    assert np.isfinite(forecast.total_quantiles).all() and (forecast.quantiles >= 0).all()
+    assert (
+        forecast.quantiles[..., 3].max() <= 3 * max(values) and forecast.mean.max() <= 4 * max(values) + 1e-5
+    )
     if len(set(values)) == 1:
-        np.testing.assert_allclose(outlook.quantiles, values[0], atol=0.01)
+        np.testing.assert_allclose(forecast.quantiles, values[0], atol=0.01)
 
 
 @pytest.mark.parametrize("pattern", [[0], [0, 9, 2, 4, 1], 20 * np.sin(np.arange(18) * np.pi / 9)])
@@ -169,7 +171,7 @@ def test_a_season_is_found_where_times_are_plain_numbers(pattern):
     values = np.resize(pattern, 200) + random.normal(0, 1, 200) + random.normal(0, 0.3, 200).cumsum()
     table = pa.table({"shop": ["a"] * 200, "time": np.arange(200), "y": values})
     _, fitted = fitted_to(table, time="time", **quickly("linear"))
-    assert fitted.served.reader.reach.periods == ([len(pattern)] if len(pattern) > 1 else [])
+    assert fitted.served.featurizer.lookback.periods == ([len(pattern)] if len(pattern) > 1 else [])
 
 
 def test_a_steep_rise_does_not_explode_over_a_long_horizon():
@@ -183,11 +185,11 @@ def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean(kind):
     random = np.random.default_rng(0)
     rates = random.uniform(0.05, 0.5, (60, 1))
     prepared, fitted = fitted_to(table_of(random.poisson(rates, (60, 60)).astype(float)), **quickly(kind))
-    outlook = from_the_end(prepared, fitted.served)
-    assert (outlook.quantiles == outlook.quantiles.round()).all() and not outlook.clipped
-    assert (outlook.quantiles[..., 1] == 0).all() and (outlook.quantiles[..., 3] == 0).mean() > 0.85
-    assert outlook.mean.mean() == pytest.approx(rates.mean(), rel=0.2)
-    sums, bounds = random.poisson(HORIZON * rates, (60, 200)), outlook.total_quantiles[:, 0]
+    forecast = from_the_end(prepared, fitted.served)
+    assert (forecast.quantiles == forecast.quantiles.round()).all() and not forecast.clipped
+    assert (forecast.quantiles[..., 1] == 0).all() and (forecast.quantiles[..., 3] == 0).mean() > 0.85
+    assert forecast.mean.mean() == pytest.approx(rates.mean(), rel=0.2)
+    sums, bounds = random.poisson(HORIZON * rates, (60, 200)), forecast.total_quantiles[:, 0]
     assert 0.8 < np.mean((sums >= bounds[:, [1]]) & (sums <= bounds[:, [-2]])) < 0.97
 
 
@@ -198,15 +200,15 @@ def test_totals_of_a_random_walk_cover_what_happens():
     assert np.mean((sums > bounds[:, 1]) & (sums < bounds[:, -2])) == pytest.approx(0.8, abs=0.08)
 
 
-def test_several_targets_keep_their_own_habits_and_inform_each_other():
+def test_several_targets_keep_their_own_scales_and_inform_each_other():
     random = np.random.default_rng(0)
     orders = random.normal(0, 1, (20, 61))
     returns = np.where(random.random((20, 60)) < 0.7, np.nan, random.poisson(0.3, (20, 60)))
     table = table_of(1e6 + 1e4 * orders[:, :-1], orders=orders[:, 1:], returns=returns)
     prepared, fitted = fitted_to(table, target=["y", "orders", "returns"], horizon=1, training={"epochs": 8})
-    outlook = from_the_end(prepared, fitted.served)
-    assert np.corrcoef(outlook.mean[:, 0, 0], orders[:, -1])[0, 1] > 0.8
-    assert outlook.quantiles[:, 0, 1].min() < 0 and (outlook.quantiles[:, 0, 2, 1] == 0).all()
+    forecast = from_the_end(prepared, fitted.served)
+    assert np.corrcoef(forecast.mean[:, 0, 0], orders[:, -1])[0, 1] > 0.8
+    assert forecast.quantiles[:, 0, 1].min() < 0 and (forecast.quantiles[:, 0, 2, 1] == 0).all()
 
 
 def test_an_unseen_series_is_forecast_about_as_well():

@@ -1,33 +1,36 @@
-"""The smoothing baseline against slow, plain references."""
+"""The smoother against slow, plain references."""
+
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
 
-from leadtime_models.series.forecasters.kernels import UNKNOWN_LEVEL, kernels
-from leadtime_models.series.forecasters.regressors import Form, choose_regressors
-from leadtime_models.series.forecasters.smoothing import History, factorise, fill_gaps, tame_outliers
-from leadtime_models.series.forecasters.smoothing_fit import Sample, fit_smoother
+from leadtime_models.presets import SmoothingSettings
+from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoother
+from leadtime_models.series.smoothing.kernels import kernel_prior
+from leadtime_models.series.smoothing.process import Context, factorise, fill_gaps, tame_outliers
+from leadtime_models.series.smoothing.regressors import Form, choose_regressors
 
 STEPS, HORIZON = 36, 5
 TIME = np.arange(STEPS + HORIZON)
 
 
 def usual_covariance():
-    parts = kernels(STEPS + HORIZON, [4])
-    return parts.usual @ parts.by_lag
+    prior = kernel_prior(STEPS + HORIZON, [4])
+    return prior.usual @ prior.by_lag + SmoothingSettings.level_variance
 
 
 def history_of(values):
-    return History.of(np.array([values], np.float32), np.zeros((0, 1, STEPS + HORIZON), np.float32))
+    return Context.of(np.array([values], np.float32), np.zeros((0, 1, STEPS + HORIZON), np.float32))
 
 
 def fitted(values):
     known = np.zeros((*values.shape, 0), np.float32)
-    sample = Sample(*np.split(values.astype(np.float32), [STEPS], axis=1), known, waves=0, share=1.0)
-    habits, smoother = fit_smoother(sample, [4])
-    mean = smoother.forecast(sample.history(habits, smoother.regressors)).mean
-    return habits, habits.warp(sample.histories).undo(mean)
+    sample = FitWindows(*np.split(values.astype(np.float32), [STEPS], axis=1), known, waves=0, share=1.0)
+    profile, smoother = fit_smoother(sample, [4])
+    mean = smoother.forecast(sample.history(profile, smoother.regressors)).mean
+    return profile, profile.warp(sample.histories).undo(mean)
 
 
 @pytest.mark.parametrize("length", [1, 2, 9, STEPS])
@@ -37,7 +40,7 @@ def test_a_history_of_any_length_gets_the_exact_gaussian_forecast(length):
     history, factors = history_of(values), factorise(usual_covariance()[None], STEPS)
     mean = (history.values @ factors.whiten[0] * history.inside) @ factors.gain[0]
 
-    covariance = toeplitz(usual_covariance()) + UNKNOWN_LEVEL
+    covariance = toeplitz(usual_covariance())
     past, ahead = slice(STEPS - length, STEPS), slice(STEPS, None)
     gain = np.linalg.solve(covariance[past, past], covariance[past, ahead])
     variance = np.diag(covariance[ahead, ahead] - covariance[ahead, past] @ gain)
@@ -48,7 +51,10 @@ def test_a_history_of_any_length_gets_the_exact_gaussian_forecast(length):
 def test_gaps_and_outliers_are_mended_from_the_season():
     clean = np.tile([0.0, 10, 3, 6], STEPS // 4) + np.random.default_rng(0).normal(0, 0.1, STEPS)
     whiten = factorise(usual_covariance()[None], STEPS).whiten[0]
-    for flaw, mend, tolerance in ((np.nan, fill_gaps, 1.5), (200, tame_outliers, 40)):
+    for flaw, mend, tolerance in (
+        (np.nan, partial(fill_gaps, rounds=6), 1.5),
+        (200, partial(tame_outliers, settings=SmoothingSettings()), 40),
+    ):
         history = history_of(np.where(np.arange(STEPS) == 21, flaw, clean))
         mended = (mend(history.values, history, whiten) + history.newest)[0, ::-1]
         assert abs(mended[21] - clean[21]) < tolerance
@@ -68,8 +74,8 @@ def test_multiplicative_series_get_a_log_like_scale():
     values = np.exp(
         0.08 * TIME + np.tile([0, 1, 0.3, -0.5], 11)[: len(TIME)] + random.normal(0, 0.02, (50, 41))
     )
-    habits, mean = fitted(values)
-    assert habits.shape == "log"
+    profile, mean = fitted(values)
+    assert profile.shape == "log"
     assert np.abs(mean / values[:, STEPS:] - 1).mean() < 0.06
 
 

@@ -1,0 +1,81 @@
+"""The part of a spec that is about the table."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from leadtime_models.options import Options, as_list
+
+Names = str | Annotated[list[str], Field(min_length=1)]
+
+
+class Validation(Options):
+    """Which rows are held out: always the latest. Give one of `fraction`, `last` and `from`."""
+
+    fraction: float | None = Field(None, gt=0, lt=1, description="This share of the distinct times.")
+    last: int | None = Field(None, ge=1, description="This many distinct times.")
+    start: int | str | None = Field(None, alias="from", description="This time and all later ones.")
+    gap: int = Field(0, ge=0, description="Distinct times left out between training and validation.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if sum(way is not None for way in (self.fraction, self.last, self.start)) > 1:
+            raise ValueError("give only one of fraction, last and from")
+        return self
+
+    @property
+    def is_chosen(self) -> bool:
+        return any(way is not None for way in (self.fraction, self.last, self.start))
+
+
+class DataSpec(Options):
+    """The roles of a table's columns, and which rows are held out."""
+
+    target: Names = Field(description="The column or columns to predict.")
+    time: str | Annotated[list[str], Field(min_length=1, max_length=2)] | None = Field(
+        None, description="The column that orders rows, or a date column and a time of day or hour."
+    )
+    series: str | list[str] | None = Field(None, description="The column or columns that name a series.")
+    features: list[str] | None = Field(None, description="Input columns, in the order of positional rows.")
+    categorical: list[str] = Field([], description="Number columns to treat as categories.")
+    weight: str | None = Field(None, description="A column of row weights.")
+    horizon: int | None = Field(None, ge=1, description="Steps ahead. With it, the model is a series model.")
+    known_future: list[str] = Field([], description="Series models: features known in advance.")
+    static: list[str] = Field([], description="Series models: features that are constant in each series.")
+    frequency: str | None = Field(None, description="Series models: a pandas alias.")
+    timezone: str | None = Field(None, description="Series models: an IANA zone.")
+    holidays: str | None = Field(None, description="Series models: a country code.")
+    bounds: tuple[float | None, float | None] | None = Field(None, description="[low, high] for outputs.")
+    validation: Validation = Validation()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_default(cls, members: Any) -> Any:
+        if not isinstance(members, dict):
+            return members
+        optional = cls.model_fields.keys() - {"target"}
+        return {name: value for name, value in members.items() if value is not None or name not in optional}
+
+    @model_validator(mode="after")
+    def _bounds_in_order(self) -> Self:
+        low, high = self.bounds or (None, None)
+        if low is not None and high is not None and low >= high:
+            raise ValueError("bounds must be [low, high], with low below high")
+        return self
+
+    @property
+    def targets(self) -> list[str]:
+        return as_list(self.target)
+
+    @property
+    def time_columns(self) -> list[str]:
+        return as_list(self.time)
+
+    @property
+    def series_columns(self) -> list[str]:
+        return as_list(self.series)
+
+    @property
+    def extra_columns(self) -> list[str]:
+        """Those that training reads beside the ones with a role."""
+        return []

@@ -1,0 +1,58 @@
+"""The `ensemble` kind, the default: a linear level, with networks, trees and a LASSO on what it leaves."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from leadtime_models import presets
+from leadtime_models.kinds.kind import Kind
+from leadtime_models.learners.losses.distance import Huber
+from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.series.parts.network.encoders import Residual
+from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
+from leadtime_models.table.ensemble.schedule import batch_size, steps_per_epoch
+from leadtime_models.table.problem import Fit, TableProblem
+
+_PATIENCE_STEPS = 120
+
+
+class Ensemble(Kind):
+    """Networks, boosted trees and a linear model, blended by validation. It needs no tuning."""
+
+    kind: Literal["ensemble"] = "ensemble"
+
+    def training_defaults(self, spec: TrainingSpec, rows: int) -> dict[str, Any]:
+        return {
+            "epochs": 150,
+            "patience": max(3, round(_PATIENCE_STEPS / steps_per_epoch(rows * 4 // 5))),
+            "batch_size": batch_size(spec, rows),
+            "learning_rate": 4e-3,
+            "weight_decay": 0.02,
+            "optimizer": "muon",
+            "schedule": "constant",
+            "shuffle": True,
+            "loss": "mse",
+            "penalties": [],
+            "refit": True,
+            "max_seconds": None,
+            "seed": 0,
+        }
+
+    def fit_table(self, problem: TableProblem) -> Fit:
+        from leadtime_models.table.ensemble.fitting import fit_ensemble
+
+        return fit_ensemble(problem)
+
+    def fit_parts(self, problem: SeriesProblem) -> dict[str, FittedPart]:
+        from leadtime_models.series.parts.network.fitting import fit_network
+        from leadtime_models.series.parts.tree_fitting import fit_boosting
+
+        preset = presets.SeriesEnsemble
+        return {
+            "network": fit_network(
+                problem, Residual(), preset.members, preset.network_time_share, keep_held_out=True
+            ),
+            "trees": fit_boosting(
+                problem, preset.trees, Huber(), preset.rounds, preset.patience, reported=False
+            ),
+        }

@@ -1,0 +1,45 @@
+"""Outputs that only rise, or only fall, with a feature."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from leadtime_models.arrays import Numeric
+from leadtime_models.data.spec import DataSpec
+from leadtime_models.data.types import Feature
+from leadtime_models.learners.losses.base import Outcome
+from leadtime_models.learners.penalties.base import (
+    BasePenalty,
+    Prepared,
+    Setting,
+    require_among,
+    require_numbers,
+)
+
+
+class Monotonic(BasePenalty):
+    """The mean slope in the wrong direction, between each row and a copy with the feature moved."""
+
+    kind: Literal["monotonic"] = "monotonic"
+    feature: str
+    direction: Literal["increasing", "decreasing"] = "increasing"
+    target: str | None = Field(None, description="The output that it applies to. All of them by default.")
+
+    def check(self, spec: DataSpec, features: list[Feature]) -> None:
+        require_numbers([self.feature], features, self.kind)
+        require_among([self.target], spec.targets, "targets", self.kind)
+
+    def prepare(self, setting: Setting) -> Prepared:
+        random, count = np.random.default_rng(0), len(setting.rows)
+        steps = random.uniform(0.05, 0.5, count) * random.choice([-1, 1], count)
+        inputs, _ = setting.nudged(self.feature, steps)
+        wrong_way = setting.constant((-1 if self.direction == "increasing" else 1) / steps[:, None])
+        places = setting.places(self.target)
+
+        def term(outcome: Outcome, nudged: list[Numeric], rows: Numeric) -> Numeric:
+            return ((nudged[0] - outcome.predicted)[..., places] * wrong_way[rows]).clip(min=0).mean()
+
+        return Prepared(term, (inputs,))

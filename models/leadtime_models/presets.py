@@ -1,0 +1,144 @@
+"""The tuned numbers. `make accuracy` shows what changing one does.
+
+A `Settings` class holds numbers that predictions read. Each fitted model keeps its own copy, so changing
+one here touches only models trained afterwards. The other classes matter only while training.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+# Series: what a forecast reads
+
+# The levels at which a forecast's distribution is held. More give finer tails, and cost time in every part.
+QUANTILE_GRID = (0.005, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.995)
+
+
+@dataclass(frozen=True)
+class WarpSettings:
+    straight: float = 1000.0  # asinh is as good as a straight line this far inside its bend
+    headroom: float = 3.0  # in a window's ranges: beyond it the scale is straight, so nothing can explode
+    log_offset: float = 0.02  # of the level: added before the logarithm
+    root_offset: float = 0.7  # with so large an offset, a logarithm bends about as a square root does
+    spiky_deviations: float = 1.8  # median deviations within which values are not squashed
+    spiky_spread: float = 0.12  # and this share of the mean deviation, for windows that are mostly flat
+    spiky_gain: float = 1.5
+    sparse_spread: float = 0.5  # of the quieter series' spread: a run of zeros is not certainty
+    near_zero: float = 0.1  # likewise: a quantile of a sparse target this near 0 is 0
+
+
+@dataclass(frozen=True)
+class SmoothingSettings:
+    level_variance: float = 1e4  # so wide a prior on the level that the data alone set it
+    least_noise: float = 1e-4
+    noise_prior_steps: float = 2.0  # the usual noise counts for this many of a window's own errors
+    tempering: float = 0.5  # real series are not Gaussian, so their likelihood counts for less
+    fill_rounds: int = 6  # more fill long gaps better, and cost two products each
+    outlier: float = 3.5  # in mean absolute errors; lower ignores spikes sooner, and real changes too
+    outlier_rounds: int = 2
+    slow_steps: int = 12  # over which the slow form of a covariate builds up
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    by_step: tuple[str, ...] = ("lags", "far_season", "lead", "known", "waves")
+    by_window: tuple[str, ...] = ("changes", "scale", "past", "static")
+    most_recent: int = 48  # steps that the network reads one by one
+    farthest_covariate: float = 30.0  # standard deviations
+
+
+# Series: training
+
+
+class Lookback:
+    longest = 704  # steps read in full: a forecast's work grows with the square
+    enough_series = 20  # to learn how one sort of series differs from another
+    many_series = 1000  # beyond it only one long season is read, to keep checkpoints small
+
+
+class Covariates:
+    most_flags = 24  # for each category; its rarer values share all zeros
+    fewest_cycles = 1.75  # a calendar input that came round less often merely tells the date
+    most_regressors = 16
+    regressor_cells = 1_500_000  # bounds regressors x steps x steps, which is their work in one forecast
+    most_tried = 48
+    least_gain = 0.003  # of the squared error, for a regressor to be chosen
+    least_evidence = 8.0  # chi-squared, on one degree of freedom
+
+
+class Smoothing:
+    cells = 60_000  # windows x steps that it is fitted to
+    most_candidates = 32  # more suit unlike series better, and each costs a product in every forecast
+    candidate_cells = 800_000  # bounds candidates x steps x steps
+    prior_count = 0.5  # how strongly variances are pulled to their usual values
+    diversity = 2.0  # how far candidates depart from the best variances
+    # By how much each scale must beat `root`, which is never far off.
+    shape_margins: ClassVar[dict[str, float]] = {"root": 0.0, "straight": 0.015, "log": 0.015, "spiky": 0.05}
+
+
+class Sampling:
+    training_cells = 150_000  # windows x steps ahead that are held at once: accuracy against time
+    validation_cells = 16_000
+    flat_series_weight = 0.5
+    farthest_error = 30.0  # in the smoother's spreads
+
+
+class SeriesNetwork:
+    training: ClassVar[dict[str, Any]] = {
+        "epochs": 60,
+        "patience": 4,
+        "learning_rate": 3e-3,
+        "weight_decay": 0.3,
+        "optimizer": "adamw",
+        "schedule": "constant",
+    }
+    loop: ClassVar[dict[str, Any]] = {
+        "betas": (0.9, 0.95),
+        "patience_share": 0.3,
+        "min_gain": 1e-3,
+        "averaging": 0.02,
+    }
+    batch_cells = 768  # windows x steps ahead
+    steps_per_epoch = 25
+    width, dropout, decoder_width, embedding_width, step_width = 64, 0.2, 32, 8, 2
+    lstm_steps = 12  # longer histories enter a few steps at a time
+    most_embedded = 2000  # each of more values than this would be met too seldom to be learned
+    unknown_share = 0.15  # of series and categories are hidden in training, so that unseen ones work
+    passes_per_draw = 3
+    refit_share = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
+
+
+class SeriesEnsemble:
+    members = 2
+    network_time_share = 0.6  # of max_seconds
+    rounds, patience = 300, 20
+    trees: ClassVar[dict[str, Any]] = {
+        "learning_rate": 0.1,
+        "num_leaves": 24,
+        "min_data_in_leaf": 40,
+        "feature_fraction": 0.4,
+        "lambda_l2": 10,
+        "max_bin": 63,
+    }
+
+
+class PointParts:
+    tree_rows, linear_rows = 50_000, 60_000
+    farthest_linear_error = 6.0  # least squares would chase larger ones
+
+
+class Blending:
+    sharpness = 2.0  # how fast validation overrules the priors
+    most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
+    half_trust = 100  # separate training windows, at which the learners get half of the trust that they can
+    most_trust = 0.9
+    trust_sd, balance_sd, spread_sd = 0.3, 0.4, 0.4  # of the priors on the weights
+    widening_sd, shape_sd = 0.15, 0.4  # of the priors on the logarithm of the bands' factors
+    caution = 0.4  # how much wider the bands of a model that learned from little are expected to be
+
+
+class Totals:
+    paths = 1024
+    most_blocks = 192
+    shared = 0.25  # the smoother knows nothing of its own faults, which last through the horizon
+    prior_windows = 6.0  # the smoother's own correlation counts for this many validation windows
+    most_windows = 60.0

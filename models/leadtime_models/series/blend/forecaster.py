@@ -1,0 +1,106 @@
+"""The forecaster of every kind: a panel goes in, numbers come out. It runs on NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leadtime_models.arrays import memory_of
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.blend.totals import Totals
+from leadtime_models.series.blend.weights import Blend
+from leadtime_models.series.features.featurizer import Featurizer
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.parts.part import Part
+from leadtime_models.series.quantiles import QuantileGrid
+from leadtime_models.series.smoothing.warping import TargetProfile
+
+
+@dataclass(frozen=True)
+class ForecastArrays:
+    """In the targets' units. Quantiles are in order, and everything is inside the bounds."""
+
+    mean: Floats  # [windows, horizon, targets]
+    quantiles: Floats  # [windows, horizon, targets, levels]
+    total_mean: Floats | None = None  # [windows, targets]
+    total_quantiles: Floats | None = None  # [windows, targets, levels]
+    clipped: bool = False  # whether the bounds moved a median
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    grid: QuantileGrid
+    featurizer: Featurizer
+    parts: dict[str, Part]
+    blends: list[Blend]  # for each target
+    totals: list[Totals]
+
+    @property
+    def context(self) -> int:
+        """How many steps before an origin a forecast reads."""
+        return self.featurizer.lookback.context
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(part.n_parameters for part in self.parts.values())
+
+    @cached_property
+    def nbytes(self) -> int:
+        """With the matrices that the first forecast builds."""
+        lookback = self.featurizer.lookback
+        candidates = sum(len(smoother.variances) for smoother in self.featurizer.smoothers)
+        built = candidates * lookback.near * (lookback.near + 2 * lookback.horizon)
+        built += sum(len(totals.covariance) * totals.n_paths for totals in self.totals) * len(
+            self.grid.levels
+        )
+        return 4 * built + memory_of(self)
+
+    def predict(
+        self,
+        panel: Panel,
+        series: Indexes,
+        origins: Indexes,
+        levels: Sequence[float],
+        horizon: int,
+        totals: bool = False,
+    ) -> ForecastArrays:
+        """Forecast `horizon` steps of each window; an origin is the first step forecast in its series.
+
+        Of the origin's step and later ones, only known covariates and the calendar are read.
+        """
+        count, targets = len(series), len(self.blends)
+        mean, quantiles = (
+            np.empty((count, horizon, targets)),
+            np.empty((count, horizon, targets, len(levels))),
+        )
+        sums, clipped = np.empty((count, targets, len(levels))), False
+        for target, (low, high) in enumerate(panel.bounds):
+            profile = self.featurizer.profiles[target]
+            for start in range(0, count, self.featurizer.chunk):
+                chunk = slice(start, start + self.featurizer.chunk)
+                on_grid = self.grid_quantiles(panel, series[chunk], origins[chunk], target)[:, :horizon]
+                medians, inside = on_grid[..., self.grid.middle], on_grid.clip(low, high)
+                clipped |= bool((medians > high).any() or ((medians < low).any() and not profile.sparse))
+                mean[chunk, :, target] = (inside @ self.grid.mean).clip(low, high)
+                quantiles[chunk, :, target] = _served(
+                    on_grid @ self.grid.at_levels(levels), profile, low, high
+                )
+                if totals:
+                    read = self.totals[target].quantiles(inside, np.array(levels))
+                    sums[chunk, target] = _served(read, profile, horizon * low, horizon * high)
+        if not totals:
+            return ForecastArrays(mean, quantiles, clipped=clipped)
+        return ForecastArrays(mean, quantiles, mean.sum(1), sums, clipped)
+
+    def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
+        """[windows, horizon, grid levels] in the target's unit, before bounds. Takes one chunk of windows."""
+        windows = self.featurizer.read(panel, series, origins, target)
+        by_part = {name: part.quantiles(windows.inputs) for name, part in self.parts.items()}
+        return np.sort(windows.value_of(self.blends[target].quantiles(by_part)), axis=-1)
+
+
+def _served(quantiles: Floats, profile: TargetProfile, low: float, high: float) -> Floats:
+    return np.asarray(np.maximum.accumulate(profile.snap(quantiles), axis=-1).clip(low, high))

@@ -1,0 +1,107 @@
+"""Each series' last rows, as a version stores them, and laying newer rows over them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.arrays import Flags
+from leadtime_models.data.names import find_names
+from leadtime_models.series.arrays import Indexes, runs
+from leadtime_models.series.data.frame import SeriesFrame, Spans
+from leadtime_models.series.data.placing import Placed, Sorted, place
+
+
+@dataclass(frozen=True)
+class Overlay:
+    frame: SeriesFrame
+    placed: Placed
+    stored: Indexes  # [series]: its place in the stored history, or -1
+    uncovered: Flags  # [rows of the frame]: steps of history that neither the table nor the store has
+    withheld: Flags  # [series]: its earlier stored rows were kept private
+
+
+@dataclass(frozen=True)
+class StoredHistory:
+    frame: SeriesFrame
+    began: Indexes  # [series]: the tick of its first row in the dataset, which may no longer be stored
+
+    @classmethod
+    def tail_of(cls, frame: SeriesFrame, steps: int) -> StoredHistory:
+        whole = cls(frame, frame.spans.firsts)
+        return replace(whole, frame=whole.recent(np.arange(len(frame.spans.ids)), steps, ahead=0))
+
+    @property
+    def nbytes(self) -> int:
+        per_series = 250  # its id as Python objects, and its span
+        cells = [*self.frame.steps.values(), self.frame.static]
+        return sum(part.nbytes for part in cells) + per_series * len(self.began)
+
+    def verify(self) -> None:
+        frame, layout, spans = self.frame, self.frame.layout, self.frame.spans
+        parts = (self.began, spans.codes, spans.alignments, spans.firsts, spans.lasts, *spans.ids.columns)
+        if any(np.shape(part) != (layout.n_series,) for part in parts) or len(spans.ids) != layout.n_series:
+            raise ValueError("the stored series do not match their count")
+        if len(spans.ids.columns) != len(layout.id_columns) or spans.lengths.min() < 1 or frame.ahead:
+            raise ValueError("the stored series do not match their ids")
+        if not np.array_equal(spans.codes, np.arange(1, layout.n_series + 1)):
+            raise ValueError("the stored series are not numbered in order")
+        layout.static.check(frame.static, layout.n_series)
+        for role, columns in layout.by_step.items():
+            columns.check(frame.steps[role], int(spans.lengths.sum()))
+
+    def recent(self, series: Indexes, steps: int, ahead: int) -> SeriesFrame:
+        """The last steps of some stored series."""
+        spans = self.frame.spans.take(series)
+        spans = replace(spans, firsts=np.maximum(spans.firsts, spans.lasts + 1 - steps))
+        frame = SeriesFrame.blank(self.frame.layout, spans, ahead)
+        frame.copy_from(self.frame, np.arange(len(series)), series)
+        return frame
+
+    def overlay(
+        self, table: pa.Table, rows: Sorted, context: int, whole: bool = False, private: bool = False
+    ) -> Overlay:
+        """The table's series, each up to its last row there, with stored rows where the table has none.
+
+        They reach `context` steps back from that row, or with `whole` from the table's first. With
+        `private`, stored rows are left out wherever the answer would give them away.
+        """
+        layout, known = self.frame.layout, self.frame.spans
+        stored = known.ids.find(rows.ids.keys)
+        seen = stored >= 0
+        alignments = known.alignments[stored]
+        if not seen.all():
+            alignments = np.where(seen, alignments, layout.grid.alignments(rows.times, rows.offsets))
+        placed = place(rows, layout.clock, layout.grid, alignments)
+        withheld = seen & private
+        if withheld.any() and not whole:
+            withheld &= self._rewinds(table, placed, stored)
+        used = seen & ~withheld
+        began = np.where(used, np.minimum(self.began[stored], placed.first_ticks), placed.first_ticks)
+        firsts = np.maximum(began, (placed.first_ticks if whole else placed.last_ticks + 1) - context)
+        spans = Spans(rows.ids, stored + 1, alignments, firsts, placed.last_ticks)
+        rows_given = len(rows.times) + int(np.minimum(known.lengths[stored[used]], context).sum())
+        frame = SeriesFrame.blank(layout, spans, layout.horizon, rows_given)
+
+        uncovered = np.ones(len(frame.targets), bool)
+        uncovered[runs(frame.offsets[1:] - frame.ahead, np.full(len(seen), frame.ahead))] = False
+        uncovered[frame.copy_from(self.frame, np.flatnonzero(used), stored[used])] = False
+        uncovered[frame.fill(table, placed)] = False
+        frame.static[np.flatnonzero(withheld)] = self.frame.static[stored[withheld]]
+        static = layout.static.names
+        if seen.all():
+            found = find_names(static, table.column_names)
+            static = [name for name, column in zip(static, found, strict=True) if column is not None]
+        frame.fill_static(table, placed, static)
+        return Overlay(frame, placed, stored, uncovered, withheld & (self.began[stored] < placed.first_ticks))
+
+    def _rewinds(self, table: pa.Table, placed: Placed, stored: Indexes) -> Flags:
+        """Series whose rows end or blank out the stored ones early: a forecast would echo those before."""
+        empty = np.isnan(self.frame.layout.targets.read(table, placed.order).numbers)
+        ticks = np.where(empty, np.iinfo(np.int64).min, placed.ticks[:, None])
+        last_values = np.maximum.reduceat(ticks, placed.offsets[:-1]).min(axis=1)
+        ends = self.frame.spans.lasts[stored]
+        rewinds: Flags = (placed.first_ticks <= ends) & (last_values < ends)
+        return rewinds

@@ -1,0 +1,119 @@
+"""Which series each row belongs to, and finding a series again by its id."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leadtime_models.data.names import select
+from leadtime_models.data.types import label, labels, one_array
+from leadtime_models.errors import InputError
+from leadtime_models.series.arrays import Indexes, distinct
+
+Key = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Ids:
+    """One id a series, as it was sent. A table with no id columns is one series."""
+
+    columns: list[pa.Array]
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 1
+
+    @cached_property
+    def keys(self) -> list[Key]:
+        return list(zip(*(labels(column).to_pylist() for column in self.columns), strict=True)) or [()]
+
+    @cached_property
+    def _places(self) -> dict[Key, int]:
+        return {key: place for place, key in enumerate(self.keys)}
+
+    def find(self, keys: Sequence[Key]) -> Indexes:
+        """Each key's place, or -1."""
+        return np.fromiter((self._places.get(key, -1) for key in keys), np.int64, len(keys))
+
+    def take(self, places: Indexes) -> Ids:
+        indices = pa.array(places)
+        return Ids([column.take(indices) for column in self.columns])
+
+    def search(self, text: str) -> Indexes:
+        """The places of the ids that contain the text, in any case."""
+        found = np.full(len(self), not text)
+        for column in self.columns if text else []:
+            found |= pc.match_substring(labels(column), text, ignore_case=True).to_numpy(zero_copy_only=False)
+        return np.flatnonzero(found)
+
+    def values(self) -> list[list[Any]]:
+        return [list(id_) for id_ in zip(*(column.to_pylist() for column in self.columns), strict=True)] or [
+            []
+        ]
+
+    def name(self, place: int | np.integer) -> str:
+        """For a message."""
+        return describe(self.keys[place])
+
+
+def describe(key: Key) -> str:
+    return "series " + "/".join(repr(part[:80]) for part in key) if key else "the series"
+
+
+def keys_of(wanted: Sequence[Any], columns: Sequence[str]) -> list[Key]:
+    """The `series` member of a request: ids, or lists of ids where there are several id columns."""
+    if not columns:
+        raise InputError(
+            "This version was trained on one series, with no id. Leave `series` out.", ("series",)
+        )
+    keys = [tuple(map(label, id_ if isinstance(id_, list | tuple) else [id_])) for id_ in wanted]
+    if not keys or any(len(key) != len(columns) for key in keys):
+        example = f"[{', '.join(columns)}]" if len(columns) > 1 else columns[0]
+        raise InputError(f"`series` must be a list of one or more ids: [{example}, ...].", ("series",))
+    return list(dict.fromkeys(keys))
+
+
+def group_rows(table: pa.Table, names: Sequence[str]) -> tuple[Ids, Indexes]:
+    """The table's ids in sorted order, so that row order never matters, and each row's place among them."""
+    series = np.zeros(table.num_rows, np.int64)
+    columns: list[pa.Array] = []
+    for name, column in zip(names, select(table, names).columns, strict=True):
+        values, codes = _sorted_codes(one_array(column), name)
+        if not columns:
+            columns, series = [values], codes
+            continue
+        pairs, series = distinct(series * len(values) + codes)
+        columns = [
+            *(earlier.take(pairs // len(values)) for earlier in columns),
+            values.take(pairs % len(values)),
+        ]
+    return Ids(columns), series
+
+
+def _sorted_codes(column: pa.Array, name: str) -> tuple[pa.Array, Indexes]:
+    empty = column.is_null(nan_is_null=True)
+    if empty.true_count:
+        row = pc.index(empty, True).as_py()
+        raise InputError(
+            f"Series column {name!r} is empty in row {row + 1}. Give every row an id.", ("series",)
+        )
+    coded = column.dictionary_encode()
+    indices = coded.indices.to_numpy()
+    # A dictionary that came with the table may hold unused or repeated values.
+    used = np.flatnonzero(np.bincount(indices))
+    values = coded.dictionary.take(used)
+    if not (
+        pa.types.is_integer(values.type)
+        or pa.types.is_boolean(values.type)
+        or pa.types.is_float64(values.type)
+    ):
+        values = labels(values)
+    ordered = values.unique().sort()
+    places = np.zeros(len(coded.dictionary), np.int64)
+    places[used] = pc.index_in(values, ordered).to_numpy()
+    return ordered, places[indices]

@@ -1,0 +1,160 @@
+"""Turning places in a panel into windows: scale each, smooth it, then gather its features by their tags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leadtime_models.presets import FeatureSettings
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.features.covariates import Covariates
+from leadtime_models.series.features.formulas import Features, Named, of_known, of_past, squash
+from leadtime_models.series.features.lookback import Lookback
+from leadtime_models.series.features.windows import WindowInputs, Windows, history_rows
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.smoothing.process import Context, Smoother
+from leadtime_models.series.smoothing.regressors import regressors_of
+from leadtime_models.series.smoothing.warping import TargetProfile, level_and_spread
+
+_CHUNK_CELLS = 100_000  # windows x steps of history that are read at once
+
+Block = tuple[list[str], Floats]  # features side by side along the last axis, and their names
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    lookback: Lookback
+    covariates: Covariates
+    profiles: list[TargetProfile]  # for each target
+    smoothers: list[Smoother]
+    settings: FeatureSettings
+
+    @property
+    def chunk(self) -> int:
+        width = 1 + (self.covariates.known.width + self.covariates.past.width + len(self.profiles)) // 32
+        return max(_CHUNK_CELLS // (width * (self.lookback.near + self.lookback.horizon)), 1)
+
+    def read(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Windows:
+        source = _Source(self, panel, series, origins, target)
+        step_names, steps = _gather(source, self.settings.by_step)
+        window_names, summary = _gather(source, self.settings.by_window)
+        features = source.features
+        codes = [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
+        dates = panel.calendar.codes[source.times, self.covariates.dates].astype(np.int64)
+        inputs = WindowInputs(
+            steps, dates, summary, features.recent(self.settings.most_recent), np.column_stack(codes)
+        )
+        return Windows(
+            inputs, source.warp, features.smoothed, features.history.seen.sum(1), step_names + window_names
+        )
+
+
+class _Source:
+    """Some windows of one target, smoothed. Each method gives the features of one tag."""
+
+    def __init__(
+        self, featurizer: Featurizer, panel: Panel, series: Indexes, origins: Indexes, target: int
+    ) -> None:
+        self._panel, self._series, self._origins, self._profiles = panel, series, origins, featurizer.profiles
+        self._lookback = lookback = featurizer.lookback
+        self._covariates = covariates = featurizer.covariates
+        self._smoother = smoother = featurizer.smoothers[target]
+        self._profile = profile = featurizer.profiles[target]
+        self._targets = panel.history(series, origins, lookback.context)
+        self._values = self._targets[:, -lookback.near :, target]
+        self.warp = profile.warp(self._values)
+        self._warped = self.warp.apply(self._targets[..., target])
+        rows = history_rows(panel, series, origins, lookback.near, lookback.horizon)
+        self.times = panel.time_index[rows[:, lookback.near :, None]]
+        self._known = offered = covariates.read_known(panel, series, rows)
+        if (smoother.regressors[:, 0] >= offered.shape[2]).any():
+            offered = np.concatenate([offered, covariates.read_slow_waves(panel, rows)], 2)
+        regressors = regressors_of(offered, smoother.regressors, smoother.settings.slow_steps)
+        typical = self.warp.apply(np.full((len(series), 1), profile.typical))
+        history = Context.of(self._warped[:, -lookback.near :], regressors, typical)
+        self.features = Features(lookback, history, smoother.forecast(history))
+
+    def lags(self) -> list[Block]:
+        return _each(self.features.of_target())
+
+    def far_season(self) -> list[Block]:
+        return _each(self.features.of_far_season(self._warped[:, ::-1]))
+
+    def lead(self) -> list[Block]:
+        return _each(self.features.of_steps())
+
+    def known(self) -> list[Block]:
+        if not self._known.shape[2]:
+            return []
+        by_suffix = of_known(self._lookback, self._known, self._smoother.main_filter)
+        return _by_column(self._covariates.known_names(self._panel), by_suffix)
+
+    def waves(self) -> list[Block]:
+        calendar, waves = self._panel.calendar, self._covariates.waves
+        return [([calendar.number_names[wave] for wave in waves], calendar.numbers[self.times, waves])]
+
+    def changes(self) -> list[Block]:
+        return [([name], column) for name, column in self.features.of_window().items()]
+
+    def scale(self) -> list[Block]:
+        features, profile, stretch = self.features, self._profile, self._lookback.stretch
+        level = features.level(stretch)
+        noise, named = features.noise * self.warp.slope(level), {}
+        if self._lookback.many:  # these change slowly, so in a few series they would merely tell the date
+            named["noise"] = np.log(features.noise / self._smoother.usual_noise)
+            named["level over noise"] = 0.5 * np.arcsinh(self.warp.undo(level) / noise) - 1
+        if profile.sparse:
+            sold = np.abs(self._values[:, ::-1]) > 0
+            named["size"] = np.log(noise / profile.least_spread)
+            named["share above 0"] = 3 * sold.sum(1, keepdims=True) / features.history.lengths[:, None]
+            named["recent share above 0"] = 3 * sold[:, :stretch].mean(1, keepdims=True)
+            quiet = np.where(sold.any(1), sold.argmax(1), features.history.lengths)
+            named["steps at 0"] = np.log1p(quiet[:, None]) - 1
+        elif any(other.sparse for other in self._profiles):
+            named |= dict.fromkeys(["size", "share above 0", "recent share above 0", "steps at 0"], 0 * level)
+        return [([name], column) for name, column in named.items()]
+
+    def past(self) -> list[Block]:
+        """Of the last steps of the past-only columns and, where there are several, of every target."""
+        panel, series, steps = self._panel, self._series, min(4 * self._lookback.stretch, self._lookback.near)
+        past = self._covariates.read_past(panel, series, history_rows(panel, series, self._origins, steps))
+        names = self._covariates.past.names(panel.past)
+        if len(self._profiles) > 1:
+            level, spread, _ = level_and_spread(self._targets[:, -steps:])
+            scaled = (self._targets[:, -steps:] - level) / (spread + 1e-6 * np.abs(level) + 1e-30)
+            past = np.concatenate([past, np.nan_to_num(scaled)], 2, dtype=np.float32)
+            names += [f"target {number + 1}" for number in range(len(self._profiles))]
+        return _by_column(names, of_past(self._lookback, past)) if names else []
+
+    def static(self) -> list[Block]:
+        return [
+            (list(self._panel.static.number_names), self._covariates.read_static(self._panel, self._series))
+        ]
+
+
+_BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
+    "lags": _Source.lags,
+    "far_season": _Source.far_season,
+    "lead": _Source.lead,
+    "known": _Source.known,
+    "waves": _Source.waves,
+    "changes": _Source.changes,
+    "scale": _Source.scale,
+    "past": _Source.past,
+    "static": _Source.static,
+}
+
+
+def _gather(source: _Source, tags: Sequence[str]) -> Block:
+    names, arrays = zip(*(block for tag in tags for block in _BY_TAG[tag](source)), strict=True)
+    return [name for some in names for name in some], squash(np.concatenate(arrays, -1, dtype=np.float32))
+
+
+def _each(named: Named) -> list[Block]:
+    return [([name], feature[..., None]) for name, feature in named.items()]
+
+
+def _by_column(columns: list[str], by_suffix: Named) -> list[Block]:
+    return [([column + suffix for column in columns], block) for suffix, block in by_suffix.items()]

@@ -1,0 +1,182 @@
+"""What the learners see of a window: all of it relative to the smoother, and free of units.
+
+Stored models rely on these formulas. To change one, add another under a new tag in `featurizer.py`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.features.lookback import Lookback
+from leadtime_models.series.smoothing.process import Context, Smoothed
+
+Named = dict[str, Floats]
+
+
+def squash(values: Floats) -> Floats:
+    """Leaves ordinary values nearly as they are, and tames outliers."""
+    return np.asarray(2 * np.arcsinh(0.5 * values))
+
+
+@dataclass
+class Features:
+    """Arrays of history are newest first."""
+
+    lookback: Lookback
+    history: Context
+    smoothed: Smoothed
+
+    @cached_property
+    def base(self) -> Floats:
+        """The smoother's forecast without the covariates' effect, to compare with the adjusted history."""
+        return self.smoothed.mean - self.smoothed.effect
+
+    @cached_property
+    def noise(self) -> Floats:
+        return self.smoothed.spread[:, :1]
+
+    @cached_property
+    def sums(self) -> Floats:
+        return np.cumsum(self.smoothed.adjusted, 1)
+
+    def level(self, steps: int) -> Floats:
+        """[windows, 1]: the mean of the last steps, or of as many as there are."""
+        counts = np.minimum(self.history.lengths, steps)
+        return np.asarray(self.sums[np.arange(len(counts)), counts - 1] / counts, np.float32)[:, None]
+
+    @cached_property
+    def changes(self) -> Floats:
+        """Each step's change from a season before, in units of the window's noise."""
+        season, adjusted = self.lookback.season, self.smoothed.adjusted
+        steps = min(max(3 * season, 12), self.lookback.near - season)
+        changes = adjusted[:, :steps] - adjusted[:, season : season + steps]
+        return squash(changes * self.history.inside[:, season : season + steps] / self.noise)
+
+    def of_target(self) -> Named:
+        """[windows, horizon] each: earlier values and levels, as distances from the smoother's forecast."""
+        lookback, base, adjusted = self.lookback, self.base, self.smoothed.adjusted
+        level, seen = self.level(lookback.stretch), self.history.seen
+        distances = {"last value": adjusted[:, :1] - base, "recent level": level - base}
+        distances["slower level"] = self.level(3 * lookback.stretch) - level
+        if lookback.many:
+            distances["long-run level"] = self.level(lookback.near) - level
+        distances["step change"] = base - np.concatenate([adjusted[:, :1], base[:, :-1]], 1)
+        for period in lookback.periods or [1]:
+            cycles = range(1, min(lookback.near // period, 3) + 1) if period > 1 else (2, 3, 4)
+            matches = []
+            for cycle in cycles:
+                ages = lookback.ages(period, cycle)
+                matches.append((adjusted[:, ages] - base) * seen[:, ages])
+                distances[f"{cycle * period} steps back"] = matches[-1]
+            if len(matches) == 3:
+                low, high = np.minimum(*matches[:2]), np.maximum(*matches[:2])
+                distances[f"median of {period}-step cycles"] = np.clip(matches[2], low, high)
+        distances["covariates' effect"] = self.smoothed.effect
+        return {name: distance / self.smoothed.spread for name, distance in distances.items()}
+
+    def of_far_season(self, warped: Floats) -> Named:
+        """What happened over the same stretch a long season ago. Takes the whole context, with its gaps."""
+        lookback, spread = self.lookback, self.smoothed.spread
+        if not lookback.far_cycles:
+            return {}
+        seen = ~np.isnan(warped)
+        start = np.zeros((len(warped), 1), np.float32)
+        sums, counts = (np.cumsum(np.hstack([start, a]), 1) for a in (np.where(seen, warped, 0), seen))
+
+        def mean(first: Indexes, steps: int) -> Floats:
+            first = first.clip(0, lookback.context - steps)
+            count = counts[:, first + steps] - counts[:, first]
+            return np.where(
+                count > 0, (sums[:, first + steps] - sums[:, first]) / np.maximum(count, 1), np.nan
+            )
+
+        cycles, width = np.arange(1, lookback.far_cycles + 1)[:, None], lookback.stretch
+        ages = np.stack([lookback.ages(lookback.far_period, cycle) for cycle in cycles[:, 0]])
+        origins, now = cycles * lookback.far_period, np.zeros((1, 1), np.int64)
+        around, month = mean(ages - width // 2, width), mean(ages - 3 * width // 2, 3 * width)
+        recent = mean(now, width)
+        distances = {
+            "long season's detail": warped[:, ages] - around,
+            "long season's turn": around - mean(origins, width),
+            "long season's slow turn": month - mean(origins, 4 * width),
+            "long season's level": month - recent,
+        }
+        return {name: _mean_of_cycles(distance) / spread for name, distance in distances.items()}
+
+    def of_window(self) -> Named:
+        """[windows, 1] each: how the last steps went, and what kind of series this is."""
+        changes, season, history = self.changes, self.lookback.season, self.history
+        adjusted, sizes = self.smoothed.adjusted, np.abs(self.changes)
+        stretch = self.lookback.stretch
+        named = {f"change {age + 1} back": changes[:, age : age + 1] for age in range(3)}
+        named["mean change"] = changes[:, :stretch].mean(1, keepdims=True)
+        named["slow mean change"] = changes.mean(1, keepdims=True)
+        named["last move"] = (adjusted[:, :1] - adjusted[:, 1:2]) / self.noise
+        named["unrest"] = np.log(sizes[:, : max(season // 2, 4)].mean(1, keepdims=True) + 0.2)
+        named["slow unrest"] = np.log(sizes.mean(1, keepdims=True) + 0.2)
+        named["highest"] = (
+            0.5 * (adjusted[:, : 2 * stretch].max(1, keepdims=True) - self.level(stretch)) / self.noise
+        )
+        named["lowest"] = (
+            0.5 * (adjusted[:, : 2 * stretch].min(1, keepdims=True) - self.level(stretch)) / self.noise
+        )
+        named["recent gaps"] = 1 - history.seen[:, :stretch].mean(1, keepdims=True)
+        if self.lookback.many:
+            named["shortness"] = np.minimum(2 * stretch / history.lengths[:, None], 2)
+        return named
+
+    def of_steps(self) -> Named:
+        """[windows, horizon] each: how far ahead a step is."""
+        spread = self.smoothed.spread
+        ahead = np.broadcast_to(np.arange(spread.shape[1], dtype=np.float32), spread.shape)
+        return {
+            "step": 2 * ahead / spread.shape[1] - 1,
+            "first steps": 2 / (1 + ahead),
+            "spread": np.log(spread / self.noise),
+        }
+
+    def recent(self, most: int) -> Floats:
+        """[windows, steps, 2], oldest first: the history about its level, and its changes."""
+        steps = min(self.changes.shape[1], most)
+        about = (self.smoothed.adjusted[:, :steps] - self.level(self.lookback.stretch)) * self.history.seen[
+            :, :steps
+        ]
+        about /= np.abs(about).mean(1, keepdims=True) + self.noise
+        return np.stack([squash(about), self.changes[:, :steps]], 2, dtype=np.float32)[:, ::-1]
+
+
+def _mean_of_cycles(values: Floats) -> Floats:
+    seen = ~np.isnan(values)
+    return np.asarray(np.where(seen, values, 0).sum(1) / np.maximum(seen.sum(1), 1))
+
+
+def of_known(lookback: Lookback, known: Floats, main_filter: Floats) -> dict[str, Floats]:
+    """[windows, horizon, columns] each. A step sees no later one, so a shorter horizon changes nothing."""
+    near, span = lookback.near, max(lookback.season // 4, 3)
+    sums = np.cumsum(known[:, near - span - 1 : -1], 1)
+    named = {"": known[:, near:], " a step before": known[:, near - 1 : -1]}
+    named[" lately"] = (sums[:, span:] - sums[:, :-span]) / span
+    for period in lookback.periods:
+        named[f" change over {period} steps"] = (
+            known[:, near:] - known[:, near - 1 - lookback.ages(period, 1)]
+        )
+    # The smoother carries a column's past effect forward, as it would carry the column itself.
+    expected = np.ascontiguousarray(main_filter[::-1].T) @ known[:, :near]
+    return named | {
+        " surprise": known[:, near:] - expected - (1 - main_filter.sum(0))[:, None] * known[:, near - 1, None]
+    }
+
+
+def of_past(lookback: Lookback, past: Floats) -> dict[str, Floats]:
+    """[windows, columns] each, from [windows, steps, columns], oldest first."""
+    recent = past[:, -lookback.stretch :].mean(1)
+    return {
+        " last": past[:, -1] - recent,
+        " change": past[:, -1] - past[:, -1 - lookback.season],
+        " move": past[:, -1] - past[:, -2],
+        " level": recent - past.mean(1),
+    }

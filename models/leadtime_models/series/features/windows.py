@@ -1,0 +1,62 @@
+"""Windows of a panel, as the parts see them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from leadtime_models.arrays import Integers
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.smoothing.process import Smoothed
+from leadtime_models.series.smoothing.warping import Warp
+
+
+@dataclass(frozen=True)
+class WindowInputs:
+    """What every kind of learner is given. Each predicts the smoother's error, in units of its spread."""
+
+    steps: Floats  # [windows, horizon, features]
+    dates: Indexes  # [windows, horizon, calendar categories]
+    summary: Floats  # [windows, features]
+    recent: Floats  # [windows, steps, channels], oldest first
+    codes: Indexes  # [windows, categories]: the target, the series, then static ones; 0 is unknown
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, windows: Integers | slice) -> WindowInputs:
+        return WindowInputs(*(getattr(self, part.name)[windows] for part in fields(self)))
+
+    def every_cell(self) -> tuple[Indexes, Indexes]:
+        """The window and the step of each."""
+        horizon = self.steps.shape[1]
+        return np.divmod(np.arange(len(self) * horizon), horizon)
+
+    @classmethod
+    def join(cls, pieces: list[WindowInputs]) -> WindowInputs:
+        return cls(*(np.concatenate([getattr(piece, part.name) for piece in pieces]) for part in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Windows:
+    inputs: WindowInputs
+    warp: Warp
+    smoothed: Smoothed
+    counts: Indexes  # [windows]: values in the history, as far as it is read in full
+    names: list[str]  # of the step features, then the summary's
+
+    def error_of(self, values: Floats) -> Floats:
+        """From the target's unit to the learners', for [windows, horizon]."""
+        return np.asarray((self.warp.apply(values) - self.smoothed.mean) / self.smoothed.spread)
+
+    def value_of(self, errors: Floats) -> Floats:
+        """From the learners' unit to the target's, for [windows, horizon, levels]."""
+        return self.warp.undo(self.smoothed.mean[..., None] + self.smoothed.spread[..., None] * errors)
+
+
+def history_rows(panel: Panel, series: Indexes, origins: Indexes, before: int, after: int = 0) -> Indexes:
+    """The rows around each origin. A series' first row stands in for the steps before it began."""
+    steps = np.maximum(origins[:, None] + np.arange(-before, after), 0)
+    return np.asarray(panel.offsets[series][:, None] + steps)

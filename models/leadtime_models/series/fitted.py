@@ -1,0 +1,42 @@
+"""What a trained series model holds. `SeriesModel` adds what it does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from leadtime_models.data.types import ColumnType, Feature
+from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.report import Report
+from leadtime_models.series.blend.forecaster import Forecaster
+from leadtime_models.series.data.history import StoredHistory
+from leadtime_models.series.data.ids import Ids
+from leadtime_models.series.data.layout import SeriesLayout
+from leadtime_models.series.drift import CovariateDrift
+
+
+@dataclass(repr=False, eq=False)
+class FittedSeries:
+    spec: TrainingSpec
+    report: Report
+    features: list[Feature]
+    column_types: dict[str, ColumnType]  # every column that it may be sent
+    forecaster: Forecaster
+    stored: StoredHistory
+    drift: CovariateDrift
+    trained_until: int  # time keys
+    data_end: int
+    reading: dict[str, Any] = field(default_factory=dict)  # how the training file was spelt; the service's
+
+    @property
+    def targets(self) -> list[str]:
+        return self.spec.targets
+
+    @property
+    def layout(self) -> SeriesLayout:
+        return self.stored.frame.layout
+
+    @property
+    def ids(self) -> Ids:
+        """Of the series that it trained on."""
+        return self.stored.frame.spans.ids

@@ -1,0 +1,136 @@
+"""The series network, for NumPy and torch alike. Its members run side by side along the first axis.
+
+An encoder sums up each window. A small decoder, shared by the steps, turns that and each step's own features
+into quantiles that are in order by construction, as in MQ-RNN (Wen et al. 2017). With its last layers at
+zero, it repeats the smoother.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from leadtime_models import presets
+from leadtime_models.arrays import Numeric, library_of
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.features.windows import WindowInputs
+from leadtime_models.series.parts.network.encoders import WindowEncoder
+from leadtime_models.series.parts.network.layers import Drop, Weights, affine, keep_all, layer, silu
+from leadtime_models.series.parts.part import Part
+from leadtime_models.series.quantiles import QuantileGrid
+
+
+@dataclass(frozen=True)
+class CodeSizes:
+    """Where each category's values lie in the table of embeddings, and each date's among the flags."""
+
+    code_sizes: Indexes
+    date_sizes: Indexes
+
+    def flat(self, inputs: WindowInputs) -> tuple[Floats, Floats, Floats, Indexes]:
+        """The network's inputs: steps, summary, recent steps and rows of the table of embeddings."""
+        flags = np.zeros((*inputs.dates.shape[:2], self.date_sizes.sum()), np.float32)
+        np.put_along_axis(flags, inputs.dates + np.cumsum(self.date_sizes) - self.date_sizes, 1, 2)
+        codes = np.where(inputs.codes < self.code_sizes, inputs.codes, 0)
+        steps = np.concatenate([inputs.steps, flags], 2)
+        summary = np.concatenate([inputs.summary, flags[:, 0]], 1)
+        return steps, summary, inputs.recent, codes + self.first_rows
+
+    @property
+    def first_rows(self) -> Indexes:
+        return np.cumsum(self.code_sizes) - self.code_sizes
+
+
+def initial_weights(
+    encoder: WindowEncoder, sizes: CodeSizes, inputs: WindowInputs, levels: int, random: np.random.Generator
+) -> Weights:
+    """One member's."""
+    steps, summary, recent, codes = sizes.flat(inputs.take(slice(1)))
+    (horizon, features), preset = steps.shape[1:], presets.SeriesNetwork
+    decoder = preset.decoder_width
+    summary_width = summary.shape[1] + codes.shape[1] * preset.embedding_width
+    weights = encoder.initial_weights(summary_width, recent.shape[1:], random)
+    weights["embeddings"] = np.zeros((sizes.code_sizes.sum(), preset.embedding_width))
+    weights |= layer("shared", encoder.width, 2 * decoder, random, gain=0.5)
+    weights |= layer("each", encoder.width, horizon * preset.step_width, random)
+    weights |= layer("local", features, decoder, random, bias=False)
+    weights |= layer("spread_each", preset.step_width, decoder, random, gain=0.3, bias=False)
+    weights |= layer("middle", decoder, decoder, random)
+    weights |= layer("head", decoder, levels + 1, random, gain=0, bias=encoder.head_intercept)
+    weights |= layer("direct", features, 1, random, gain=0, bias=False)
+    return weights
+
+
+@lru_cache(maxsize=8)
+def head_constants(grid: QuantileGrid) -> tuple[Floats, Floats]:
+    """These turn what the head gives (a median, a width and each gap) into quantiles."""
+    gaps = np.diff(grid.normal)
+    logs = np.zeros((len(grid.levels) + 1, len(gaps)), np.float32)
+    logs[1], logs[2:] = 1, np.eye(len(gaps))
+    gap, level = np.arange(len(gaps))[:, None], np.arange(len(grid.levels))
+    sums = gaps[:, None] * (1.0 * (gap < level) - (gap < grid.middle))
+    return logs, sums.astype(np.float32)
+
+
+def forward(
+    weights: Weights,
+    encoder: WindowEncoder,
+    flat: tuple[Any, ...],
+    constants: tuple[Any, ...],
+    drop: Drop = keep_all,
+) -> Numeric:
+    """Takes `CodeSizes.flat` with a first axis of members or 1; gives [members, windows, horizon, levels]."""
+    steps, summary, recent, rows = flat
+    library, members = library_of(steps), len(weights["embeddings"])
+    (windows, horizon), decoder = steps.shape[1:3], weights["middle"].shape[-1]
+    embedded = weights["embeddings"][library.arange(members)[:, None, None], rows].reshape(
+        members, windows, -1
+    )
+    summary = library.concatenate(
+        [library.broadcast_to(summary, (members, *summary.shape[1:])), embedded], -1
+    )
+    encoded = encoder.encode(
+        weights, summary, library.broadcast_to(recent, (members, *recent.shape[1:])), drop
+    )
+
+    cells = steps.reshape(len(steps), windows * horizon, -1)
+    each = affine(weights, "each", encoded).reshape(members, windows * horizon, -1)
+    local = affine(weights, "local", cells) + affine(weights, "spread_each", each)
+    shared = affine(weights, "shared", encoded)[:, :, None]
+    local = local.reshape(members, windows, horizon, decoder)
+    hidden = silu(local * (1 + shared[..., :decoder]) + shared[..., decoder:]).reshape(members, -1, decoder)
+    head = affine(weights, "head", hidden + silu(affine(weights, "middle", hidden)))
+
+    logs, sums = constants
+    median = head[..., :1] + 0.3 * affine(weights, "direct", cells)
+    quantiles = median + library.exp((head @ logs).clip(-8, 4)) @ sums
+    return quantiles.reshape(members, windows, horizon, -1)
+
+
+@dataclass(frozen=True)
+class SeriesNetwork(Part):
+    tag = "network"
+
+    grid: QuantileGrid
+    encoder: WindowEncoder
+    sizes: CodeSizes
+    weights: Weights
+
+    def quantiles(self, inputs: WindowInputs) -> Floats:
+        """[windows, horizon, levels]: the members' mean."""
+        return self.quantiles_of_flat(self.sizes.flat(inputs))
+
+    def quantiles_of_flat(self, flat: tuple[Floats, ...]) -> Floats:
+        flat = tuple(array[None] for array in flat)
+        return np.asarray(forward(self.weights, self.encoder, flat, head_constants(self.grid)).mean(0))
+
+    def joined(self, other: SeriesNetwork) -> SeriesNetwork:
+        weights = {name: np.concatenate([mine, other.weights[name]]) for name, mine in self.weights.items()}
+        return replace(self, weights=weights)
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(array.size for array in self.weights.values())

@@ -1,0 +1,242 @@
+"""The smoother: a Gaussian process of level, damped trend, seasons and covariates (Roberts et al. 2013).
+
+Each candidate is one choice of how fast those parts change. A window weighs the candidates by how well they
+explain its own history, so every series gets its own smoothing with no fit of its own. Histories are handled
+newest first: the leading rows of a Cholesky factor are then the factor of any shorter history.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack, matmul_toeplitz, toeplitz
+
+from leadtime_models.presets import SmoothingSettings
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.smoothing.kernels import Kernel, by_lag_of
+
+
+@dataclass(frozen=True)
+class Context:
+    """Windows newest first, with gaps filled from their neighbours and the newest value taken off."""
+
+    values: Floats  # [windows, steps]
+    newest: Floats  # [windows, 1]
+    seen: NDArray[np.bool_]  # [windows, steps]
+    inside: NDArray[np.bool_]  # [windows, steps]: back to the oldest value seen
+    lengths: Indexes  # [windows]
+    covariates: Floats  # [covariates, windows, steps], filled and shifted as the values are
+    ahead: Floats  # [covariates, windows, horizon], shifted likewise
+
+    @classmethod
+    def of(cls, warped: Floats, columns: Floats, if_empty: Floats | float = 0.0) -> Context:
+        """Takes oldest first: [windows, steps] and [covariates, windows, steps + horizon]."""
+        steps = warped.shape[1]
+        seen = ~np.isnan(warped)
+        oldest = seen.argmax(1)[:, None]
+        places = np.maximum.accumulate(np.where(seen, np.arange(steps), oldest), 1)[:, ::-1]
+        windows = np.arange(len(warped))[:, None]
+        values = np.where(seen.any(1, keepdims=True), warped[windows, places], if_empty)
+        before = columns[:, windows, places] if not seen.all() else columns[:, :, steps - 1 :: -1]
+        lengths = steps - oldest[:, 0]
+        inside = np.arange(steps) < lengths[:, None]
+        newest, shift = values[:, :1], before[:, :, :1]
+        ahead = columns[:, :, steps:] - shift
+        return cls(values - newest, newest, seen[:, ::-1], inside, lengths, before - shift, ahead)
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """[windows]: how many values are left to judge by, once one has set the level."""
+        return np.asarray(np.maximum(self.seen.sum(1) - 1, 0), np.float32)
+
+
+@dataclass(frozen=True)
+class Factors:
+    whiten: Floats  # [candidates, steps, steps]: history @ this gives independent unit errors
+    gain: Floats  # [candidates, steps, horizon]: errors @ this gives the forecast
+    variance: Floats  # [candidates, steps, horizon]: of the forecast, by the history's length less one
+    log_spread: Floats  # [candidates, steps]: likewise, half the log determinant
+
+
+def whitening(by_lag: Floats, steps: int) -> Floats:
+    """The inverse of the lower Cholesky factor of the covariance of `steps` values."""
+    covariance = toeplitz(by_lag[:steps])
+    covariance.flat[:: steps + 1] += 1e-10 * covariance[0, 0]
+    lower, _ = lapack.dpotrf(covariance, lower=True, overwrite_a=True)
+    return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
+
+
+def factorise(by_lag: Floats, steps: int) -> Factors:
+    """Takes each candidate's covariance by lag, [candidates, steps + horizon]."""
+    whiten = np.stack([whitening(one, steps) for one in by_lag])
+    apart = np.arange(steps)[:, None] + np.arange(1, by_lag.shape[1] - steps + 1)
+    gain = whiten @ by_lag[:, apart]
+    variance = np.maximum(by_lag[:, :1, None] - np.cumsum(gain**2, 1), 1e-6)
+    logs = -np.log(np.diagonal(whiten, axis1=1, axis2=2))
+    arrays = whiten.transpose(0, 2, 1), gain, variance, np.cumsum(logs, 1) - logs[:, :1]
+    # Denormal numbers would slow every product that follows.
+    return Factors(*(np.ascontiguousarray(np.where(np.abs(a) < 1e-12, 0, a), np.float32) for a in arrays))
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Each window's own coefficients for the covariates, shrunk towards those of all windows.
+
+    Coefficients are in units of the window's errors before the regression, so that series can share them.
+    """
+
+    usual: Floats  # [covariates]
+    precision: Floats  # [covariates]: how little they differ between windows
+
+    def solve(self, gram: Floats, moment: Floats) -> Floats:
+        pulled = moment + self.precision * self.usual
+        return np.linalg.solve(gram + np.diag(self.precision), pulled[..., None])[..., 0]
+
+
+def regression_terms(
+    history: Context, whiten: Floats, settings: SmoothingSettings
+) -> tuple[Floats, Floats, Floats]:
+    """The normal equations of each window after whitening, and the unit that they are in."""
+    errors = history.values @ whiten * history.inside
+    design = (history.covariates @ whiten * history.inside).transpose(1, 0, 2)
+    unit = np.sqrt((errors**2).sum(1) / np.maximum(history.degrees, 1))[:, None] + settings.least_noise
+    return design @ design.transpose(0, 2, 1), (design @ errors[..., None])[..., 0] / unit, unit
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    mean: Floats  # [windows, horizon]
+    spread: Floats  # [windows, horizon]: the standard deviation of its error
+    effect: Floats  # [windows, horizon]: the covariates' part of the mean
+    adjusted: Floats  # [windows, steps]: the history, newest first, filled and less the covariates' part
+
+
+@dataclass(frozen=True)
+class Smoother:
+    steps: int
+    horizon: int
+    kernels: list[Kernel]
+    variances: Floats  # [candidates, kernels]; the first candidate suits the series as a whole
+    regressors: Indexes  # [regressors, 2]: a known column, and its form
+    regression: Regression
+    usual_noise: float
+    noise_floor: float
+    settings: SmoothingSettings
+
+    @cached_property
+    def by_lag(self) -> Floats:
+        return np.asarray(
+            self.variances @ by_lag_of(self.kernels, self.steps + self.horizon) + self.settings.level_variance
+        )
+
+    @cached_property
+    def factors(self) -> Factors:
+        return factorise(self.by_lag, self.steps)
+
+    @cached_property
+    def main_filter(self) -> Floats:
+        """[steps, horizon]: the first candidate's forecast as weights on a full history."""
+        return np.asarray(self.factors.whiten[0] @ self.factors.gain[0])
+
+    def forecast(self, history: Context) -> Smoothed:
+        factors, degrees, prior = self.factors, history.degrees, self.settings.noise_prior_steps
+        values, effect = self.without_covariates(history)
+        tamed = (
+            values if self.noise_floor else tame_outliers(values, history, factors.whiten[0], self.settings)
+        )
+        errors, squares, weights = self.explain(tamed - tamed[:, :1], history)
+        # With few values, a window's own errors say little about its noise.
+        noises = np.exp(
+            (degrees * 0.5 * np.log(squares) + prior * np.log(self.usual_noise)) / (degrees + prior)
+        )
+        noises = np.hypot(noises, self.noise_floor)
+        means = errors @ factors.gain
+        mean = np.einsum("cw,cwh->wh", weights, means)
+        variances = noises[..., None] ** 2 * factors.variance[:, history.lengths - 1] + (means - mean) ** 2
+        stale = history.seen.argmax(1)[:, None] / np.arange(2, self.horizon + 2)
+        spread = np.sqrt(np.einsum("cw,cwh->wh", weights, variances) * (1 + np.log1p(stale)))
+        return Smoothed(
+            mean=history.newest + tamed[:, :1] + mean + effect,
+            spread=spread.astype(np.float32),
+            effect=effect,
+            adjusted=history.newest + values,
+        )
+
+    def without_covariates(self, history: Context) -> tuple[Floats, Floats]:
+        """The history less the covariates' effect, with its gaps filled, and that effect ahead."""
+        values, whiten = history.values, self.factors.whiten[0]
+        effect = np.zeros((len(values), self.horizon), np.float32)
+        if len(history.covariates):
+            gram, moment, unit = regression_terms(history, whiten, self.settings)
+            coefficients = (self.regression.solve(gram, moment) * unit).astype(np.float32)
+            values = values - np.einsum("wk,kws->ws", coefficients, history.covariates)
+            effect = np.einsum("wk,kwh->wh", coefficients, history.ahead)
+        return fill_gaps(values, history, whiten, self.settings.fill_rounds), effect
+
+    def explain(self, values: Floats, history: Context) -> tuple[Floats, Floats, Floats]:
+        """Each candidate's errors [candidates, windows, steps], their mean square, and its weight."""
+        errors, settings = values @ self.factors.whiten, self.settings
+        if not history.inside.all():
+            errors *= history.inside
+        squares = (
+            np.einsum("cws,cws->cw", errors, errors) / np.maximum(history.degrees, 1)
+            + settings.least_noise**2
+        )
+        log_spread = self.factors.log_spread[:, history.lengths - 1] / np.maximum(history.lengths - 1, 1)
+        evidence = -settings.tempering * history.degrees * (0.5 * np.log(squares) + log_spread)
+        weights = np.exp(np.maximum(evidence - evidence.max(0), -30)).astype(np.float32)
+        return errors, squares, weights / weights.sum(0)
+
+    def error_covariance(self, mixes: Floats) -> Floats:
+        """Of mixes [mixes, horizon] of the first candidate's errors, each scaled to a variance of 1."""
+        by_lag = self.by_lag[0]
+        apart = np.arange(self.steps)[:, None] + np.arange(1, self.horizon + 1)
+        gain = whitening(self.by_lag[0], self.steps) @ by_lag[apart]
+        scaled = mixes.T / np.sqrt(by_lag[0] - (gain**2).sum(0))[:, None]
+        explained = gain @ scaled
+        return np.asarray(
+            scaled.T @ matmul_toeplitz(by_lag[: self.horizon], scaled) - explained.T @ explained
+        )
+
+
+def fill_gaps(values: Floats, history: Context, whiten: Floats, rounds: int) -> Floats:
+    """Move each gap towards its most likely value given the rest of its window, by conjugate gradients."""
+    gaps = history.inside & ~history.seen
+    rows = np.flatnonzero(gaps.any(1))
+    if not len(rows):
+        return values
+    gaps, inside, filled = gaps[rows], history.inside[rows], values[rows]
+
+    def slope(at: Floats) -> Floats:
+        return np.asarray((at @ whiten * inside) @ whiten.T * gaps)
+
+    residual = -slope(filled)
+    direction, size = residual, (residual**2).sum(1, keepdims=True)
+    for _ in range(rounds):
+        change = slope(direction)
+        length = size / ((direction * change).sum(1, keepdims=True) + 1e-12)
+        filled, residual = filled + length * direction, residual - length * change
+        size, before = (residual**2).sum(1, keepdims=True), size
+        direction = residual + size / (before + 1e-12) * direction
+    values = values.copy()
+    values[rows] = filled
+    return values
+
+
+def tame_outliers(values: Floats, history: Context, whiten: Floats, settings: SmoothingSettings) -> Floats:
+    """Pull in each value that lies far from what the rest of its window suggests for it."""
+    precision = np.einsum("ij,ij->i", whiten, whiten)
+    degrees = np.maximum(history.degrees, 1)[:, None]
+    for _ in range(settings.outlier_rounds):
+        scores = (values @ whiten * history.inside) @ whiten.T / np.sqrt(precision)
+        sizes = np.abs(scores)
+        limit = settings.outlier * sizes.sum(1, keepdims=True) / degrees
+        # An outlier makes its neighbours look odd too, so only the oddest of them is moved.
+        oddest = np.ones(sizes.shape, bool)
+        oddest[:, 1:] = sizes[:, 1:] >= sizes[:, :-1]
+        oddest[:, :-1] &= sizes[:, :-1] >= sizes[:, 1:]
+        values = values - oddest * (scores - scores.clip(-limit, limit)) / np.sqrt(precision)
+    return values

@@ -1,0 +1,135 @@
+"""Each window's own scale: straight, log-like for multiplicative data, or squashed for spiky data.
+
+The smoother works on that scale, which makes it a warped Gaussian process (Snelson et al. 2003).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from leadtime_models.presets import WarpSettings
+from leadtime_models.series.arrays import Floats
+
+Shape = Literal["straight", "root", "log", "spiky"]
+
+
+@dataclass(frozen=True)
+class Warp:
+    """z = gain * asinh((y - centre) / width). It keeps order, so quantiles pass through it unchanged.
+
+    Well beyond the window's own values it goes on straight, so that no trend or tail can explode.
+    """
+
+    centre: Floats  # [windows, 1]
+    width: Floats
+    gain: float
+    limit: Floats  # of (y - centre) / width
+
+    @classmethod
+    def around(cls, history: Floats, centre: Floats, width: Floats, gain: float, headroom: float) -> Warp:
+        farthest = np.fmax.reduce(np.abs(history - centre), 1, keepdims=True, initial=0)
+        return cls(centre, width, gain, headroom * farthest / width + headroom)
+
+    def apply(self, values: Floats) -> Floats:
+        scaled = (values - self.centre) / self.width
+        inside = scaled.clip(-self.limit, self.limit)
+        warped = np.arcsinh(inside) + (scaled - inside) / np.hypot(1, self.limit)
+        return np.asarray(self.gain * warped, np.float32)
+
+    def undo(self, warped: Floats) -> Floats:
+        """Takes [windows, ...]."""
+        flat = warped.reshape(len(warped), -1) / self.gain
+        inside = self._inside(flat)
+        scaled = np.sinh(inside) + (flat - inside) * np.hypot(1, self.limit)
+        return np.reshape(self.centre + self.width * scaled, warped.shape)
+
+    def slope(self, warped: Floats) -> Floats:
+        """Units of the target for each unit of z."""
+        return np.asarray(self.width / self.gain * np.cosh(self._inside(warped / self.gain)))
+
+    def _inside(self, warped: Floats) -> Floats:
+        limit = np.arcsinh(self.limit)
+        return warped.clip(-limit, limit)
+
+
+@dataclass(frozen=True)
+class TargetProfile:
+    """What a target looked like in training."""
+
+    shape: Shape
+    typical: float  # stands in for the level of a window with no value at all
+    least_spread: float  # the spread of the quieter series
+    relative_spread: float  # the usual spread, as a share of the level
+    sparse: bool  # often exactly 0
+    whole: bool  # only whole numbers
+    settings: WarpSettings
+
+    def warp(self, history: Floats) -> Warp:
+        """Takes [windows, steps] with NaN gaps."""
+        level, spread, count = level_and_spread(history, self.typical)
+        settings, around = self.settings, partial(Warp.around, history, headroom=self.settings.headroom)
+        if self.sparse:
+            spread = spread + settings.sparse_spread * self.least_spread
+        else:
+            # A few values say little about the spread, so the usual one makes up for them.
+            usual = np.where(level == 0, self.least_spread, self.relative_spread * np.abs(level))
+            spread = spread + usual / np.maximum(count, 1) ** 2
+        if self.shape == "straight":
+            return around(level, settings.straight * spread, settings.straight)
+        if self.shape == "spiky":
+            # Medians, or the spikes would set the very scale that is to tame them.
+            centre = np.where(count > 0, _median(history, count), level)
+            deviation = np.nan_to_num(_median(np.abs(history - centre), count))
+            return around(
+                centre,
+                settings.spiky_deviations * deviation + settings.spiky_spread * spread,
+                settings.spiky_gain,
+            )
+        size = np.abs(level) + spread
+        offset = settings.log_offset if self.shape == "log" else settings.root_offset
+        return around(-offset * size, settings.log_offset * size, 1.0)
+
+    def snap(self, quantiles: Floats) -> Floats:
+        """Where 0 is common, a quantile just beside it would shut it out of the interval."""
+        if not self.sparse:
+            return quantiles
+        if self.whole:
+            return quantiles.round() + 0.0
+        return np.where(np.abs(quantiles) < self.settings.near_zero * self.least_spread, 0, quantiles)
+
+
+def level_and_spread(values: Floats, fallback: float = 0.0) -> tuple[Floats, Floats, Floats]:
+    """The mean, mean absolute deviation and count of the values along axis 1, which is kept."""
+    seen = ~np.isnan(values)
+    count = seen.sum(1, keepdims=True)
+    divisor = np.maximum(count, 1)
+    level = np.where(seen, values, 0).sum(1, keepdims=True, dtype=np.float64) / divisor
+    level[count == 0] = fallback
+    spread = np.where(seen, np.abs(values - level), 0).sum(1, keepdims=True) / divisor
+    return level, spread, count
+
+
+def _median(values: Floats, count: Floats) -> Floats:
+    """Sorting puts NaN last, and is many times faster than `nanmedian`."""
+    return np.take_along_axis(np.sort(values, 1), count // 2, 1).astype(np.float64)
+
+
+def profile_of(histories: Floats) -> TargetProfile:
+    """Takes a sample of training windows, [windows, steps]; the shape is chosen later."""
+    level, spread, _ = level_and_spread(histories)
+    values = histories[~np.isnan(histories)]
+    varied = spread > 0
+    relative = spread[varied] / np.maximum(np.abs(level[varied]), spread[varied])
+    return TargetProfile(
+        shape="straight",
+        typical=float(np.median(values)) if len(values) else 0.0,
+        least_spread=float(np.quantile(spread[varied], 0.25)) if varied.any() else 1e-6,
+        relative_spread=float(np.median(relative)) if varied.any() else 1e-3,
+        sparse=bool(len(values) and np.mean(values == 0) > 0.2),
+        whole=bool(np.all(values == np.round(values))),
+        settings=WarpSettings(),
+    )

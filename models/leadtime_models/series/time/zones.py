@@ -1,0 +1,61 @@
+"""Between instants and what the wall clock of a time zone reads. Both are microseconds since 1970."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+
+from leadtime_models.errors import InputError
+from leadtime_models.series.arrays import Indexes, distinct
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NEVER = np.iinfo(np.int64).min  # NaT: a reading that the clock skipped
+
+
+def check_zone(zone: str) -> None:
+    if re.fullmatch(r"[+-]([01]\d|2[0-3]):[0-5]\d", zone):
+        return
+    try:
+        ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        message = f"`timezone` {zone[:80]!r} is not a time zone. Use an IANA name such as Europe/Berlin."
+        raise InputError(message, ("timezone",)) from None
+
+
+def to_wall(instants: Indexes, zone: str) -> Indexes:
+    found, places = distinct(instants)
+    readings = _index(found).tz_localize("UTC").tz_convert(zone).tz_localize(None)
+    return readings.to_numpy().view(np.int64)[places]
+
+
+def to_instants(readings: Indexes, zone: str, first: bool = True, skipped_is_never: bool = False) -> Indexes:
+    """Of a reading that the clock showed twice, the first or the second time."""
+    found, places = distinct(readings)
+    instants = _index(found).tz_localize(
+        zone, ambiguous=np.full(len(found), first), nonexistent="NaT" if skipped_is_never else "shift_forward"
+    )
+    return instants.tz_convert(None).to_numpy().view(np.int64)[places]
+
+
+def to_instants_in_order(readings: Indexes, zone: str, series: Indexes) -> Indexes:
+    """A reading that one series has twice at a clock change is both instants, in the rows' own direction."""
+    instants = to_instants(readings, zone, skipped_is_never=True)
+    later = to_instants(readings, zone, first=False, skipped_is_never=True)
+    rows = np.flatnonzero(instants != later)
+    if len(rows):
+        rows = rows[::-1] if readings[0] > readings[-1] else rows
+        rows = rows[np.lexsort((readings[rows], series[rows]))]
+        repeats = rows[1:][(np.diff(readings[rows]) == 0) & (np.diff(series[rows]) == 0)]
+        instants[repeats] = later[repeats]
+    return instants
+
+
+def _index(times: Indexes) -> pd.DatetimeIndex:
+    import pandas as pd
+
+    return pd.DatetimeIndex(times.view("datetime64[us]"))

@@ -1,0 +1,77 @@
+"""Filling in a series spec, and refusing early whatever is bound to fail."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from leadtime_models.errors import InputError, listing
+from leadtime_models.series.arrays import runs
+from leadtime_models.series.data.prepare import Prepared, prepare
+from leadtime_models.spec import Spec
+
+
+def resolve_series(spec: Spec, table: pa.Table) -> Prepared:
+    """`leadtime_models.resolve` has already bound the columns' names."""
+    if both := [name for name in spec.known_future if name in spec.static]:
+        raise InputError(
+            f"{listing(both)} is in both known_future and static. Remove it from one.", ("static",)
+        )
+    if not table.num_rows:
+        raise InputError("The table has no rows.", ("table",))
+    prepared = prepare(table, _with_training_defaults(spec))
+    _check_targets(prepared)
+    return prepared
+
+
+def _check_targets(prepared: Prepared) -> None:
+    panel, split = prepared.panel, prepared.split
+    rows = runs(panel.offsets[:-1], split.train_ends)
+    counted = ~np.isnan(panel.targets[rows])
+    if panel.weights is not None:
+        counted &= panel.weights[rows, None] > 0
+        if not panel.weights[panel.rows_ahead(split.series, split.origins, panel.horizon)].any():
+            raise InputError("Every validation row has a weight of 0. Hold out other times.", ("validation",))
+    for name, cells in zip(prepared.spec.targets, counted.T, strict=True):
+        if not cells.any():
+            raise InputError(
+                f"Target {name!r} has no value in any training row that counts. "
+                "Hold out fewer rows, or leave it out.",
+                ("target",),
+            )
+
+
+def _with_training_defaults(spec: Spec) -> Spec:
+    """Also refuses what the kind cannot honour on series."""
+    kind = spec.estimator
+    if spec.training.penalties:
+        raise InputError(
+            "A series model cannot honour penalties. Leave them out, or leave out `horizon` to train a "
+            "table model.",
+            ("training", "penalties"),
+        )
+    if kind.output_range is not None:
+        raise InputError(
+            "A series model's head_activation must be 'identity'. Use `bounds` to confine its forecasts.",
+            ("estimator", "head_activation"),
+        )
+    spec = spec.model_copy(
+        update={"training": spec.training.with_defaults(kind.series_defaults(spec), kind.kind)}
+    )
+    _check_loss(spec)
+    return spec
+
+
+def _check_loss(spec: Spec) -> None:
+    kind, loss, name = spec.estimator.kind, spec.loss, spec.loss.model_dump()["kind"]
+    honoured = spec.estimator.series_losses
+    if name in honoured and loss.level in (None, 0.5):
+        return
+    problem = f"On series, kind {kind!r} cannot honour this {name!r} loss. It takes {listing(honoured)}"
+    if loss.level is None:
+        raise InputError(f"{problem}. Leave `loss` out.", ("training", "loss"))
+    raise InputError(
+        f"{problem}, and learns every quantile at once. Leave `loss` out, and ask the forecast for the "
+        f"quantile {loss.level:.4g}.",
+        ("training", "loss"),
+    )

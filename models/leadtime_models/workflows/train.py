@@ -1,0 +1,50 @@
+"""Training a model of either family."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from leadtime_models.data.rows import as_table
+from leadtime_models.families import Model
+from leadtime_models.monitor import Monitor, Silent
+from leadtime_models.series.data.prepare import Prepared
+from leadtime_models.series.training import train_series
+from leadtime_models.spec import Spec
+from leadtime_models.table.training import train_table
+from leadtime_models.workflows.resolve import resolve_with_panel
+
+_CELLS_A_THREAD = 500_000  # on less of a table, LightGBM's threads would mostly wait for each other
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model  # what is served
+    held_out: Model  # its weights never trained on the validation rows; the same model if there was no refit
+    prepared: Prepared | None = None  # a series model's table, as it was laid out
+
+
+def train(
+    table: Any,
+    spec: Spec | dict[str, Any],
+    monitor: Monitor | None = None,
+    threads: int | None = None,
+    prior: Model | None = None,
+) -> Trained:
+    """Train on an Arrow table or a DataFrame. `prior` is the model that `spec.prior_version` names."""
+    from leadtime_models.learners.loop import torch_threads  # imports torch
+
+    table = as_table(table)
+    monitor, threads = monitor or Silent(), threads or os.cpu_count() or 1
+    monitor.stage("preparing")
+    spec, prepared = resolve_with_panel(spec, table)
+    useful = min(threads, max(1, table.num_rows * table.num_columns // _CELLS_A_THREAD))
+    # NumPy's idle threads spin, and would take the cores from torch's and LightGBM's.
+    with torch_threads(threads), threadpool_limits(1, user_api="blas"):
+        if prepared is None:
+            return Trained(*train_table(table, spec, spec.estimator, monitor, useful, prior))
+
+        return Trained(*train_series(table, prepared, spec.estimator, monitor, useful), prepared)
