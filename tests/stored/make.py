@@ -15,7 +15,7 @@ from pathlib import Path
 from leadtime.auth.keys import adopt_environment_key
 from leadtime.db.engine import Database
 from leadtime.settings import Settings
-from leadtime_models.estimators import KINDS
+from leadtime_models.kinds import KINDS
 from tests.stored.record_cases import record_cases
 from tests.support.postgres import Cluster
 from tests.support.processes import Service

@@ -19,7 +19,7 @@ from leadtime.tables.columns import type_table
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable, ReadTable, shown
 from leadtime.tables.sources.guards import check_query, restrict, source_engine
-from leadtime_models.columns.types import label, labels
+from leadtime_models.data.types import label, labels
 from leadtime_models.errors import InputError, listing
 
 _BATCH_BYTES = 2**20  # as Arrow; Python's objects take about ten times that
