@@ -14,7 +14,10 @@ from leadtime_models.data.types import ColumnType, Feature, column_type, labels
 from leadtime_models.errors import InputError, listing
 from leadtime_models.options import as_list
 
-_NAMING_MEMBERS = ("target", "time", "series", "features", "categorical", "weight", "known_future", "static")
+_NAMING_MEMBERS = (
+    *("target", "time", "series", "features", "categorical"),
+    *("weight", "benchmark", "known_future", "static"),
+)
 _TIME_NAMES = {"date", "datetime", "time", "timestamp", "year"}
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE_LIKE = (
@@ -37,7 +40,7 @@ def assign_roles(spec: AnySpec, table: pa.Table) -> AnySpec:
             table.column_names[place]
             for place in bind_names(spec.extra_columns, table.column_names, ("training", "penalties"))
         ]
-        taken = {*spec.targets, *spec.time_columns, spec.weight, *extras}
+        taken = {*spec.targets, *spec.time_columns, spec.weight, *spec.benchmarks, *extras}
         spec = spec.model_copy(
             update={"features": [name for name in table.column_names if name not in taken]}
         )
@@ -64,6 +67,7 @@ def features_of(spec: DataSpec, table: pa.Table) -> list[Feature]:
 def column_types_of(spec: DataSpec, table: pa.Table, features: list[Feature]) -> dict[str, ColumnType]:
     others = [*spec.targets, *spec.time_columns, *([spec.weight] if spec.weight else [])]
     types = {name: column_type(table.schema.field(name).type) for name in others}
+    types |= dict.fromkeys(spec.benchmarks, "number")
     return types | dict(Feature(name, "category") for name in spec.series_columns) | dict(features)
 
 
@@ -80,17 +84,21 @@ def _bound(spec: DataSpec, member: str, table: pa.Table) -> Any:
 
 def _check_distinct(spec: DataSpec) -> None:
     """Series columns may also be features, and so may the time; no other column has two parts."""
-    pairs = [("target", other) for other in ("time", "series", "weight", "features")]
+    others = ("time", "series", "weight", "features")
+    pairs = [
+        ("target", "benchmark"),
+        *((first, other) for first in ("target", "benchmark") for other in others),
+    ]
     for first, second in (*pairs, ("time", "series"), ("time", "weight"), ("series", "weight")):
-        others = set(as_list(getattr(spec, second)))
-        if both := [name for name in as_list(getattr(spec, first)) if name in others]:
+        taken = set(as_list(getattr(spec, second)))
+        if both := [name for name in as_list(getattr(spec, first)) if name in taken]:
             raise InputError(
                 f"{listing(both)} is in both {first} and {second}. Remove it from one.", (second,)
             )
 
 
 def _only_time(spec: DataSpec, table: pa.Table) -> str | None:
-    taken = {*spec.targets, *spec.series_columns, spec.weight}
+    taken = {*spec.targets, *spec.series_columns, *spec.benchmarks, spec.weight}
     fields = [field for field in table.schema if field.name not in taken]
     times = [field.name for field in fields if pa.types.is_temporal(field.type)]
     if len(times) == 1:

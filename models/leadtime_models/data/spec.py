@@ -39,6 +39,15 @@ class DataSpec(Options):
     features: list[str] | None = Field(None, description="Input columns, in the order of positional rows.")
     categorical: list[str] = Field([], description="Number columns to treat as categories.")
     weight: str | None = Field(None, description="A column of row weights.")
+    benchmark: Names | None = Field(
+        None, description="A column with somebody else's forecast of the target; one for each target."
+    )
+    target_span: int | None = Field(
+        None,
+        ge=1,
+        le=1_000_000,
+        description="Table models: the target covers this many times from its row on.",
+    )
     horizon: int | None = Field(None, ge=1, description="Steps ahead. With it, the model is a series model.")
     known_future: list[str] = Field([], description="Series models: features known in advance.")
     static: list[str] = Field([], description="Series models: features that are constant in each series.")
@@ -62,6 +71,17 @@ class DataSpec(Options):
         if low is not None and high is not None and low >= high:
             raise ValueError("bounds must be [low, high], with low below high")
         return self
+
+    @model_validator(mode="after")
+    def _a_benchmark_for_each_target(self) -> Self:
+        if self.benchmark is not None and len(self.benchmarks) != len(self.targets):
+            raise ValueError("benchmark must name one column for each target, in the same order")
+        return self
+
+    @property
+    def benchmarks(self) -> list[str]:
+        """Empty, or one column for each target."""
+        return as_list(self.benchmark)
 
     @property
     def targets(self) -> list[str]:
