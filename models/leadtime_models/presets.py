@@ -142,3 +142,47 @@ class Totals:
     shared = 0.25  # the smoother knows nothing of its own faults, which last through the horizon
     prior_windows = 6.0  # the smoother's own correlation counts for this many validation windows
     most_windows = 60.0
+
+
+# Tables: what a prediction, its quantiles and its drift read. A fitted object holds a copy of each.
+
+LARGEST_NUMBER = 1e100  # as sent: its square is still finite
+LARGEST_INPUT = 1e6  # standard deviations: beyond any real input, and far below where float32 overflows
+LARGEST_LOGARITHM = 20.0  # of a network's output
+
+
+@dataclass(frozen=True)
+class SpreadSettings:
+    widest: float = 3.0  # inputs change a row's spread by at most e to this power
+    farthest_input: float = 3.0  # standard deviations, beyond which an input widens the band no more
+    flattening: float = 0.2  # how soon an input's effect levels off before that
+
+
+@dataclass(frozen=True)
+class DriftSettings:
+    most_rows: int = 10_000  # that are compared
+    empty_weight: float = 2.0  # of a change in the share of empty cells
+    unseen_weight: float = 2.0  # extra, of a category's new values: no season explains them
+    highest_score: float = 1e6
+
+
+# Tables: training
+
+
+class TableIntervals:
+    farthest_logit, logits = 14.0, 281  # quantiles are kept at even log-odds, so the tails get their share
+    training_rows, validation_rows = 2500, 4000  # more cost time in every job
+    rows_for_unknowns = 1000  # shared among the categories
+    stretches = 6  # of validation time, whose differences in bias widen the bands
+    most_columns, folds = 48, 4  # of the fit of the spread to the inputs
+    fewest_rows = 8
+    independent_rows = 200  # neighbours' errors are alike, so more rows than this are no more proof
+    zero_bins = 16  # of predictions, each with its own chance of a 0
+    fewest_zeros, least_zero_share = 10, 0.02
+
+
+class DriftLimits:
+    quantiles, common_values = 20, 20  # that describe a number and a category
+    rows_a_stretch = 256
+    margin, least_shift = 1.5, 0.1  # beyond training's own stretches: less alarms sooner, and more falsely
+    far_ranges = 3.0  # `out_of_range` is this many training ranges beyond the range's end

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leadtime_models.checkpoint.codec import Document
-from leadtime_models.checkpoint.format1_table import features_of_pairs
+from leadtime_models.checkpoint.format1_table import DRIFT, features_of_pairs
 
 _GRID = {"levels": [0.005, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.995]}
 _WARP = {
@@ -51,7 +51,7 @@ def convert_series(model: Document, arrays: dict[str, NDArray[Any]]) -> Document
         "features": features_of_pairs(model["features"]),
         "forecaster": _forecaster(_unpacked(model["forecaster"], arrays)),
         "stored": {"frame": frame, "began": stored["began"]},
-        "drift": watch | watch["own"],
+        "drift": watch | watch["own"] | {"reference": watch["reference"] | DRIFT},
     }
 
 

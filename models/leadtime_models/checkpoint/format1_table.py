@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from leadtime_models.checkpoint.codec import Document
+
+DRIFT = {"settings": {"most_rows": 10_000, "empty_weight": 2.0, "unseen_weight": 2.0, "highest_score": 1e6}}
+_SPREAD = {"widest": 3.0, "farthest_input": 3.0, "flattening": 0.2}
+_SCALER = {"limit": 1e6}
+_LINK = {"largest_logarithm": 20.0}
 
 
 def convert_table(model: Document) -> Document:
@@ -14,12 +21,23 @@ def convert_table(model: Document) -> Document:
         part |= part.pop("own")
     for additive in (intervals["spread"]["from_inputs"], baselines["linear"]):
         additive["effects"] = _listed(additive.get("effects", {}))
+    intervals["logits"] = np.linspace(-14, 14, 281)
+    intervals["spread"]["settings"] = _SPREAD
+    model["reference"] |= DRIFT
+    for holder in (model, model["predictor"], intervals["spread"], baselines):
+        _add_limits(holder)
     model["predictor"] = _predictor(model["predictor"], model["spec"]["estimator"])
     return model
 
 
 def features_of_pairs(pairs: list[list[str]]) -> Document:
     return [{"name": name, "type": type_} for name, type_ in pairs]
+
+
+def _add_limits(holder: Document) -> None:
+    for name, limits in (("scaler", _SCALER), ("units", _LINK)):
+        if name in holder:
+            holder[name] |= limits
 
 
 def _predictor(old: Document, options: dict[str, Any]) -> Document:
@@ -29,7 +47,7 @@ def _predictor(old: Document, options: dict[str, Any]) -> Document:
             name: {"networks": _networks, "linear": _linear, "trees": _trees}[name](old[name])
             for name in weights
         }
-        normalizer = old["frame"] | {"level": old["frame"]}
+        normalizer = old["frame"] | {"level": old["frame"], "largest_number": 1e100, "largest_input": 1e6}
         return {"tag": "ensemble", "normalizer": normalizer, "parts": parts, "weights": weights}
     if options["kind"] == "mlp":
         layers, bare = old["network"], {"bias": None, "projection": None}
@@ -45,11 +63,15 @@ def _predictor(old: Document, options: dict[str, Any]) -> Document:
 
 
 def _networks(old: Document) -> Document:
-    return old | old["rest"] | {"tag": "networks"}
+    networks = old | old["rest"] | _LINK | {"tag": "networks"}
+    networks["expansion"]["soft_limit"] = 3.0
+    return networks
 
 
 def _linear(old: Document) -> Document:
-    return old | old["line"] | {"tag": "linear", "effects": _listed(old["effects"])}
+    line = old | old["line"] | {"tag": "linear", "effects": _listed(old["effects"])}
+    _add_limits(line)
+    return line
 
 
 def _trees(old: Document) -> Document:

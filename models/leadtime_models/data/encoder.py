@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leadtime_models import presets
 from leadtime_models.arrays import Flags, Floats, Integers
 from leadtime_models.data.rows import Inputs, RawRows
 from leadtime_models.data.types import Feature, labels
@@ -16,8 +17,6 @@ from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import Notice
 
 Cells: TypeAlias = Sequence[str | None] | pa.Array | pa.ChunkedArray
-
-_FAR = 3.0  # an input is far outside when it is this many training ranges beyond the range's end
 
 
 class Vocabulary:
@@ -100,7 +99,8 @@ class Encoder:
     @classmethod
     def fit(cls, features: list[Feature], levels: list[list[str]], inputs: Inputs) -> "Encoder":
         low, high = np.fmin.reduce(inputs.numbers, 0), np.fmax.reduce(inputs.numbers, 0)
-        usual = np.array([low - _FAR * (high - low), high + _FAR * (high - low)])
+        margin = presets.DriftLimits.far_ranges * (high - low)
+        usual = np.array([low - margin, high + margin])
         free = np.isnan(low) | np.array(
             [type_ == "time" for _, type_ in features if type_ != "category"], bool
         )

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.arrays import Floats
 
-_LIMIT = 1e6  # standard deviations: beyond any real input, and far below where float32 overflows
 _CHUNK = 4096
 
 
@@ -15,6 +15,7 @@ class Scaler:
     centre: Floats
     factor: Floats  # 0 for a column that was constant, so that a later change in it has no effect
     fill: Floats  # what an empty cell becomes, after scaling: the column's mean
+    limit: float  # of a scaled value
 
     @classmethod
     def fit(cls, numbers: Floats, centred: bool = True) -> "Scaler":
@@ -22,7 +23,7 @@ class Scaler:
         centre = mean if centred else np.zeros_like(mean)
         size = spread if centred else np.hypot(mean, spread)
         factor = np.divide(1, size, out=np.zeros_like(size), where=size > 1e-300)
-        return cls(centre, factor, ((mean - centre) * factor).astype(np.float32))
+        return cls(centre, factor, ((mean - centre) * factor).astype(np.float32), presets.LARGEST_INPUT)
 
     def __call__(self, numbers: Floats, out: Floats | None = None) -> Floats:
         """float32 and finite. A long table goes in chunks, so that nothing else of its size is made."""
@@ -35,8 +36,8 @@ class Scaler:
         shifted *= self.factor
         scaled = shifted.astype(np.float32)
         flat = scaled.ravel("K")
-        if not flat.dot(flat) < _LIMIT**2:  # one pass finds both gaps and extremes
-            scaled = np.where(np.isnan(scaled), self.fill, scaled.clip(-_LIMIT, _LIMIT))
+        if not flat.dot(flat) < self.limit**2:  # one pass finds both gaps and extremes
+            scaled = np.where(np.isnan(scaled), self.fill, scaled.clip(-self.limit, self.limit))
         return scaled
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.arrays import Floats, Numeric, library_of
 from leadtime_models.data.examples import Examples
 from leadtime_models.learners.losses.base import BaseLoss
-
-_LARGEST_LOGARITHM = 20.0
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Units:
     centre: Floats  # [targets]
     scale: Floats
     logarithmic: bool = False
+    largest_logarithm: float = presets.LARGEST_LOGARITHM
 
     @classmethod
     def fit(cls, rows: Examples, loss: BaseLoss, centred: bool = True, rescaled: bool = True) -> Units:
@@ -40,7 +40,9 @@ class Units:
 
     def link(self, outputs: Numeric) -> Numeric:
         """A network's outputs as standard values."""
-        return library_of(outputs).exp(outputs.clip(max=_LARGEST_LOGARITHM)) if self.logarithmic else outputs
+        return (
+            library_of(outputs).exp(outputs.clip(max=self.largest_logarithm)) if self.logarithmic else outputs
+        )
 
     def to_target(self, outputs: Floats) -> Floats:
         """A network's outputs in the targets' own units."""

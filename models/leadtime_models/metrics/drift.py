@@ -8,16 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.arrays import Floats, Integers, spaced
 from leadtime_models.data.rows import Inputs
 from leadtime_models.report import Drift
 
-_LEVELS = (np.arange(20) + 0.5) / 20
-_COMMON = 20  # a category's other values are pooled
-_MOST_ROWS = 10_000
-_ROWS_A_STRETCH = 256
-_MARGIN = 1.5
-_LEAST_SHIFT = 0.1
+_PRESET = presets.DriftLimits
 
 
 @dataclass(frozen=True)
@@ -28,34 +24,37 @@ class Reference:
     quantiles: Floats  # [numbers, levels]
     scale: Floats  # [numbers]
     empty: Floats  # [numbers]: the share of empty cells
-    common: Integers  # [categories, _COMMON]: code 0, then the commonest codes, padded with -1
-    shares: Floats  # [categories, _COMMON + 1]: of those codes, and of the rest
+    common: Integers  # [categories, values]: code 0, then the commonest codes, padded with -1
+    shares: Floats  # [categories, values + 1]: of those codes, and of the rest
     lengths: Integers  # [stretches], ascending
     limits: Floats  # [stretches, features]: the distance that counts as drift for that many rows
+    settings: presets.DriftSettings
 
     @classmethod
     def fit(cls, names: list[str], inputs: Inputs) -> "Reference":
         """`inputs` are in time order."""
-        sample = inputs[spaced(len(inputs), _MOST_ROWS)]
-        quantiles, empty = _profile(sample.numbers.T)
-        common = np.array([_commonest(codes) for codes in sample.codes.T], np.int32).reshape(-1, _COMMON)
+        settings = presets.DriftSettings()
+        sample = inputs[spaced(len(inputs), settings.most_rows)]
+        quantiles, empty = _profile(sample.numbers.T, _PRESET.quantiles)
+        common = np.array([_commonest(codes) for codes in sample.codes.T], np.int32).reshape(
+            -1, _PRESET.common_values
+        )
         count = len(inputs)
         lengths = np.unique([max(count // 4 // 3**k, 1) for k in range(20)])
         scale, shares = _scale(sample.numbers, quantiles), _shares(sample.codes.T, common)
-        fitted = cls(
-            names, quantiles, scale, empty, common, shares, lengths, np.empty((len(lengths), len(names)))
-        )
+        limits = np.empty((len(lengths), len(names)))
+        fitted = cls(names, quantiles, scale, empty, common, shares, lengths, limits, settings)
         for place, length in enumerate(lengths):
             # Two lengths, since one may be a whole number of seasons and so look like the whole.
             farthest = np.maximum(
                 *(fitted._farthest(inputs, rows) for rows in (length, -(-7 * length // 10)))
             )
-            fitted.limits[place] = _MARGIN * farthest + _LEAST_SHIFT
+            fitted.limits[place] = _PRESET.margin * farthest + _PRESET.least_shift
         return fitted
 
     def _farthest(self, inputs: Inputs, length: int) -> Floats:
         """For each feature, the greatest distance of any stretch of this many rows."""
-        taken = spaced(length, _ROWS_A_STRETCH)
+        taken = spaced(length, _PRESET.rows_a_stretch)
         starts = np.linspace(0, len(inputs) - length, np.clip(768 // len(taken), 8, 64)).astype(int)
         stretches = inputs[starts[:, None] + taken]
         farthest: Floats = self._distances(
@@ -65,11 +64,11 @@ class Reference:
 
     def check(self, inputs: Inputs) -> list[Drift]:
         """Largest score first. A score is the feature's distance over its limit, so above 1 is drift."""
-        sample = inputs[spaced(len(inputs), _MOST_ROWS)]
+        sample = inputs[spaced(len(inputs), self.settings.most_rows)]
         place = max(int(np.searchsorted(self.lengths, len(inputs), "right")) - 1, 0)
         with np.errstate(all="ignore"):
             scores = self._distances(sample.numbers.T, sample.codes.T) / self.limits[place]
-        scores = np.nan_to_num(scores).clip(max=1e6).tolist()
+        scores = np.nan_to_num(scores).clip(max=self.settings.highest_score).tolist()
         found = [
             Drift(feature=name, score=s, drifted=s > 1) for name, s in zip(self.names, scores, strict=True)
         ]
@@ -77,18 +76,18 @@ class Reference:
 
     def _distances(self, numbers: Floats, codes: Integers) -> Floats:
         """[..., columns, rows] to [..., features]: Wasserstein's over the scale, or the shares' gap."""
-        quantiles, empty = _profile(numbers)
+        quantiles, empty = _profile(numbers, self.quantiles.shape[1])
         moved = np.nan_to_num(abs(quantiles - self.quantiles).mean(-1) / self.scale)
         gaps = abs(_shares(codes, self.common) - self.shares)
-        # New values count double: no season explains them.
-        return np.concatenate([moved + 2 * abs(empty - self.empty), gaps.sum(-1) + 2 * gaps[..., 0]], -1)
+        moved += self.settings.empty_weight * abs(empty - self.empty)
+        return np.concatenate([moved, gaps.sum(-1) + self.settings.unseen_weight * gaps[..., 0]], -1)
 
 
-def _profile(columns: Floats) -> tuple[Floats, Floats]:
-    """Along the last axis: the quantiles of what is not empty, and the share that is."""
+def _profile(columns: Floats, count: int) -> tuple[Floats, Floats]:
+    """Along the last axis: `count` quantiles of what is not empty, and the share that is."""
     ordered = np.sort(np.ascontiguousarray(columns), -1)  # NaN goes last
     present = ordered.shape[-1] - np.isnan(ordered).sum(-1)
-    places = (present[..., None] * _LEVELS).astype(int)
+    places = (present[..., None] * ((np.arange(count) + 0.5) / count)).astype(int)
     return np.take_along_axis(ordered, places, -1), 1 - present / ordered.shape[-1]
 
 
@@ -104,8 +103,8 @@ def _scale(numbers: Floats, quantiles: Floats) -> Floats:
 
 
 def _commonest(codes: Integers) -> Integers:
-    ranked = np.argsort(-np.bincount(codes)[1:], kind="stable")[: _COMMON - 1] + 1
-    padded: Integers = np.r_[0, ranked, np.full(_COMMON - 1 - len(ranked), -1)]
+    ranked = np.argsort(-np.bincount(codes)[1:], kind="stable")[: _PRESET.common_values - 1] + 1
+    padded: Integers = np.r_[0, ranked, np.full(_PRESET.common_values - 1 - len(ranked), -1)]
     return padded
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.arrays import Floats, Integers, Numeric, library_of, spaced
 from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.predictor import Predictor
@@ -27,6 +28,7 @@ class Expansion:
     ramp_shifts: Floats
     columns: Integers  # those that the networks see
     gappy: Integers  # those of them that had gaps in training
+    soft_limit: float = _SOFT_LIMIT
 
     @classmethod
     def fit(cls, numbers: Floats, columns: Integers, plain: Integers) -> Expansion:
@@ -56,7 +58,7 @@ class Expansion:
         ramps.clip(-0.5, 0.5, out=ramps)
         if len(self.columns) < numbers.shape[1]:
             numbers = numbers.take(self.columns, 1)
-        soft = numbers / np.sqrt(1 + numbers * numbers * _SOFT_LIMIT**-2)
+        soft = numbers / np.sqrt(1 + numbers * numbers * self.soft_limit**-2)
         return np.concatenate([ramps, soft, gaps.take(self.gappy, 1)], 1)
 
 
@@ -102,6 +104,7 @@ class Networks(Predictor):
     starts: Integers  # [categories]: where each category's codes start in the embeddings
     weights: NetworkWeights
     logarithmic: bool
+    largest_logarithm: float = presets.LARGEST_LOGARITHM
 
     def predict(self, inputs: Inputs) -> Floats:
         outputs = self.weights.outputs(self.expansion(inputs.numbers), inputs.codes + self.starts)
@@ -109,7 +112,7 @@ class Networks(Predictor):
 
     def mean(self, outputs: Floats) -> Floats:
         mean: Floats = np.add.reduce(outputs) / len(outputs)
-        return np.exp(mean.clip(max=20)) if self.logarithmic else mean
+        return np.exp(mean.clip(max=self.largest_logarithm)) if self.logarithmic else mean
 
     @property
     def n_parameters(self) -> int:

@@ -12,11 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.arrays import Flags, Floats, Integers
 from leadtime_models.data.rows import Inputs
-
-LARGEST_NUMBER = 1e100
-_LARGEST_INPUT = 1e6  # in robust standard deviations
 
 
 class Relative(NamedTuple):
@@ -74,6 +72,8 @@ class Normalizer:
     factor: Floats
     now: Floats  # [0 or 1]: the era of every row to come, if the parts take one; NaN if it is no help
     multiplies: bool  # the parts predict a ratio to the level, for losses that need a positive prediction
+    largest_number: float = presets.LARGEST_NUMBER
+    largest_input: float = presets.LARGEST_INPUT
 
     def __call__(self, inputs: Inputs, means: Floats | None = None) -> Relative:
         """Training rows bring their own `means`, which must not hold their own targets."""
@@ -82,7 +82,7 @@ class Normalizer:
         numbers *= self.factor
         if len(self.now):
             numbers = np.concatenate([numbers, self.now[None].repeat(len(numbers), 0)], 1)
-        scaled = numbers.clip(-_LARGEST_INPUT, _LARGEST_INPUT).astype(np.float32)
+        scaled = numbers.clip(-self.largest_input, self.largest_input).astype(np.float32)
         if self.multiplies:
             level, spread = np.zeros_like(level), np.maximum(level, self.level.floor)
         codes = self.places.take(inputs.codes + self.starts) if len(self.starts) else inputs.codes
@@ -98,10 +98,10 @@ class Normalizer:
     def unscaled(self, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """The parts' numbers (the columns, then a measure of each level), the level and the spread."""
         flat = columns.ravel("K")
-        if flat.dot(flat) < LARGEST_NUMBER**2:  # one pass finds both gaps and extremes
+        if flat.dot(flat) < self.largest_number**2:  # one pass finds both gaps and extremes
             level, spread, size = self.level(columns)
         else:
-            columns = columns.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+            columns = columns.clip(-self.largest_number, self.largest_number)
             level, spread, size = self.level(self.level.filled(columns))
             spread = np.where(self.level.blind(columns), self.level.blind_spread, spread)
         constants = np.zeros((len(columns), 2))

@@ -10,9 +10,10 @@ from leadtime_models.arrays import Floats, Integers, spaced
 from leadtime_models.data.examples import Examples
 from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.linear.group_means import most_frequent
+from leadtime_models.presets import LARGEST_NUMBER
 from leadtime_models.table.ensemble.anchors import anchor_strengths, fit_level, grows_with, medians
 from leadtime_models.table.ensemble.category_means import MOST_VALUES, category_means, wanted_means
-from leadtime_models.table.ensemble.normalizer import LARGEST_NUMBER, Normalizer, Relative
+from leadtime_models.table.ensemble.normalizer import Normalizer, Relative
 from leadtime_models.table.problem import TableProblem
 
 _ERAS = 6  # in the training rows
