@@ -1,13 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 PINS ?= constraints.txt
 INSTALL := $(BIN)/pip install --constraint $(PINS)
 
 # PyPI's torch for Linux brings gigabytes of CUDA libraries; without a GPU, prefer the makers' CPU build.
 TORCH_INDEX ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: run demo test accuracy lint install pins test-lowest
+.PHONY: run demo test test-fast accuracy lint install pins test-lowest
 
 run: $(VENV)/installed
 	$(BIN)/leadtime serve
@@ -18,7 +19,10 @@ demo: $(VENV)/installed
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(PYTEST) --numprocesses 3
+
+test-fast: $(VENV)/installed-dev
+	$(PYTEST) --numprocesses 2 -m "not slow"
 
 # Options go in ARGS, such as ARGS="--only series --seeds 5". ARGS=--help lists them.
 accuracy: $(VENV)/installed-accuracy

@@ -16,6 +16,24 @@ from tests.support.programs import missing
 from tests.support.sales import QUICK_SPEC, sales
 
 DATABASES = ["sqlite", "postgres"]
+# What makes a test `slow`: each of these starts processes that only it, or only its database, needs.
+SLOW_FIXTURES = {"postgres", "cluster", "start_service", "start_worker", "browser"}
+
+
+def is_end_to_end(item):
+    return "end_to_end" in item.path.relative_to(item.config.rootpath).parts
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        on_postgres = any(isinstance(value, str) and value == "postgres" for value in parameters)
+        if on_postgres or is_end_to_end(item) or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    yield
+    # The longest files go first, so that no process is left with one at the end while the others idle.
+    items.sort(key=lambda item: (not is_end_to_end(item), "faults" not in item.path.parent.name))
 
 
 @pytest.fixture(scope="session")

@@ -3,19 +3,11 @@
 from pathlib import Path
 
 import pytest
-from threadpoolctl import threadpool_limits
 
 import leadtime_models
 from tests.stored.recording import Recording
 
 RECORDINGS = sorted(Path(__file__).parent.glob("*/cases/*.zip"))
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """On inputs this small, more threads only spin."""
-    with threadpool_limits(1):
-        yield
 
 
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: f"{path.parents[1].name}-{path.stem}")

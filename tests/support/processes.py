@@ -21,10 +21,10 @@ def new_name():
 
 
 def environment(database_url, extra=None):
-    """This environment less its own LEADTIME_* settings, with one thread a process."""
+    """This environment less its own LEADTIME_* settings, with one thread for training."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("LEADTIME_")}
     settings = {"LEADTIME_DATABASE_URL": database_url, "LEADTIME_TRAIN_THREADS": "1"}
-    return inherited | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | settings | (extra or {})
+    return inherited | settings | (extra or {})
 
 
 def run_leadtime(database_url, *arguments, env=None, cwd=None):
