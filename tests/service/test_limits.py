@@ -6,7 +6,6 @@ import json
 import resource
 import socket
 import sys
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -21,7 +20,7 @@ from leadtime.jobs.admission import check_categories
 from leadtime.limits import Limits
 from leadtime.tables.formats import ARROW
 from leadtime_models import InputError, Spec, resolve
-from tests.service.tables.support import read, workbook
+from tests.service.tables.support import read, rewritten, workbook
 from tests.support.processes import Service
 from tests.support.sales import QUICK_SPEC, sales
 
@@ -86,14 +85,32 @@ def long_text_in_every_view():
 
 
 def long_text_in_every_cell():
-    with zipfile.ZipFile(io.BytesIO(workbook(S=[["x" * 30_000]]))) as source:
-        parts = {name: source.read(name) for name in source.namelist()}
     rows = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>0</v></c></row>' for n in range(1, 30_000))
-    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
-    parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'x' * 30_000}</t></si></sst>"
-    with zipfile.ZipFile(sink := io.BytesIO(), "w") as copy:
-        for name, content in parts.items():
-            copy.writestr(name, content)
+    return sheet_of(rows, strings=f"<si><t>{'x' * 30_000}</t></si>")
+
+
+def sheet_of(rows, after="", strings=""):
+    parts = {
+        "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{rows}</sheetData>{after}</worksheet>",
+        "xl/sharedStrings.xml": f"<sst>{strings}</sst>",
+    }
+    return rewritten(workbook(S=[["y"]]), lambda old: old.update(parts))
+
+
+def long_text_merged_over_every_row():
+    cell = '<row r="{0}"><c r="A{0}" t="inlineStr"><is><t>{1}</t></is></c></row>'
+    rows = cell.format(1, "note") + cell.format(2, "x" * 32_000) + cell.format(1_000_000, "x")
+    return sheet_of(rows, '<mergeCells><mergeCell ref="A2:A999999"/></mergeCells>')
+
+
+def far_cell_with_no_address():
+    return sheet_of(f'<row>{"<c><v>1</v></c>" * 4000}</row><row r="1000000"><c><v>1</v></c></row>')
+
+
+def long_text_stored_as_differences():
+    table = pa.concat_tables([pa.table({"note": ["x" * 30_000] * 100})] * 300)
+    how = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "write_statistics": False}
+    pq.write_table(table, sink := io.BytesIO(), **how)
     return sink.getvalue()
 
 
@@ -116,6 +133,11 @@ BOMBS = {
     "parquet text": (long_cell_in_every_row, "BODY_BYTES"),
     "arrow text": (long_text_in_every_view, "BODY_BYTES"),
     "xlsx text": (long_text_in_every_cell, "BODY_BYTES"),
+    "parquet differences": (long_text_stored_as_differences, "BODY_BYTES"),
+    "xlsx merge": (long_text_merged_over_every_row, "BODY_BYTES"),
+    "xlsx with no addresses": (far_cell_with_no_address, "SHEET_CELLS"),
+    "empty lists": (lambda: b'{"index":[' + b"[]," * 3_000_000 + b"[]]}", "JSON_BYTES"),
+    "empty lists in a cell": (lambda: b'{"data":[{"a":[' + b"[]," * 3_000_000 + b"[]]},{}]}", "JSON_BYTES"),
     "xlsx": (far_cell, "SHEET_CELLS"),
     "columns": (lambda: wide_header(6000), "COLUMNS"),
     "only commas": (lambda: b"," * 30_000_000, "COLUMNS"),
@@ -124,7 +146,7 @@ BOMBS = {
     "endless cell": (lambda: b'a,b\n1,"' + b"x" * 30_000_000, "CELL_LENGTH"),
     "sparse records": (
         lambda: json.dumps({"data": [{f"c{n % 4000}": 1} for n in range(100_000)]}).encode(),
-        "CELLS",
+        "JSON_BYTES",
     ),
 }
 

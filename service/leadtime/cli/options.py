@@ -40,13 +40,16 @@ def read_options(command: Command) -> Command:
     @click.option("--decimal", type=click.Choice(["comma", "point"]), help="How to read 1,234.")
     @click.option("--sheet", help="The workbook's sheet.")
     @click.option("--header-row", type=int, help="The row that names the columns.")
+    @click.option("--encoding", help="A CSV file's text encoding, such as windows-1250.")
     @click.option("--missing", multiple=True, help="A spelling of an empty cell, such as -200. Repeatable.")
     @click.option(
         "--type", multiple=True, metavar="COLUMN:TYPE", help="category, number or time. Repeatable."
     )
     @functools.wraps(command)
     def run(*positional: Any, **arguments: Any) -> None:
-        read = _given(arguments, "date_order", "decimal", "sheet", "header_row", "missing", "type")
+        read = _given(
+            arguments, "date_order", "decimal", "sheet", "header_row", "encoding", "missing", "type"
+        )
         command(*positional, read=read, **arguments)
 
     return run

@@ -14,11 +14,12 @@ if TYPE_CHECKING:
 
 
 class Datasets(Connection):
-    def upload(self, table: Rows, read: ReadOptions | None = None) -> shapes.Dataset:
-        """Store a table once, to train on it several times."""
+    def upload(self, table: Rows, read: ReadOptions | None = None, temporary: bool = False) -> shapes.Dataset:
+        """Store a table once, to train on it several times. A `temporary` one goes after a week, unless a
+        version needs it."""
         body = frames.table_body(table)
         dataset: shapes.Dataset = self._api.json(
-            "POST", "/v1/datasets", params=read, repeatable=False, **body
+            "POST", "/v1/datasets", params={**(read or {}), "temporary": temporary}, repeatable=False, **body
         )
         frames.warn(dataset["warnings"])
         return dataset

@@ -20,6 +20,7 @@ from leadtime.client.shapes import Notice
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 Rows: TypeAlias = "pd.DataFrame | Path | str"
 # Or what `upload` returned, a dataset's id, {"dataset": ID}, or {"source": NAME, "query": SQL}.
@@ -48,10 +49,36 @@ def _encode(rows: Rows) -> tuple[memoryview, str]:
         return memoryview(Path(rows).read_bytes()), media_type_of(str(rows).lower().removesuffix(".gz"))
     import pyarrow as pa
 
-    table, sink = pa.table(rows), pa.BufferOutputStream()
+    table, sink = _as_arrow(rows), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return memoryview(sink.getvalue()), ARROW
+
+
+def _as_arrow(frame: pd.DataFrame) -> pa.Table:
+    """A column of mixed types goes as text, so that it is a fault only if the service uses it."""
+    import pyarrow as pa
+
+    if hasattr(frame, "iloc"):  # polars' frames and Arrow's tables pass as they are
+        frame = frame.rename(columns=str)
+    try:
+        return pa.table(frame)
+    except (pa.ArrowException, OverflowError):
+        return pa.table(frame.apply(_as_text_if_mixed))
+
+
+def _as_text_if_mixed(column: pd.Series[Any]) -> pd.Series[Any]:
+    import pyarrow as pa
+
+    try:
+        pa.array(column)
+    except (pa.ArrowException, OverflowError):
+        return column.astype(object).map(_text, na_action="ignore")
+    return column
+
+
+def _text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def reference(table: Table | None) -> dict[str, Any] | None:

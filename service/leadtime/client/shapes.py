@@ -12,6 +12,7 @@ class ReadOptions(TypedDict, total=False):
     decimal: Literal["comma", "point"]
     sheet: str
     header_row: int
+    encoding: str
     missing: list[str]
     type: list[str]
 
@@ -64,6 +65,8 @@ class Dataset(TypedDict):
     id: str
     rows: int
     columns: list[Column]
+    encoding: str | None
+    options: ReadOptions
     warnings: list[Notice]
 
 

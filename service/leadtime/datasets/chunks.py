@@ -15,6 +15,7 @@ def split(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
     step = max(1, table.num_rows * CHUNK_BYTES // max(table.nbytes, 1))
     for first_row in range(0, table.num_rows, step):
         yield first_row, table.slice(first_row, step)
+        table = table.replace_schema_metadata()  # the first chunk holds it for all
 
 
 def encode(rows: pa.Table) -> bytes:

@@ -15,9 +15,17 @@ class Dataset(Base):
     rows: Mapped[int] = mapped_column(BigInteger)
     columns: Mapped[list[dict[str, Any]]]
     warnings: Mapped[list[dict[str, Any]]]
-    habits: Mapped[dict[str, Any]]
+    conventions: Mapped[dict[str, Any]] = mapped_column("habits")
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     keep_until: Mapped[datetime | None]  # set on an inline dataset, which goes after it once nothing needs it
+
+    @property
+    def encoding(self) -> str | None:
+        return self.conventions.get("encoding")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.conventions.get("options", {}))
 
 
 class Chunk(Base):

@@ -1,10 +1,12 @@
 from typing import Annotated
 
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy import select
-from starlette.concurrency import run_in_threadpool
 
+from leadtime.budget import in_thread, reserve
 from leadtime.datasets import store
 from leadtime.datasets.records import Dataset
 from leadtime.datasets.schemas import DatasetReply, RowsReply
@@ -20,6 +22,7 @@ router = APIRouter(tags=["datasets"])
 
 DatasetId = Annotated[str, Path(description="The `id` that the upload gave.")]
 LARGEST_PAGE = 100_000
+_REPLY_BYTES_A_CELL = 64
 
 
 @router.post(
@@ -29,9 +32,16 @@ LARGEST_PAGE = 100_000
     responses=problems(400, 413, 415, 422, 507),
     openapi_extra=table_body(examples.SALES),
 )
-async def create_dataset(request: Request, response: Response, database: DatabaseDep) -> DatasetReply:
+async def create_dataset(
+    request: Request,
+    response: Response,
+    database: DatabaseDep,
+    temporary: Annotated[
+        bool, Query(description="Delete it after a week, unless a version needs it.")
+    ] = False,
+) -> DatasetReply:
     """Reads JSON, CSV, TSV, xlsx, Parquet or Arrow, and gives each column a type. A dataset never changes."""
-    dataset = await run_in_threadpool(store.save_dataset, database, await table_from_request(request))
+    dataset = await in_thread(store.save_dataset, database, await table_from_request(request), temporary)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return DatasetReply.model_validate(dataset)
 
@@ -62,7 +72,7 @@ def delete_dataset(id: DatasetId, database: DatabaseDep) -> None:
     response_model=RowsReply,
     responses={200: {"content": TABLE_FILES}, **problems(404, 406, 422)},
 )
-def get_rows(
+async def get_rows(
     id: DatasetId,
     request: Request,
     database: DatabaseDep,
@@ -70,7 +80,24 @@ def get_rows(
     offset: Annotated[int, Query(ge=0, description="Rows to pass over first.")] = 0,
 ) -> Response:
     file_format = reply_format(request)
-    table = store.load_rows(database, id, offset, limit)
-    if file_format:
-        return file_reply(table, file_format)
-    return Response(orjson.dumps({"table": named_table(table)}), media_type="application/json")
+
+    def reply() -> Response:
+        table = store.load_rows(database, id, offset, limit)
+        reserve(
+            _REPLY_BYTES_A_CELL * table.num_rows * table.num_columns + 3 * _text_bytes(table), "The reply"
+        )
+        if file_format:
+            return file_reply(table, file_format)
+        return Response(orjson.dumps({"table": named_table(table)}), media_type="application/json")
+
+    return await in_thread(reply)
+
+
+def _text_bytes(table: pa.Table) -> int:
+    """The size of the categories once they are written out for each row."""
+    chunks = (
+        chunk for column in table.columns if pa.types.is_dictionary(column.type) for chunk in column.chunks
+    )
+    return sum(
+        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0 for chunk in chunks
+    )

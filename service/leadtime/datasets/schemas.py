@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,6 +20,8 @@ class DatasetReply(BaseModel):
     id: str
     rows: int
     columns: list[DatasetColumn]
+    encoding: str | None = Field(description="The text encoding that a CSV file was read in.")
+    options: dict[str, Any] = Field(description="The options for reading that the upload gave.")
     warnings: list[Notice]
     created_at: datetime
 

@@ -16,13 +16,14 @@ from sqlalchemy import delete, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from leadtime.budget import reserve
 from leadtime.datasets import chunks
 from leadtime.datasets.records import Chunk, Dataset
 from leadtime.db.base import Base, utc_now
 from leadtime.db.engine import Database
 from leadtime.errors import Conflict, NotFound, Problem
-from leadtime.tables.raw import DatasetRef, ReadTable, shown
-from leadtime_models.data.types import column_type
+from leadtime.tables.raw import CELL_BYTES, DatasetRef, ReadTable, shown
+from leadtime_models.columns.types import column_type
 from leadtime_models.notices import Notice
 
 INLINE_LIFETIME = timedelta(weeks=1)
@@ -40,7 +41,7 @@ def save_dataset(database: Database, read: ReadTable, inline: bool = False) -> D
             for name, column in zip(read.table.column_names, read.table.columns, strict=True)
         ],
         warnings=[warning.model_dump() for warning in read.warnings],
-        habits=read.habits,
+        conventions=read.conventions,
         keep_until=utc_now() + INLINE_LIFETIME if inline else None,
     )
     turns = _writing_turns(database)
@@ -77,12 +78,12 @@ def load_source(database: Database, source: ReadTable | DatasetRef) -> ReadTable
     with database.read() as session:
         dataset = find_dataset(session, source.dataset)
         table = _read_rows(session, dataset, 0, dataset.rows)
-    return ReadTable(table, [Notice(**warning) for warning in dataset.warnings], dataset.habits)
+    return ReadTable(table, [Notice(**warning) for warning in dataset.warnings], dataset.conventions)
 
 
 def load_rows(database: Database, dataset_id: str, offset: int, limit: int) -> pa.Table:
     with database.read() as session:
-        return _read_rows(session, find_dataset(session, dataset_id), offset, limit)
+        return _read_rows(session, find_dataset(session, dataset_id), offset, limit).replace_schema_metadata()
 
 
 def delete_dataset(database: Database, dataset_id: str) -> None:
@@ -132,6 +133,7 @@ def sweep_datasets(database: Database) -> None:
 def _read_rows(session: Session, dataset: Dataset, offset: int, limit: int) -> pa.Table:
     start = min(offset, dataset.rows - 1)  # a page past the end still needs one chunk, for the columns
     end = min(start + limit, dataset.rows)
+    reserve(CELL_BYTES * (end - start) * len(dataset.columns), "The dataset")
     ours = Chunk.dataset_id == dataset.id
     wanted = select(Chunk.first_row).where(ours, Chunk.first_row < end, Chunk.first_row + Chunk.rows > start)
     first_rows = session.scalars(wanted.order_by(Chunk.first_row)).all()

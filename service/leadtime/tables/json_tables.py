@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from leadtime.limits import Limits
-from leadtime.tables.columns import type_table
-from leadtime.tables.json_text import LongRows
+from leadtime.tables.json_arrays import LongRows
 from leadtime.tables.names import holds_dates
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable, ReadTable, shown
-from leadtime_models.data.types import label, labels
+from leadtime.tables.typed import type_table
+from leadtime_models.columns.types import label, labels
 from leadtime_models.errors import InputError, listing
 
 _FORMS = '{"columns": [...], "data": [[...]]} or {"data": [{"column": value}]}'
@@ -53,7 +53,7 @@ class _Column:
 
 
 def read_json_table(body: Any, options: ReadOptions, limits: Limits) -> ReadTable:
-    options.refuse_layout_options("JSON")
+    options.refuse_file_options("JSON")
     if not isinstance(body, dict) or not isinstance(body.get("data"), list | LongRows):
         raise InputError(f"A table in JSON is {_FORMS}.", ("data",))
     if unknown := [member for member in body if member not in _MEMBERS]:

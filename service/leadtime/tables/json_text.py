@@ -1,55 +1,51 @@
-"""JSON text to Python values. A table's long rows wait as text, to be parsed a piece at a time."""
+"""JSON text to Python values."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
+from leadtime.budget import reserve
 from leadtime.limits import Limits
-from leadtime.tables.json_pieces import as_array, set_aside_rows
+from leadtime.tables import json_arrays
+from leadtime.tables.scanning import occurrences
 from leadtime_models.errors import InputError
 
 _SHORT_BYTES = 4096
-_PIECE_BYTES = 2**20
 _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|\bNaN\b', re.DOTALL)
+# What each takes once parsed: a list or an object, any other Python value, and a cell of a table.
+_CONTAINER_BYTES, _VALUE_BYTES, _CELL_BYTES = 128, 64, 20
 
 
-@dataclass(frozen=True)
-class LongRows:
-    pieces: list[memoryview]
-    last: list[Any]
-
-    def batches(self) -> Iterator[list[Any]]:
-        for piece in self.pieces:
-            yield _loads(as_array(piece))
-        yield self.last
-
-
-def parse_json(data: bytes, limits: Limits) -> Any:
+def parse_json(data: bytes, limits: Limits, rows: bool = True, numbers: bool = False) -> Any:
+    """The document. With `rows`, a long table's `data` is `LongRows`. With `numbers`, a long array of
+    nothing but numbers is a NumPy array."""
     limits.check_size("max_json_bytes", len(data), "The JSON's size in bytes")
-    parsed = _loads(data.removeprefix(b"\xef\xbb\xbf"))
-    if len(data) > _SHORT_BYTES or data.count(b"[") + data.count(b"{") > limits.max_json_depth:
+    if len(data) > _SHORT_BYTES:
+        if len(data) > json_arrays.PIECE_BYTES:
+            reserve(len(data) + _CELL_BYTES * occurrences(data, b","), "The table")
+        envelope, aside = json_arrays.set_aside(data, rows, numbers)
+        with suppress(InputError):  # the whole text gives the fault's true place
+            if aside and json_arrays.put_back(document := _parse_whole(envelope, limits), aside):
+                return document
+    return _parse_whole(data, limits)
+
+
+def _parse_whole(data: bytes, limits: Limits) -> Any:
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    containers = data.count(b"[") + data.count(b"{")
+    if len(data) > json_arrays.PIECE_BYTES:
+        size = _CONTAINER_BYTES * containers
+        reserve(2 * len(data) + _VALUE_BYTES * occurrences(data, b","), "The JSON")
+        if size <= limits.max_json_bytes:
+            reserve(size, "The JSON")
+        elif json_arrays.is_valid(data):  # or else the parser names the fault, before it makes any value
+            limits.check_size("max_json_bytes", size, "The parsed size of the JSON outside a table's rows")
+    parsed = _loads(data)
+    if containers > limits.max_json_depth:
         _check_depth(parsed, limits)
     return parsed
-
-
-def parse_tables(data: bytes, limits: Limits) -> Any:
-    """A table, or an object with tables among its members. The `data` of a long one is `LongRows`."""
-    limits.check_size("max_json_bytes", len(data), "The JSON's size in bytes")
-    envelope, aside = set_aside_rows(data, _PIECE_BYTES) if len(data) > _PIECE_BYTES else (data, {})
-    if aside:
-        with suppress(InputError):  # the whole text gives the fault's true place
-            document = parse_json(envelope, limits)
-            for table in (document, *document.values()) if type(document) is dict else ():
-                rows = table.get("data") if type(table) is dict else None
-                if type(rows) is list and rows and type(rows[0]) is int and rows[0] in aside:
-                    table["data"] = LongRows(aside.pop(rows[0]), rows[1:])
-            if not aside:  # rows are left over if they were no table's
-                return document
-    return parse_json(data, limits)
 
 
 def nan_as_null(data: bytes) -> bytes:

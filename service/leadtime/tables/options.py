@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, cast
 
+from chardet.registry import lookup_encoding
 from pydantic import AfterValidator, BaseModel, Field
 
 from leadtime.tables.expected import Expected, Role, name_key
@@ -11,7 +12,7 @@ from leadtime_models.errors import InputError
 
 DateOrder = Literal["dmy", "mdy"]
 Decimal = Literal["comma", "point"]
-MAX_HEADER_ROW = 1_000
+MAX_HEADER_ROW = 2**20  # the rows of a sheet
 _DECLARATION = r"^[\s\S]+:(category|number|time)$"
 
 
@@ -19,6 +20,12 @@ def _check_declaration(option: str) -> str:
     if not re.fullmatch(_DECLARATION, option):
         raise ValueError("write it as COLUMN:category, COLUMN:number or COLUMN:time")
     return option
+
+
+def _check_encoding(name: str) -> str:
+    if encoding := lookup_encoding(name):
+        return str(encoding)
+    raise ValueError("give a text encoding, such as utf-8, windows-1250 or cp932")
 
 
 _Declaration = Annotated[
@@ -34,6 +41,9 @@ class ReadQuery(BaseModel):
     sheet: str | None = Field(None, description="The workbook's sheet, by name.")
     header_row: int | None = Field(
         None, ge=1, le=MAX_HEADER_ROW, description="The row that names the columns, counted from 1."
+    )
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
+        None, description="The text encoding of a CSV file, such as windows-1250."
     )
     missing: list[str] = Field([], max_length=100, description="A cell that means no value, such as -200.")
     type: list[_Declaration] = Field([], description="COLUMN:category, COLUMN:number or COLUMN:time.")
@@ -52,15 +62,15 @@ class ReadOptions:
     @property
     def missing(self) -> list[str]:
         """The user's own spellings of a missing value, those of the training file included."""
-        given = [*self.expected.habits.get("missing", ()), *self.query.missing]
+        given = [*self.expected.conventions.get("missing", ()), *self.query.missing]
         return list(dict.fromkeys(spelling.strip() for spelling in given))
 
     def role(self, name: str) -> Role | None:
         declared = self.query.declared_types().get(name_key(name)) if self.query.type else None
         return declared or self.expected.role(name)
 
-    def refuse_layout_options(self, format_name: str, honoured: tuple[str, ...] = ()) -> None:
-        for option in ("sheet", "header_row"):
+    def refuse_file_options(self, format_name: str, honoured: tuple[str, ...] = ()) -> None:
+        for option in ("sheet", "header_row", "encoding"):
             if getattr(self.query, option) is not None and option not in honoured and not self.shared:
                 message = f"The option {option} does not apply to {format_name}. Leave it out."
                 raise InputError(message, ("query", option))

@@ -7,16 +7,17 @@ import zlib
 
 import pyarrow as pa
 
+from leadtime.budget import reserve
 from leadtime.errors import Unsupported
 from leadtime.limits import Limits
-from leadtime.tables.columns import type_table
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.formats.delimited import CSV
 from leadtime.tables.formats.format import TableFormat
 from leadtime.tables.json_tables import read_json_table
-from leadtime.tables.json_text import parse_tables
+from leadtime.tables.json_text import parse_json
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import ReadTable, shown
+from leadtime.tables.typed import type_table
 from leadtime_models.errors import InputError
 
 JSON = "application/json"
@@ -27,6 +28,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # Below a comment or a code fence it is refused as JSON, rather than read as a column of text.
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*+((//|```).*+\s*+)?(\{\s*"|\[\s*[\[{])')
 _BLOCK = 2**20
+_SHORT_CSV_BYTES = 1024
 _LARGE_BYTES = 128 * 2**20
 
 
@@ -34,9 +36,9 @@ def read_table(data: bytes, media_type: str, options: ReadOptions, limits: Limit
     check_media_type(media_type)
     data = decompressed(data, limits)
     if holds_json(data, media_type):
-        return read_json_table(parse_tables(data, limits), options, limits)
+        return read_json_table(parse_json(data, limits), options, limits)
     found = _format_of(data, media_type)
-    options.refuse_layout_options(found.name, found.options)
+    options.refuse_file_options(found.name, found.options)
     raw = found.read(data, options, limits)
     if len(data) > _LARGE_BYTES:
         pa.default_memory_pool().release_unused()  # what the parser's threads freed is of no use to this one
@@ -49,6 +51,12 @@ def is_json(media_type: str) -> bool:
 
 def holds_json(data: bytes, media_type: str) -> bool:
     return is_json(media_type) or (media_type in _UNTELLING and bool(_JSON_START.match(data)))
+
+
+def is_short_csv(data: bytes, media_type: str) -> bool:
+    """Whether reading it takes less time than a hop to a thread."""
+    short = len(data) <= _SHORT_CSV_BYTES and data.isascii()
+    return short and media_type in CSV.media_types and _format_of(data, media_type) is CSV
 
 
 def check_media_type(media_type: str) -> None:
@@ -73,6 +81,7 @@ def decompressed(data: bytes, limits: Limits) -> bytes:
             while file.read(_BLOCK):
                 limits.check_size("max_body_bytes", file.tell(), "The decompressed size in bytes")
             size = file.tell()
+            reserve(size, "The decompressed file")
             file.seek(0)
             return file.read(size)
     except (OSError, EOFError, zlib.error) as error:

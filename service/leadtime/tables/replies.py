@@ -12,7 +12,7 @@ from starlette.responses import Response
 from leadtime.errors import NotAcceptable
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.headers import header
+from leadtime.tables.http_headers import header
 from leadtime.tables.iso import iso_text
 from leadtime_models.notices import Notice
 

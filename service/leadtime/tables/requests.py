@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
+from leadtime.budget import in_thread
 from leadtime.errors import DiskFull, Unsupported
 from leadtime.limits import Limits
 from leadtime.tables import reading
 from leadtime.tables.expected import Expected
-from leadtime.tables.headers import header
+from leadtime.tables.http_headers import header
 from leadtime.tables.json_tables import read_json_table
-from leadtime.tables.json_text import parse_tables
+from leadtime.tables.json_text import parse_json
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.raw import DatasetRef, ReadTable, shown
 from leadtime_models.errors import InputError, listing
@@ -43,7 +43,7 @@ async def table_from_request(request: Request, expected: Expected | None = None)
         data = await read_body(request)
     if reading.is_json(media_type) and _is_quick(data):
         return reading.read_table(data, media_type, options, limits)
-    return await run_in_threadpool(reading.read_table, data, media_type, options, limits)
+    return await in_thread(reading.read_table, data, media_type, options, limits)
 
 
 async def body_with_tables(
@@ -71,7 +71,7 @@ async def body_with_tables(
 
     def read() -> tuple[Body, dict[str, ReadTable | DatasetRef]]:
         members = (
-            parse_tables(reading.decompressed(data, limits), limits) if data and not data.isspace() else {}
+            parse_json(reading.decompressed(data, limits), limits) if data and not data.isspace() else {}
         )
         if not isinstance(members, dict):
             raise InputError("The body must be a JSON object.", ("body",))
@@ -86,7 +86,7 @@ async def body_with_tables(
         options = ReadOptions(query, expect(body) if given and expect else Expected(), shared=len(given) > 1)
         return body, {name: _table(name, value, options, limits) for name, value in given.items()}
 
-    return read() if not files and _is_quick(data) else await run_in_threadpool(read)
+    return read() if not files and _is_quick(data) else await in_thread(read)
 
 
 def read_query(request: Request) -> ReadQuery:

@@ -50,7 +50,7 @@ def fit(context: JobContext, arguments: Json) -> Message:
     context.stage("loading")
     trained = train(context.table, spec, context, context.threads, load_prior(context, spec))
     dataset = context.read(lambda session: find_dataset(session, context.dataset_id))
-    trained.model.reading = dataset.habits
+    trained.model.reading = dataset.conventions
     # Whoever sent the table inline has seen no reply about how it was read.
     trained.model.report.warnings.extend(Notice(**warning) for warning in dataset.warnings)
     context.kept = trained

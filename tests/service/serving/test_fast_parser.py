@@ -1,22 +1,21 @@
-"""Whatever the quick ways of reading JSON accept, the version's schema accepts too, with the same values."""
+"""A long JSON body, read in pieces or as a matrix, gives what it would give if it were parsed whole."""
 
 import json
 
 import numpy as np
+import orjson
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from leadtime.errors import TooLarge
 from leadtime.limits import Limits
-from leadtime.serving.inference_protocol.long_arrays import parse_with_arrays
-from leadtime.serving.rows.matrix import read_matrix
-from leadtime.serving.rows.piecewise import read_in_pieces
 from leadtime.serving.rows.reader import RowReader
-from leadtime.serving.rows.records import as_lists
 from leadtime.tables.json_text import parse_json
+from leadtime_models import loads
 from leadtime_models.errors import InputError
 from tests.service.serving.shop import FEATURES
+from tests.service.tables.support import cut_json
 
 LIMITS = Limits(max_cell_length=20)
 seeded = settings(derandomize=True, max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
@@ -100,85 +99,63 @@ def reader(shop_model):
     return RowReader(shop_model, LIMITS)
 
 
-def parse(body):
-    return parse_json(body, LIMITS)
+@pytest.fixture(scope="module")
+def number_reader(http, plain):
+    return RowReader(loads(http.get(f"{plain}/versions/1/checkpoint").content), LIMITS)
 
 
-def by_schema(reader, body):
-    return reader.schema.split(reader.schema.validate(parse(body)))
-
-
-def outcome(reader, read):
-    try:
-        cells = read()
-    except (InputError, TooLarge):
-        return "refused"
-    if cells is None:
-        return None
-    rows = reader.to_rows(cells)
+def outcome(reader, body, piece_bytes=None):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        if piece_bytes:
+            cut_json(monkeypatch, piece_bytes)
+        try:
+            rows, _ = reader.read_body(body, "application/json")
+        except (InputError, TooLarge):
+            return "refused"
     return np.where(np.isnan(rows.numbers), None, rows.numbers).tolist(), rows.categories
 
 
-@settings(seeded, max_examples=600)
-@given(bodies(), st.sampled_from([1, 30, 1000]))
-def test_reading_in_pieces_agrees_with_the_schema(reader, body, piece_bytes):
-    quick = outcome(reader, lambda: read_in_pieces(body, reader.schema, parse, piece_bytes))
-    assert quick in (None, outcome(reader, lambda: by_schema(reader, body)))
+@seeded
+@given(bodies(), st.sampled_from([1, 30]))
+def test_rows_in_pieces(reader, body, piece_bytes):
+    assert outcome(reader, body, piece_bytes) == outcome(reader, body)
 
 
-def test_ordinary_rows_take_the_quick_way(reader):
-    rows = [[9.5, None, True, "Köln"], [-1e-7, 0, 0, 7], [3, 1, False, None]]
-    body = json.dumps({"data": rows}).encode()
-    expected = outcome(reader, lambda: by_schema(reader, body))
-    matrix = read_matrix(json.dumps(rows).encode(), 4, range(4), reader.schema)
-    assert outcome(reader, lambda: matrix) == expected
-    assert outcome(reader, lambda: read_in_pieces(body, reader.schema, parse, 1)) == expected
-    records, names = as_lists(json.dumps([dict(zip(FEATURES, row, strict=True)) for row in rows]).encode())
-    assert (json.loads(records), names) == (rows, FEATURES)
+@seeded
+@given(st.sampled_from([None, ["c", "a", "b"], ["a", "b"]]), st.integers(0, 90), splices, st.integers(1, 40))
+def test_numbers_as_a_matrix(number_reader, columns, place, splice, piece_bytes):
+    body = json.dumps({"columns": columns, "data": [[1, 2.5, -3], [4e-3, 5, 6], [7, 8, 9]]}).encode()
+    body = body[:place] + splice + body[place:]
+    assert outcome(number_reader, body, piece_bytes) == outcome(number_reader, body)
 
 
 @pytest.mark.parametrize(
     "rows",
     [
-        "[[1,1,1],[1,1,1,1,1]]",
-        "[[1,1,1,[1]]]",
-        "[[1,[],1,[1,1]]]",
-        "[1,1,1,1]",
-        '[["2",1,1,1]]',
-        "[[true,1,1,1]]",
-        "[[-null,1,1,1]]",
-        '[[1,1,1,1"a"]]',
-        "[[2e301,1,1,1]]",
-        '[[1,1,1,"\\x"]]',
+        "[[1,1],[1,1,1,1]]",
+        "[[1,1,[1]]]",
+        "[[1,[],[1,1]]]",
+        "[1,1,1]",
+        "[[true,1,1]]",
+        "[[],[]]",
+        "[[1,1,1],]",
     ],
 )
-def test_the_matrix_reader_declines_what_simdjson_would_let_through(reader, rows):
-    assert read_matrix(rows.encode(), 4, range(4), reader.schema) is None
+def test_what_simdjson_would_flatten_is_refused(number_reader, rows):
+    assert outcome(number_reader, b'{"data": %b}' % rows.encode(), 1000) == "refused"
 
 
-@pytest.mark.parametrize(
-    "second",
-    [
-        '{"a":1,2"b":}',
-        '{"a":"b":1,2}',
-        '{1"a":,"b":2}',
-        '["a":1,"b":2}',
-        '{"a":1,"b":2]',
-        '{"a":1,2},"b":{"a":1,"b":2}',
-        '{"a":1,"a":2}',
-        '{"b":1,"a":2}',
-    ],
-)
-def test_records_are_rewritten_only_if_each_cell_has_its_key(second):
-    assert as_lists(b'[{"a":1,"b":2},%b]' % second.encode()) is None
+def test_plain_numbers_take_the_fast_path():
+    rows = np.arange(3000.0).reshape(-1, 3)
+    parsed = parse_json(json.dumps({"data": rows.tolist()}).encode(), LIMITS, numbers=True)
+    assert isinstance(parsed["data"], np.ndarray)
+    assert (parsed["data"] == rows).all()
 
 
-@pytest.mark.parametrize("style", [{"separators": (",", ":")}, {}, {"indent": 2}])
-def test_records_are_rewritten_however_they_are_spaced(style):
-    records, names = as_lists(
-        json.dumps([{"a": 1, "größe": "{x"}, {"a": None, "größe": 2.5}], **style).encode()
-    )
-    assert (json.loads(records), names) == ([[1, "{x"], [None, 2.5]], ["a", "größe"])
+def test_a_column_that_only_late_records_have(reader):
+    records = [{"price": 1, "open": True, "store": "7"}] * 9 + [{"PROMO": 1}]
+    body = json.dumps({"data": records}).encode()
+    assert outcome(reader, body, 1) == outcome(reader, body) != "refused"
 
 
 @settings(seeded, max_examples=100)
@@ -195,4 +172,6 @@ def test_long_tensors_are_read_as_the_ordinary_parser_reads_them(nested, place, 
             return "refused"
         return json.loads(json.dumps(document, default=np.ndarray.tolist))
 
-    assert parsed(lambda: parse_with_arrays(body, json.loads)) == parsed(lambda: json.loads(body))
+    assert parsed(lambda: parse_json(body, LIMITS, rows=False, numbers=True)) == parsed(
+        lambda: orjson.loads(body)
+    )

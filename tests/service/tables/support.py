@@ -1,12 +1,14 @@
 """Short ways to read a table in a test."""
 
 import io
+import zipfile
 
 import openpyxl
 import orjson
 import pytest
 
 from leadtime.limits import Limits
+from leadtime.tables import json_arrays, json_text
 from leadtime.tables.expected import Expected, name_key
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.reading import read_table
@@ -52,7 +54,25 @@ def as_trained_on(data, **options):
     trained = read(data, **options)
     types = {name_key(field.name): column_type(field.type) for field in trained.table.schema}
     roles = {name: "id" if kind == "category" else kind for name, kind in types.items()}
-    return Expected(roles, orjson.loads(orjson.dumps(trained.habits)), ignore_others=True)
+    return Expected(roles, orjson.loads(orjson.dumps(trained.conventions)), ignore_others=True)
+
+
+def rewritten(book, change):
+    """The workbook after `change` has edited its parts, a dict of XML by path."""
+    with zipfile.ZipFile(io.BytesIO(book)) as source:
+        parts = {name: source.read(name).decode() for name in source.namelist()}
+    change(parts)
+    with zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as copy:
+        for name, content in parts.items():
+            copy.writestr(name, content)
+    return sink.getvalue()
+
+
+def cut_json(monkeypatch, piece_bytes):
+    """Makes short bodies go the way of long ones."""
+    monkeypatch.setattr(json_text, "_SHORT_BYTES", 0)
+    monkeypatch.setattr(json_arrays, "SHORTEST_NUMBERS_BYTES", 1)
+    monkeypatch.setattr(json_arrays, "PIECE_BYTES", piece_bytes)
 
 
 def workbook(**sheets):

@@ -87,7 +87,7 @@ def test_another_column_settles_the_order():
 def test_a_cell_that_does_not_fit_is_refused(cells):
     message = refusal(column_file(cells))
     assert repr(cells[-1]) in message
-    assert f"data row {len(cells)}" in message
+    assert f"row {len(cells) + 1}," in message
 
 
 def test_an_option_that_the_column_contradicts_is_refused():

@@ -145,7 +145,7 @@ def survives(data, options):
     stored = chunks.decode(chunks.encode(rows) for _, rows in chunks.split(result.table))
     assert named_table(stored) == named_table(result.table)
     assert fingerprint(stored) == fingerprint(result.table)
-    orjson.dumps([named_table(stored), result.habits])
+    orjson.dumps([named_table(stored), result.conventions])
     CSV.write(stored)
     return True
 

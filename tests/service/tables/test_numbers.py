@@ -73,7 +73,7 @@ def test_a_stray_word_is_refused_with_its_row_and_cell(good, place):
     message = refusal("A title\n\n" + column_file(cells))
     assert "'x'" in message
     assert "'about 7'" in message
-    assert f"row {place + 4} of the file (data row {place + 1})" in message
+    assert f"row {place + 4}," in message
     assert "type=x:category" in message
 
 
@@ -113,7 +113,7 @@ def test_a_unit_beside_each_number_does_not_make_categories():
     result = read(column_file(["9.5 kg", "10 kg"]))
     assert result.table["x"].to_pylist() == [9.5, 10]
     assert codes(result) == ["unit_dropped"]
-    assert "another unit" in refusal(column_file([f"{n}.5{'KM'[n % 2]}" for n in range(1, 30)]))
+    assert "another unit" in refusal(column_file([f"{n}.5{'gl'[n % 2]}" for n in range(1, 30)]))
     assert values(["12 oz", "16 oz"]) == ["12 oz", "16 oz"]
 
 
@@ -159,8 +159,6 @@ def test_the_training_files_point_says_nothing_of_a_file_with_semicolons():
     assert "decimal=" in refusal("a;b\n1,234;x\n", expected=expected)
 
 
-@pytest.mark.parametrize(
-    "cells", [["1.5", "<0.5", "<0.1"], ["900", "1.2k", "1.5M"], ["0", *(f"{n}.5 kg" for n in range(20))]]
-)
+@pytest.mark.parametrize("cells", [["1.5", "<0.5", "<0.1"], ["0", *(f"{n}.5 kg" for n in range(20))]])
 def test_quantities_that_are_mostly_not_plain_numbers_do_not_pass_for_categories(cells):
     assert "type=x:category" in refusal(column_file(cells))

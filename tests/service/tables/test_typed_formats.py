@@ -16,7 +16,8 @@ import pytest
 
 from leadtime.tables import json_text
 from leadtime.tables.expected import Expected
-from tests.service.tables.support import LIMITS, codes, columns, read, refusal
+from leadtime.tables.replies import named_table
+from tests.service.tables.support import LIMITS, codes, columns, cut_json, read, refusal
 
 CONTENT = {
     "day": [date(2024, 1, 31), date(2024, 2, 1)],
@@ -92,7 +93,6 @@ def test_other_types(write):
             "huge": pa.array([2**64 - 1, 1], pa.uint64()),
             "bytes": [b"a", b""],
             "day": ["2024-01-31", None],
-            "coded": pa.array([5, 5]).dictionary_encode(),
         }
     )
     assert columns(write(table)) == {
@@ -102,7 +102,6 @@ def test_other_types(write):
         "huge": [str(2**64 - 1), "1"],
         "bytes": ["a", None],
         "day": [date(2024, 1, 31), None],
-        "coded": [5, 5],
     }
 
 
@@ -220,24 +219,74 @@ def test_json_read_in_pieces_is_the_same_table(monkeypatch, form, piece_bytes):
     records = [{name: cell for name, cell in zip(LONG, row, strict=True) if cell is not None} for row in rows]
     body = {"data": rows, "columns": list(LONG)} if form == "named" else {"data": records}
     whole = read(body).table
-    monkeypatch.setattr(json_text, "_PIECE_BYTES", piece_bytes)
+    cut_json(monkeypatch, piece_bytes)
     assert read(body).table.schema == whole.schema
     assert columns(body) == whole.to_pydict()
 
 
 def test_each_long_table_of_a_body_is_set_aside(monkeypatch):
-    monkeypatch.setattr(json_text, "_PIECE_BYTES", 20)
+    cut_json(monkeypatch, 20)
     tables = {"history": [[n, 1] for n in range(30)], "future": [{"t": n} for n in range(30)]}
-    parsed = json_text.parse_tables(json.dumps({k: {"data": v} for k, v in tables.items()}).encode(), LIMITS)
+    parsed = json_text.parse_json(json.dumps({k: {"data": v} for k, v in tables.items()}).encode(), LIMITS)
     assert {name: list(chain(*table["data"].batches())) for name, table in parsed.items()} == tables
     not_a_table = {"index": {"of": {"data": tables["history"]}}}
-    assert json_text.parse_tables(json.dumps(not_a_table).encode(), LIMITS) == not_a_table
+    assert json_text.parse_json(json.dumps(not_a_table).encode(), LIMITS) == not_a_table
 
 
 @pytest.mark.parametrize(
     ("row", "said"), [("[1, 2]", "Row 31 has 2"), ("[[1]]", "row 31"), ("5", "Row 31"), ("[x]", "char 179")]
 )
 def test_a_fault_in_a_later_piece_is_placed_in_the_whole(monkeypatch, row, said):
-    monkeypatch.setattr(json_text, "_PIECE_BYTES", 20)
+    cut_json(monkeypatch, 20)
     rows = ", ".join(["[1]"] * 30 + [row] + ["[1]"] * 30)
     assert said in refusal(f'{{"columns": ["a"], "data": [{rows}]}}')
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_duckdbs_encodings_intervals_and_long_ids(tmp_path, version):
+    relation = duckdb.sql(
+        "SELECT 'item' || n AS item, n / 4 AS y, n::DECIMAL(38, 0) AS units, "
+        "(100000000000000000001::HUGEINT + n)::DECIMAL(38, 0) AS id, "
+        "(9007199254740992 + n)::DECIMAL(38, 0) AS shorter_id, "
+        "CASE WHEN n > 0 THEN INTERVAL '1 day 1.5 seconds' END AS wait FROM range(5000) AS t(n)"
+    )
+    duckdb.sql(f"COPY relation TO '{tmp_path}/t.parquet' (PARQUET_VERSION {version})")
+    for file in ((tmp_path / "t.parquet").read_bytes(), arrow(pa.table(relation))):
+        first, second = read(file).table.slice(0, 2).to_pylist()
+        assert first["wait"] is None
+        assert second == {
+            "item": "item1",
+            "y": 0.25,
+            "units": 1,
+            "id": "100000000000000000002",
+            "shorter_id": "9007199254740993",
+            "wait": 86_401.5,
+        }
+
+
+def test_text_that_is_stored_as_its_differences():
+    table = pa.table({"item": [f"item{n}" for n in range(3000)]})
+    file = parquet(table, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    assert columns(file) == table.to_pydict()
+
+
+def test_pandas_categories_are_categories():
+    frame = pd.DataFrame({"bin": pd.cut([1, 5, 99], [0, 2, 9]), "size": pd.Categorical([0, 10, None])})
+    sizes = ["0", "10", None]
+    assert columns(arrow(pa.table(frame))) == {"bin": ["(0, 2]", "(2, 9]", None], "size": sizes}
+    assert columns(frame[["size"]].to_parquet()) == {"size": sizes}
+    assert columns(arrow(pa.table(frame)), expected=Expected({"size": "number"}))["size"] == [0, 10, None]
+
+
+@pytest.mark.parametrize(
+    ("zone", "spelt"),
+    [
+        ("Z", "1970-01-01T00:00:00+00:00"),
+        ("+0100", "1970-01-01T01:00:00+01:00"),
+        ("-03", "1969-12-31T21:00:00-03:00"),
+        ("US/Eastern", "1969-12-31T19:00:00-05:00"),
+    ],
+)
+def test_zones_as_other_writers_spell_them(zone, spelt):
+    table = read(arrow(pa.table({"at": pa.array([0], pa.timestamp("s", zone))}))).table
+    assert named_table(table)["data"] == [(spelt,)]

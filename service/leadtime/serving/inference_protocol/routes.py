@@ -16,7 +16,6 @@ from leadtime.registry.catalog import Catalog
 from leadtime.serving.calls import table_version
 from leadtime.serving.inference_protocol import schemas
 from leadtime.serving.inference_protocol.inputs import rows_from_tensors
-from leadtime.serving.inference_protocol.long_arrays import parse_with_arrays
 from leadtime.serving.inference_protocol.outputs import (
     ALL_TARGETS,
     JSON_LENGTH_HEADER,
@@ -131,7 +130,7 @@ def _parse(
                 f"Inference-Header-Content-Length must be from 0 to the body's {len(body):,} bytes."
             )
     limits.check_size("max_json_bytes", length, "The JSON's size in bytes")
-    document = parse_with_arrays(nan_as_null(body[:length]), partial(parse_json, limits=limits))
+    document = parse_json(nan_as_null(body[:length]), limits, rows=False, numbers=True)
     try:
         return schemas.InferenceRequest.model_validate(document), memoryview(body)[length:]
     except ValidationError as error:

@@ -1,9 +1,9 @@
 """From a request's body to the rows that a version's model takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,24 +11,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from leadtime.limits import Limits
-from leadtime.serving.rows.piecewise import read_in_pieces
-from leadtime.serving.rows.plain_csv import plain_header, read_plain_csv
-from leadtime.serving.rows.schema import Cells, PredictSchema
+from leadtime.serving.rows.schema import Cells, PredictSchema, Row
 from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
+from leadtime.tables.json_arrays import LongRows
 from leadtime.tables.json_tables import read_json_table
 from leadtime.tables.json_text import parse_json
-from leadtime.tables.names import INDEX
 from leadtime.tables.options import ReadOptions, ReadQuery
+from leadtime.tables.raw import INDEX
 from leadtime_models import RawRows, TableModel
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.types import Feature, label
 from leadtime_models.notices import Notice
 
 Unwrap = Callable[[Any], Any]  # from a parsed body to the JSON table in it
-
-_WORTH_CUTTING_BYTES = 8 * 1024
-_CSV = "text/csv"
 
 
 def _as_it_is(document: Any) -> Any:
@@ -51,15 +47,18 @@ class RowReader:
         # What the training file's reader took for an empty cell is one here too.
         self._missing_numbers = _numbers_among(self.options.missing)
         self._missing_labels = {
-            name: {None, "", *self.options.missing, *self.options.expected.habit(name).get("missing", ())}
+            name: {
+                None,
+                "",
+                *self.options.missing,
+                *self.options.expected.convention(name).get("missing", ()),
+            }
             for name, _ in self._others
         }
 
     def is_text(self, body: bytes, media_type: str) -> bool:
         """Whether the body is surely JSON or CSV, so that its length tells how long reading it takes."""
-        if reading.holds_json(body, media_type):
-            return True
-        return media_type == _CSV and plain_header(body, self.schema) is not None
+        return reading.holds_json(body, media_type) or reading.is_short_csv(body, media_type)
 
     def read_body(
         self, body: bytes, media_type: str, query: ReadQuery | None = None, unwrap: Unwrap = _as_it_is
@@ -68,13 +67,10 @@ class RowReader:
         body = reading.decompressed(body, self._limits)
         options = replace(self.options, query=query) if query and query.model_fields_set else self.options
         if not reading.holds_json(body, media_type):
-            plain = options is self.options and self._takes_plain_csv(media_type)
-            if plain and (cells := read_plain_csv(body, self.schema)):
-                return self.to_rows(cells), []
             read = reading.read_table(body, media_type, options, self._limits)
         elif options is not self.options:
-            rows = self.schema.validate(self._table_in(body, unwrap))
-            table = {"columns": self.schema.names, "data": list(map(list, rows))}
+            batches = self._validated(unwrap(parse_json(body, self._limits)))
+            table = {"columns": self.schema.names, "data": [list(row) for rows in batches for row in rows]}
             read = read_json_table(table, options, self._limits)
         else:
             return self.to_rows(self._cells(body, unwrap)), []
@@ -99,20 +95,37 @@ class RowReader:
         typed = read_json_table(table, self.options, self._limits).table
         return np.asarray(to_numbers(typed.column(0), *feature), np.float64)
 
-    def _takes_plain_csv(self, media_type: str) -> bool:
-        has_points = self.options.expected.habits.get("decimal") != "comma"
-        return media_type == _CSV and self.only_numbers and has_points
-
     def _cells(self, body: bytes, unwrap: Unwrap) -> Cells:
-        if len(body) > _WORTH_CUTTING_BYTES and not self._takes_index:
-            parse = partial(self._table_in, unwrap=unwrap)
-            if cells := read_in_pieces(body, self.schema, parse):
-                return cells
-        return self.schema.split(self.schema.validate(self._table_in(body, unwrap)))
+        table = unwrap(parse_json(body, self._limits, numbers=self.only_numbers))
+        if type(table) is dict and isinstance(matrix := table.get("data"), np.ndarray):
+            self.schema.validate(table | {"data": matrix[:1].tolist()})  # every row is like the first
+            self._limits.check_shape(len(matrix), len(self.features))
+            return Cells(matrix.take(self.schema.places(table.get("columns")), axis=1), [])
+        parts = [self.schema.split(rows) for rows in self._validated(table)]
+        if len(parts) == 1:
+            return parts[0]
+        others = [list(chain(*columns)) for columns in zip(*(part.others for part in parts), strict=True)]
+        return Cells(np.concatenate([part.numbers for part in parts]), others)
 
-    def _table_in(self, body: bytes, unwrap: Unwrap) -> Any:
-        table = unwrap(parse_json(body, self._limits))
-        return _with_index_column(table) if self._takes_index and type(table) is dict else table
+    def _validated(self, table: Any) -> Iterator[list[Row]]:
+        """The table's rows, a batch at a time."""
+        if type(table) is not dict or not isinstance(long := table.get("data"), LongRows):
+            yield self.schema.validate(_with_index_column(table) if self._takes_index else table)
+            return
+        count, keys = 0, dict[str, None]()
+        for rows in long.batches():
+            if type(rows[0]) is dict and not set(self.schema.names) <= _keys(rows).keys():
+                keys = keys or _keys(chain.from_iterable(long.batches()))  # other records may have the column
+                rows[0] = keys | rows[0]
+            batch = table | {"data": rows}
+            yield self.schema.validate(
+                _with_index_column(batch, count) if self._takes_index else batch, count
+            )
+            count += len(rows)
+
+
+def _keys(records: Iterable[Any]) -> dict[str, None]:
+    return dict.fromkeys(chain.from_iterable(record for record in records if type(record) is dict))
 
 
 def _labels(column: Sequence[Any], missing: set[str | None]) -> list[str | None]:
@@ -129,11 +142,15 @@ def _numbers_among(spellings: Sequence[str]) -> list[float]:
     return numbers
 
 
-def _with_index_column(table: dict[str, Any]) -> dict[str, Any]:
-    """For a version that was trained on a pandas index of dates, as a feature."""
+def _with_index_column(table: Any, first_row: int | None = None) -> Any:
+    """For a version that was trained on a pandas index of dates, as a feature. `first_row` is given where
+    the table holds one batch of its rows."""
+    if type(table) is not dict:
+        return table
     index, columns, rows = table.get("index"), table.get("columns"), table.get("data")
     if not (isinstance(index, list) and isinstance(columns, list) and isinstance(rows, list)):
         return table
+    index = index if first_row is None else index[first_row : first_row + len(rows)]
     if len(index) != len(rows) or INDEX in columns:
         return table
     dated = [[time, *row] if type(row) is list else row for time, row in zip(index, rows, strict=True)]

@@ -1,6 +1,7 @@
 """The ways in which dates and times of day are written, as patterns over lower-case text for `re` and RE2."""
 
 import re
+from collections.abc import Iterable
 
 _MONTHS = [
     "jan january januar jän janv janvier ene enero gen gennaio janeiro januari",
@@ -74,3 +75,38 @@ COMPACT_TIME = rf"{COMPACT_DATE}(?P<hour>[01]\d|2[0-3])(?:(?P<minute>[0-5]\d)(?P
 COMPACT_MONTH = r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])"
 DOTTED_MONTH = rf"{_MONTH}\.{_YEAR}"
 BARE_YEAR = _YEAR
+EPOCH_MILLISECONDS = r"\d{12,13}"  # as pandas writes a time in JSON
+_NUMERIC_TIME = re.compile(rf"{_YEAR}(?:(?:0[1-9]|1[0-2])(?:[0-3]\d)?)?|{EPOCH_MILLISECONDS}", re.ASCII)
+
+# Over text in its own case. The first group is the interval's start.
+INTERVALS = [
+    r"^(.*?\S)(?: \([A-Z]{3,4}\))?(?: - | ?– ?|--| to | bis ).*\d.*$",
+    r"^(\d{4}-\d\d-\d\d[^/]*)/\d{4}-\d\d-\d\d.*$",
+    r"^(\d\d?\.\d\d?\.\d{4})-\d\d?\.\d\d?\.\d{4}$",
+]
+_LONGEST, LONGEST_INTERVAL = 64, 128
+
+
+def best_form(cells: Iterable[str], candidates: list[str] = FORMS) -> str | None:
+    """The form that most of a sample of cells have, if any has one."""
+    starts = re.compile(START).match
+    sample = [lower for cell in cells if len(cell) <= _LONGEST and starts(lower := cell.lower())]
+    best, most = None, 0
+    for form in candidates:
+        if most == len(sample):
+            break
+        pattern = re.compile(form, re.ASCII)
+        if (fitting := sum(bool(pattern.fullmatch(cell)) for cell in sample)) > most:
+            best, most = form, fitting
+    return best
+
+
+def form_of(cell: str) -> str | None:
+    """The form of a time, or of an interval's start."""
+    patterns = INTERVALS if 12 < len(cell) < LONGEST_INTERVAL else []
+    return best_form([cell, *(found[1] for pattern in patterns if (found := re.match(pattern, cell)))])
+
+
+def names_a_time(name: str) -> bool:
+    """Whether a column's name is a date, a period or a year, as in a table with a column a date."""
+    return bool(_NUMERIC_TIME.fullmatch(name)) or form_of(name) not in (None, *TIMES_OF_DAY)

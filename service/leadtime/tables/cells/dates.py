@@ -1,8 +1,5 @@
 """Dates and times from text. A column has one form, decided from all of its cells."""
 
-import re
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +14,6 @@ from leadtime.tables.options import DateOrder
 Integers = NDArray[np.int64]
 MICROSECONDS = 1_000_000
 DAY = 86_400 * MICROSECONDS
-_LONGEST = 64
 _SURELY_SORTED = 8  # this many distinct dates are not in order by chance
 _CENTURY_PIVOT = 50  # 49 is 2049 and 50 is 1950
 
@@ -26,20 +22,6 @@ def iso_times(values: pa.Array) -> pa.Array | None:
     """ISO dates, or times with no offset, by Arrow's own parser."""
     dates = cast_or_none(values, pa.date32())
     return cast_or_none(values, pa.timestamp("us")) if dates is None else dates
-
-
-def best_form(cells: Iterable[str], candidates: list[str]) -> str | None:
-    """The form that most of a sample of cells have, if any has one."""
-    starts = re.compile(forms.START).match
-    sample = [lower for cell in cells if len(cell) <= _LONGEST and starts(lower := cell.lower())]
-    best, most = None, 0
-    for form in candidates:
-        if most == len(sample):
-            break
-        pattern = re.compile(form, re.ASCII)
-        if (fitting := sum(bool(pattern.fullmatch(cell)) for cell in sample)) > most:
-            best, most = form, fitting
-    return best
 
 
 class WrittenTimes:

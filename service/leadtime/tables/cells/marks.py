@@ -22,6 +22,7 @@ class Marks:
     decimals_seen: set[Decimal] = field(default_factory=set)
     orders_seen: set[DateOrder] = field(default_factory=set)
     dotted_dates: bool = False  # as the countries that write decimal commas have them
+    has_flags: bool = False  # as statistics offices put beside figures
     all_columns_seen: bool = False
 
     def decimal(self, name: str, written: WrittenNumbers) -> Decimal | None:
@@ -34,9 +35,11 @@ class Marks:
             return None
         if self.decimals_seen:
             return next(iter(self.decimals_seen)) if len(self.decimals_seen) == 1 else None
-        habits = self.options.expected.habits
-        trained: Decimal | None = self.options.expected.habit(name).get("decimal") or habits.get("decimal")
-        if trained and habits.get("delimiter") == self.delimiter:
+        conventions = self.options.expected.conventions
+        trained: Decimal | None = self.options.expected.convention(name).get("decimal") or conventions.get(
+            "decimal"
+        )
+        if trained and conventions.get("delimiter") == self.delimiter:
             return trained
         if self.delimiter == ";" or (self.delimiter == "\t" and self.dotted_dates):
             return "comma" if trained == "comma" else None
@@ -47,7 +50,7 @@ class Marks:
 
     def date_order(self, name: str, written: WrittenTimes) -> DateOrder | None:
         self.dotted_dates |= written.form == DOTTED
-        trained: DateOrder | None = self.options.expected.habit(name).get("date_order")
+        trained: DateOrder | None = self.options.expected.convention(name).get("date_order")
         if not (self.options.query.date_order or trained) and written.seems_year_first():
             complaint = "may have the year first. Write years in four digits, or add date_order=dmy|mdy"
             raise Ambiguous(written.fits, complaint, "date_order")

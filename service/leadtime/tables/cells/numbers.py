@@ -57,8 +57,9 @@ def proves_decimal_point(sample: list[str]) -> bool:
 class WrittenNumbers:
     """A column's cells, taken apart into digits and what dresses them."""
 
-    def __init__(self, values: pa.Array) -> None:
+    def __init__(self, values: pa.Array, powers: pa.Array | int = 0) -> None:
         self.values = values
+        self._powers = powers  # of ten, by which each is multiplied
         self._parts = pc.extract_regex(values, _DRESSED)
         self._digits = self._part("digits")
         opened = pc.or_(pc.equal(self._part("open"), "("), pc.equal(self._part("inner"), "("))
@@ -106,15 +107,17 @@ class WrittenNumbers:
         text = pc.replace_substring(text, ",", ".")
         signs = pc.binary_join_element_wise(*map(self._part, ("open", "before", "inner", "after")), "")
         text = pc.binary_join_element_wise(pc.if_else(matches(signs, r"\+?"), "", "-"), text, "")
-        percent = pc.equal(self._part("unit"), "%")
-        if not some(percent):
+        powers = pc.if_else(pc.equal(self._part("unit"), "%"), -2, self._powers)
+        if not some(pc.not_equal(powers, 0)):
             integers = cast_or_none(text, pa.int64())
             return text.cast(pa.float64()) if integers is None else integers
         # Moving the exponent gives the very float that 0.073 does, where 7.3 / 100 would not.
         has_exponent = pc.match_substring_regex(text, "[eE]")
-        moved = pc.if_else(pc.and_not(percent, has_exponent), "e-2", "")
-        numbers = pc.binary_join_element_wise(text, moved, "").cast(pa.float64())
-        return pc.if_else(pc.and_(percent, has_exponent), pc.divide(numbers, 100.0), numbers)
+        exponents = pc.if_else(
+            has_exponent, "", pc.binary_join_element_wise("e", powers.cast(pa.string()), "")
+        )
+        numbers = pc.binary_join_element_wise(text, exponents, "").cast(pa.float64())
+        return pc.if_else(has_exponent, pc.divide(numbers, pc.power(10.0, pc.negate(powers))), numbers)
 
 
 def spells_infinity(values: pa.Array) -> pa.Array:

@@ -1,48 +1,50 @@
 """Which type a column of text has, and its values in that type."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leadtime.tables.cells import date_forms, numbers, words
-from leadtime.tables.cells.dates import WrittenTimes, best_form, iso_times
+from leadtime.tables.cells import affixes, date_forms, intervals, numbers, words
+from leadtime.tables.cells.dates import WrittenTimes, iso_times
 from leadtime.tables.cells.distinct import Cells, cast_or_none, count, every, matches, some
-from leadtime.tables.cells.faults import BadCells
+from leadtime.tables.cells.faults import Ambiguous, BadCells
 from leadtime.tables.cells.marks import Marks
-from leadtime.tables.cells.units import without_unit
 from leadtime.tables.expected import Role
+from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import shown
 from leadtime_models.notices import Notice
 
 # A number that is the same id however it is sent: not 007, 1.10 or 1e3.
 _NUMBER_ID = r"(0|-?[1-9]\d{0,14})(\.0|\.\d{0,5}[1-9])?"
 _TOO_LONG_FOR_A_QUANTITY = r"\d{19,}"
-_ROUGH_NUMBER = r"[<>≤≥~]=? ?[-\d.,]+|[-\d.,]+ ?[kKM]"
+_ROUGH_NUMBER = r"[<>≤≥~]=? ?[-\d.,]+"
 
 
 def _are_rough(values: pa.Array, stray: pa.Array) -> bool:
-    """Whether plain numbers stand among such as <0.5 or 1.2k, which are quantities too and not labels."""
+    """Whether plain numbers stand among such as <0.5 or ~12, which are quantities too and not labels."""
     has_numbers = count(stray) < len(values) - values.null_count
     return has_numbers and every(matches(values.filter(stray), _ROUGH_NUMBER))
 
 
 @dataclass
 class TextColumn:
-    """Reads one column, and notes in `habit` how it was spelt."""
+    """Reads one column, and notes in `convention` how it was spelt."""
 
     name: str
     cells: Cells
     role: Role | None
-    missing: list[str]
-    trained: Mapping[str, Any]  # this column's habit in the training file
+    options: ReadOptions
     marks: Marks
     quoted_on_purpose: bool  # the format has numbers of its own, so digits in a string are meant as text
-    habit: dict[str, Any] = field(default_factory=dict)
+    convention: dict[str, Any] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.missing = self.options.missing
+        self.trained = self.options.expected.convention(self.name)
 
     def read(self) -> pa.ChunkedArray:
         """Raises BadCells, with a mask over `cells`."""
@@ -69,8 +71,8 @@ class TextColumn:
     def _categories(self, markers: list[str] | None = None) -> pa.ChunkedArray:
         cells = self.cells if self.quoted_on_purpose else self.cells.trimmed().composed()
         if markers and (seen := cells.values.filter(pc.is_in(cells.values, pa.array(markers))).to_pylist()):
-            self.habit["missing"] = sorted(set(seen))
-        markers = [*self.habit.get("missing", ()), *self.trained.get("missing", ())]
+            self.convention["missing"] = sorted(set(seen))
+        markers = [*self.convention.get("missing", ()), *self.trained.get("missing", ())]
         return cells.without(["", *self.missing, *markers]).as_categories()
 
     def _ids(self, filled: Cells) -> pa.ChunkedArray:
@@ -102,26 +104,28 @@ class TextColumn:
         return True
 
     def _times(self, filled: Cells) -> pa.Array | None:
+        if starts := intervals.starts(filled, self.role is not None, "interval" in self.trained):
+            filled, self.convention["interval"] = filled.with_values(starts), True
         forms = date_forms.TIMES_OF_DAY if self.trained.get("time_of_day") else date_forms.FORMS
-        form = best_form(filled.sample(), forms)
+        form = date_forms.best_form(filled.sample(), forms)
         if (times := iso_times(filled.values)) is not None or form is None:
             return times
         written = WrittenTimes(filled.values, form)
         unread = pc.and_not(filled.values.is_valid(), written.fits)
         if self.role is None and 2 * count(written.fits) < filled.spellings:
             others = filled.where(unread).sample()
-            if 2 * sum(best_form([cell], date_forms.FORMS) is not None for cell in others) < len(others):
+            if 2 * sum(date_forms.form_of(cell) is not None for cell in others) < len(others):
                 return None
         if some(unread):
             example = shown(filled.first(written.fits)[1])
             raise BadCells(unread, f"is not a time written like {example}. Write the whole column one way")
         order = self.marks.date_order(self.name, written)
         if order and form in (date_forms.EITHER_ORDER, date_forms.DOTTED):
-            self.habit["date_order"] = order
+            self.convention["date_order"] = order
         return written.parse(order)
 
     def _numeric_times(self, filled: Cells) -> pa.Array:
-        """Times that are numbers too. Whole ones are left to `native.numbers_as_times`."""
+        """Times that are numbers too. Whole ones are left to `times.from_numbers`."""
         if (integers := numbers.plain_integers(filled.values)) is not None:
             return integers
         if every(matches(filled.values, date_forms.DOTTED_MONTH)):
@@ -132,7 +136,7 @@ class TextColumn:
 
     def _numbers(self, filled: Cells) -> pa.Array | None:
         values = filled.values
-        if self.role is None and not any(re.search(r"\d", cell) for cell in filled.sample()):
+        if self.role is None and not any(re.search(r"\d|^:", cell) for cell in filled.sample()):
             return None
         if self.role is None and self._are_codes(values):
             return None
@@ -141,21 +145,43 @@ class TextColumn:
         if self.role == "order" and every(matches(values, date_forms.DOTTED_MONTH)):
             return self._numeric_times(filled)
         written = numbers.WrittenNumbers(values)
-        if 2 * count(written.is_number) < filled.spellings and (found := without_unit(filled)):
-            bare, unit = found
-            written = numbers.WrittenNumbers(bare)
-            self._warn("unit_dropped", f"was read as numbers, without the {shown(unit)} beside each.")
+        if count(written.is_number) < filled.spellings:
+            written = self._without_affixes(filled, written)
+        values = written.values
         stray = pc.and_not(values.is_valid(), written.is_number)
         if self.role is None and count(written.is_number) < count(stray) and not _are_rough(values, stray):
+            self.convention, self.warnings = {}, []
             return None
-        if some(infinite := numbers.spells_infinity(values)):
-            raise BadCells(infinite, numbers.INFINITE)
         if some(stray):
+            if every(numbers.spells_infinity(values.filter(stray))):
+                raise BadCells(stray, numbers.INFINITE)
             kind = "time or a whole number" if self.role == "order" else "number"
             raise BadCells(stray, f"is not a {kind}. Correct it, or add missing= with this spelling")
         if decimal := self.marks.decimal(self.name, written):
-            self.habit["decimal"] = decimal
+            self.convention["decimal"] = decimal
         return written.parse(decimal)
+
+    def _without_affixes(self, filled: Cells, written: numbers.WrittenNumbers) -> numbers.WrittenNumbers:
+        are_numbers, powers = self.role is not None, 0
+        if flagged := affixes.without_flags(filled, are_numbers):
+            self.marks.has_flags |= flagged[1]
+            if self.marks.has_flags or self.trained.get("type") == "number":
+                example = filled.first(pc.not_equal(flagged[0].fill_null(""), filled.values))[1]
+                self._warn(
+                    "flags_dropped", f"was read as numbers, without flags such as in {shown(example)}."
+                )
+                filled = filled.with_values(flagged[0])
+            elif not self.marks.all_columns_seen:
+                raise Ambiguous(filled.values.is_valid(), "may have a flag or a unit", "type")
+        scaled = affixes.without_multiples(filled, are_numbers, "multiples" in self.trained)
+        if scaled and not self.options.expected.is_from_first_release:  # which took K for a unit
+            filled, powers, self.convention["multiples"] = filled.with_values(scaled[0]), scaled[1], True
+        if filled.values is not written.values:
+            written = numbers.WrittenNumbers(filled.values, powers)
+        if 2 * count(written.is_number) < filled.spellings and (found := affixes.without_unit(filled)):
+            self._warn("unit_dropped", f"was read as numbers, without the {shown(found[1])} beside each.")
+            return numbers.WrittenNumbers(found[0])
+        return written
 
     def _are_codes(self, values: pa.Array) -> bool:
         """Digits that a number would spell otherwise, or that were sent as text on purpose."""

@@ -1,4 +1,7 @@
-"""A time zone for a column whose cells give only offsets, so that replies carry the same offsets."""
+"""A time zone for a column whose cells give only offsets, so that replies carry the same offsets.
+
+Zones come from `zoneinfo`, which has the tzdata package behind it. Arrow's functions know only the system's.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -6,8 +9,6 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 # Tried first: many zones agree over a few years, and the populous one is the best guess for the years ahead.
@@ -24,6 +25,8 @@ def zone_for(instants: NDArray[np.int64], offsets: NDArray[np.int64]) -> str:
     """The zone in which each instant (µs) has its offset (s). UTC where there is none."""
     if (offsets == offsets[0]).all():
         return _fixed(int(offsets[0]))
+    import pandas as pd
+
     order = np.argsort(instants, kind="stable")
     instants, offsets = instants[order], offsets[order]
     changes = np.flatnonzero(np.diff(offsets))[-_PROBES:]
@@ -34,8 +37,8 @@ def zone_for(instants: NDArray[np.int64], offsets: NDArray[np.int64]) -> str:
     for name in _zone_names():
         zone = ZoneInfo(name)
         if all(instant.astimezone(zone).utcoffset() == offset for instant, offset in probes):
-            local = pc.local_timestamp(pa.array(instants, pa.timestamp("us", name))).cast(pa.int64())
-            if np.array_equal(local.to_numpy(), instants + offsets * 1_000_000):
+            local = pd.to_datetime(instants, unit="us", utc=True).tz_convert(zone).tz_localize(None)
+            if np.array_equal(local.as_unit("us").to_numpy().view(np.int64), instants + offsets * 1_000_000):
                 return name
     return "UTC"
 
@@ -45,8 +48,11 @@ def _fixed(seconds: int) -> str:
     return "UTC" if seconds == 0 else f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}"
 
 
-def is_zone(name: str) -> bool:
-    return name == "UTC" or bool(re.fullmatch(r"[-+][01]\d:[0-5]\d", name)) or name in _known_zones()
+def zone_named(name: str) -> str | None:
+    """The zone as every library spells it: `Z` is UTC, and `+0100` is +01:00. None if there is no such."""
+    if offset := re.fullmatch(r"([-+][01]\d):?([0-5]\d)?", name):
+        return f"{offset[1]}:{offset[2] or '00'}"
+    return "UTC" if name.upper() in ("Z", "UTC") else name if name in _known_zones() else None
 
 
 _known_zones = cache(available_timezones)  # each call would open every zone's file

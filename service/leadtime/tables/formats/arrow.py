@@ -9,15 +9,18 @@ from itertools import accumulate
 import orjson
 import pyarrow as pa
 
+from leadtime.budget import reserve
 from leadtime.limits import Limits
 from leadtime.tables.formats.arrow_sizes import file_messages, unpacked_size
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.names import holds_dates
+from leadtime.tables.names import compact_dates, holds_dates
 from leadtime.tables.options import ReadOptions
-from leadtime.tables.raw import RawTable
+from leadtime.tables.raw import CELL_BYTES, RawTable
 from leadtime_models.errors import InputError
 
 _FILE_SIGNATURE = b"ARROW1"
+_BIN_BYTES = 100
+_DAMAGE = (pa.ArrowException, OSError, UnicodeError, OverflowError, EOFError, TypeError, struct.error)
 
 
 @cache
@@ -26,18 +29,20 @@ def register_pandas_types() -> None:
     import pandas as pd
 
     pa.array(pd.PeriodIndex([], freq="D").array)
+    with suppress(KeyError):
+        pa.unregister_extension_type("pandas.interval")  # pandas fails on the bins of its own `cut`
 
 
 @contextmanager
 def refusing_damage(format_name: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError, EOFError, struct.error) as error:
+    except _DAMAGE as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"The file cannot be read as {format_name} ({cause}). Export it again.") from None
 
 
-def collect(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limits: Limits) -> RawTable:
+def collect(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limits: Limits) -> pa.Table:
     """Gathers batches until a limit is passed: a small compressed file may hold a huge table."""
     limits.check_shape(0, len(schema))
     kept, rows = [], 0
@@ -46,11 +51,10 @@ def collect(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limits: Limits
         limits.check_shape(rows, len(schema))
         batch.validate(full=True)
         kept.append(batch)
-    table = pa.Table.from_batches(kept, schema)
-    return _with_pandas_index(table)
+    return pa.Table.from_batches(kept, schema)
 
 
-def _with_pandas_index(table: pa.Table) -> RawTable:
+def with_pandas_index(table: pa.Table) -> RawTable:
     """A named index is a column like any other. An unnamed one is kept only if it holds dates."""
     raw = RawTable([], [])
     # An index that counts evenly, as years do, is stored only as its bounds.
@@ -59,14 +63,33 @@ def _with_pandas_index(table: pa.Table) -> RawTable:
         name, steps = index["name"], range(index["start"], index["stop"], index["step"])
         if isinstance(name, str) and name not in table.column_names and len(steps) == table.num_rows:
             raw = RawTable([name], [pa.chunked_array([pa.arange(steps.start, steps.stop, steps.step)])])
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if not name.startswith("__index_level_"):
-            raw.names.append(name)
-            raw.columns.append(column)
-        elif holds_dates(column):
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if not field.name.startswith("__index_level_"):
+            raw.names.append(field.name)
+            raw.columns.append(_with_bins_spelt(column, field.metadata or {}))
+        elif holds_dates(column) or compact_dates(column):
             raw.names.insert(0, "")
             raw.columns.insert(0, column)
     return raw
+
+
+def _with_bins_spelt(column: pa.ChunkedArray, metadata: dict[bytes, bytes]) -> pa.ChunkedArray:
+    """pandas' intervals as it prints them: (0, 2]."""
+    if metadata.get(b"ARROW:extension:name") != b"pandas.interval":
+        return column
+    import pandas as pd
+
+    def spelt(bins: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(bins.type):
+            return spelt(bins.dictionary).take(bins.indices)
+        texts = [ends and str(pd.Interval(ends["left"], ends["right"], closed)) for ends in bins.to_pylist()]
+        return pa.array(texts, pa.string())
+
+    with suppress(ValueError, LookupError):  # it is then refused for its type
+        closed = orjson.loads(metadata[b"ARROW:extension:metadata"])["closed"]
+        reserve(_BIN_BYTES * len(column), "The table")
+        return pa.chunked_array(map(spelt, column.chunks), pa.string())
+    return column
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
@@ -75,16 +98,21 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
         _check_unpacked_size(data, limits)
         if data.startswith(_FILE_SIGNATURE):
             file = pa.ipc.open_file(pa.BufferReader(data))
-            return collect(file.schema, map(file.get_batch, range(file.num_record_batches)), limits)
-        stream = pa.ipc.open_stream(pa.BufferReader(data))
-        return collect(stream.schema, stream, limits)
+            table = collect(file.schema, map(file.get_batch, range(file.num_record_batches)), limits)
+        else:
+            stream = pa.ipc.open_stream(pa.BufferReader(data))
+            table = collect(stream.schema, stream, limits)
+        reserve(CELL_BYTES * table.num_rows * table.num_columns, "The table")
+        return with_pandas_index(table)
 
 
 def _check_unpacked_size(data: bytes, limits: Limits) -> None:
     is_file = data.startswith(_FILE_SIGNATURE)
     messages = file_messages(data) if is_file else pa.ipc.MessageReader.open_stream(pa.BufferReader(data))
+    size = 0
     for size in accumulate(map(unpacked_size, messages)):
         limits.check_size("max_body_bytes", size, "The decompressed size in bytes")
+    reserve(size, "The decompressed file")
 
 
 def _write(table: pa.Table) -> bytes:

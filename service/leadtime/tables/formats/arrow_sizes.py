@@ -1,6 +1,6 @@
 """How large a compressed Arrow message is once unpacked. Arrow itself allocates first and has no cap.
 
-The layout is that of the Arrow format's Message.fbs and File.fbs: FlatBuffers tables, and a body in which
+The header is that of the Arrow format's Message.fbs and File.fbs: FlatBuffers tables, and a body in which
 each compressed buffer starts with its unpacked length.
 """
 

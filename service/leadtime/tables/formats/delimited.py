@@ -3,30 +3,33 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from leadtime.errors import Unsupported
+from leadtime.budget import reserve
 from leadtime.limits import Limits
 from leadtime.tables.cells.distinct import some
 from leadtime.tables.cells.numbers import proves_decimal_point
 from leadtime.tables.formats import dialect
 from leadtime.tables.formats.csv_writing import write_csv
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.formats.text import as_utf8, occurrences
-from leadtime.tables.layout import HEAD_ROWS, Layout, Row, find_layout
+from leadtime.tables.formats.text import as_utf8, wrong_encoding
+from leadtime.tables.header import HEAD_ROWS, Header, Row, find_header, head_of
 from leadtime.tables.options import ReadOptions
-from leadtime.tables.raw import RawTable
-from leadtime.tables.tidy import tidy
+from leadtime.tables.raw import CELL_BYTES, RawTable
+from leadtime.tables.scanning import occurrences
+from leadtime.tables.trimming import trim
 from leadtime_models.errors import InputError
 
 _HEAD_BYTES = 4 * 2**20
 _BLOCK_BYTES = 4 * 2**20
 _THREADED_BYTES = 256 * 2**20  # threads split every block before they convert any, which doubles the memory
 _ENCODED = pa.dictionary(pa.int32(), pa.string())
+_SHORT_BYTES = 2**20
 _RETRIES = 3  # after this many columns that were not what they seemed, all are read as text
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?", re.ASCII)
@@ -34,19 +37,28 @@ _EMPTY = ["", "NA", "N/A", "NaN", "nan", "NULL", "null"]  # the rest are found w
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
-    data = as_utf8(data)
+    try:
+        return _read_text(*as_utf8(data, options), options, limits)
+    except UnicodeError as error:
+        raise wrong_encoding(error) from None
+
+
+def _read_text(data: bytes, encoding: str, options: ReadOptions, limits: Limits) -> RawTable:
     start = data[:_HEAD_BYTES]
-    if 20 * start.count(0, 0, 2000) > len(start[:2000]):
-        raise Unsupported("The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV or xlsx.")
     rows = HEAD_ROWS + (options.query.header_row or 0)
     delimiter = dialect.find_delimiter(start[: _end_of_lines(start, rows)], rows)
-    head = _head(data, delimiter, rows, limits)
-    layout = find_layout(head, options)
+    head = head_of(_rows(data, delimiter, limits), options)
+    header = find_header(head, options)
     quoted = b'"' in data
-    _check_rows(data, len(layout.names), quoted, limits)
-    raw = _split(data, delimiter, quoted, head[layout.data_start :], layout, options, limits)
+    _check_size(data, len(header.names), quoted, limits)
+    raw, uneven = _split(data, delimiter, quoted, head[header.data_start :], header, options, limits)
     raw.shows_decimal_point = any(pa.types.is_floating(column.type) for column in raw.columns)
-    return tidy(raw)
+    raw.encoding = encoding
+    table = trim(raw, header, options)
+    uneven.refuse_before(table.next_table_row or raw.row_number(raw.rows))
+    if table.next_table_row is None:
+        _refuse_open_quote(data, raw)
+    return table
 
 
 def _end_of_lines(start: bytes, lines: int) -> int:
@@ -54,25 +66,25 @@ def _end_of_lines(start: bytes, lines: int) -> int:
     return ends[-1].end() if len(ends) == lines else len(start)
 
 
-def _head(data: bytes, delimiter: str, rows: int, limits: Limits) -> list[Row]:
+def _rows(data: bytes, delimiter: str, limits: Limits) -> Iterator[Row]:
     first_line = re.match(rb"[^\r\n]*", data)
     widest = data.count(delimiter.encode(), 0, first_line.end() if first_line else 0)
     limits.check_size("max_columns", widest // 10, "The number of columns")  # before a row is split in memory
-    head: list[Row] = []
+    number = 0
     try:
-        for row in islice(dialect.records(data, delimiter), rows):
+        for number, row in enumerate(dialect.records(data, delimiter), 1):  # noqa: B007
             limits.check_shape(0, len(row))
-            head.append(row)
+            yield row
     except csv.Error:
-        raise dialect.overlong_cell(len(head) + 1, limits) from None
-    return head
+        raise dialect.overlong_cell(number + 1, limits) from None
 
 
-def _check_rows(data: bytes, width: int, quoted: bool, limits: Limits) -> None:
-    """Counts lines before any are parsed, unless the file is too short to hold too many."""
-    if len(data) > min(limits.max_rows, limits.max_cells // width):  # one byte makes a row of empty cells
+def _check_size(data: bytes, width: int, quoted: bool, limits: Limits) -> None:
+    """Counts lines before any are parsed: one byte makes a row of empty cells."""
+    if len(data) * width > min(_SHORT_BYTES, limits.max_cells, limits.max_rows):
         lines = max(occurrences(data, b"\n"), occurrences(data, b"\r"))
         limits.check_shape(max(lines - HEAD_ROWS, 0) if not quoted else lines // 2, width)
+        reserve(max(2 * len(data), CELL_BYTES * lines * width), "The table")
 
 
 def _split(
@@ -80,32 +92,34 @@ def _split(
     delimiter: str,
     quoted: bool,
     sample: list[Row],
-    layout: Layout,
+    header: Header,
     options: ReadOptions,
     limits: Limits,
-) -> RawTable:
+) -> tuple[RawTable, dialect.UnevenRows]:
     # A delimiter at the end of each row, but not of the header, adds a column with no name and no cells.
-    names = layout.names
+    names = header.names
     common = Counter(map(len, filter(None, sample))).most_common(1)
     if common and common[0][0] > len(names) and not any("".join(row[len(names) :]).strip() for row in sample):
         names = names + [""] * (common[0][0] - len(names))
     rows = [row for row in sample if len(row) == len(names)]
     cells = list(zip(*rows, strict=True)) or [()] * len(names)
     # With no quotes, no cell of a file split by commas holds a comma.
-    only_points = delimiter == "," and not quoted and options.expected.habits.get("decimal") != "comma"
+    only_points = delimiter == "," and not quoted and options.expected.conventions.get("decimal") != "comma"
     types = [
         _likely_type(name, column, only_points, options) for name, column in zip(names, cells, strict=True)
     ]
-    columns = None
+    columns, uneven = None, dialect.UnevenRows(len(names), delimiter)
     # Arrow takes a quote after a space for text.
     if not (quoted and occurrences(data, f'{delimiter} "'.encode())):
-        columns = _parse(data, delimiter, quoted, layout.data_start, types)
+        columns = _parse(data, delimiter, quoted, header.data_start, types)
     if columns is None:
         while (
             names and not names[-1] and not any(row[len(names) - 1 :][:1] not in ([], [""]) for row in sample)
         ):
             names, types = names[:-1], types[:-1]
-        even = dialect.evened(data, delimiter, layout.data_start, len(names), limits)
+        uneven.width = len(names)
+        reserve(len(data), "The table")
+        even = dialect.evened(data, header.data_start, uneven, limits)
         columns = (
             _parse(even, delimiter, quoted, 0, types)
             if even
@@ -113,9 +127,7 @@ def _split(
         )
     if columns is None:
         raise InputError("The file's rows cannot be told apart. Look for a quote that is never closed.")
-    raw = RawTable(names, columns, layout.data_start + 1, delimiter, warnings=layout.warnings)
-    _refuse_open_quote(data, raw)
-    return raw
+    return RawTable(names, columns, header.data_start + 1, delimiter, warnings=header.warnings), uneven
 
 
 def _likely_type(name: str, cells: tuple[str, ...], only_points: bool, options: ReadOptions) -> pa.DataType:
@@ -140,7 +152,7 @@ def _likely_type(name: str, cells: tuple[str, ...], only_points: bool, options: 
 def _parse(
     data: bytes, delimiter: str, quoted: bool, skip: int, types: list[pa.DataType]
 ) -> list[pa.ChunkedArray] | None:
-    """The columns, or None where the rows are of uneven width."""
+    """The columns, or None where the rows are of uneven width or not all text."""
     names = [str(place) for place in range(len(types))]
     kinds = dict(zip(names, types, strict=True))
     reading = arrow_csv.ReadOptions(
@@ -159,7 +171,7 @@ def _parse(
             return columns
         except pa.ArrowInvalid as error:
             unread = re.match(r"In CSV column #(\d+)", str(error))
-            if not unread:
+            if not unread or "invalid UTF8" in str(error):
                 return None
             parsed = [name for name, kind in kinds.items() if pa.types.is_primitive(kind)]
             kinds |= dict.fromkeys([unread[1]] if attempt < _RETRIES - 1 else parsed, pa.string())
@@ -172,15 +184,19 @@ def _refuse_open_quote(data: bytes, raw: RawTable) -> None:
     if pa.types.is_primitive(last.type) or data[-1000:].rstrip().endswith(b'"'):
         return
     if some(pc.match_substring_regex(last.cast(pa.string()), r"[\r\n].")):
-        raise InputError(f"A quote in {raw.locate(raw.rows - 1)} is never closed. Close it, or take it out.")
+        raise InputError(
+            f"A quote in row {raw.row_number(raw.rows - 1)} is never closed. Close it, or take it out."
+        )
 
 
-CSV = TableFormat("CSV", ("text/csv", "application/csv"), (), _read, write_csv, options=("header_row",))
+CSV = TableFormat(
+    "CSV", ("text/csv", "application/csv"), (), _read, write_csv, options=("header_row", "encoding")
+)
 TSV = TableFormat(
     "TSV",
     ("text/tab-separated-values",),
     (),
     _read,
     lambda table: write_csv(table, "\t"),
-    options=("header_row",),
+    options=("header_row", "encoding"),
 )

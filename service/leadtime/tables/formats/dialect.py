@@ -3,23 +3,26 @@
 import csv
 import io
 import re
+from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
 from leadtime.errors import TooLarge
 from leadtime.limits import Limits
-from leadtime.tables.layout import Row
+from leadtime.tables.header import Row
 from leadtime.tables.raw import shown
-from leadtime_models.errors import InputError
+from leadtime_models.errors import InputError, listing
 
 DELIMITERS = "\t;,|"  # of two that split a file equally well, the earlier is less likely to be inside cells
 _LONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(rb"[^,;\t|\r\n]+[\r\n]++(?:-?[\d.]++(?:,\d++)?[\r\n]*+)++")
+_MOST_UNEVEN = 100_000
 
 
-def records(data: bytes, delimiter: str) -> Iterator[Row]:
-    """`data` is UTF-8, but may be cut off inside a character."""
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="ignore", newline="")
+def records(data: bytes, delimiter: str, errors: str = "strict") -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors=errors, newline="")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -39,30 +42,68 @@ def find_delimiter(start: bytes, rows: int) -> str:
 
 def _evenness(start: bytes, delimiter: str, rows: int) -> int:
     try:
-        widths = Counter(len(row) for row in islice(records(start, delimiter), rows) if row)
+        widths = Counter(len(row) for row in islice(records(start, delimiter, "ignore"), rows) if row)
     except csv.Error:
         return 0
     split = [times for width, times in widths.items() if width > 1]
     return max(split) if split and 5 * sum(split) >= widths.total() else 0
 
 
-def evened(data: bytes, delimiter: str, data_start: int, width: int, limits: Limits) -> bytes:
-    """The rows of data, each `width` cells wide. Only empty cells are dropped, and only notes are padded."""
-    sink = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")
-    writer = csv.writer(sink, delimiter=delimiter)
-    note: tuple[int, Row] | None = None
+@dataclass
+class UnevenRows:
+    """Rows with too few or too many cells. They are faults only if they lie within the table."""
+
+    width: int
+    delimiter: str
+    first: list[tuple[int, Row]] = field(default_factory=list)
+    found_at: "array[int]" = field(default_factory=lambda: array("q"))  # the row that showed each to be one
+
+    def add(self, number: int, row: Row, found_at: int) -> None:
+        self.first += [(number, row)] if len(self.first) < 6 else []
+        self.found_at.append(found_at)
+
+    def refuse_before(self, end: int) -> None:
+        if not (count := bisect_left(self.found_at, end)):
+            return
+        (number, row), *others = self.first[:count]
+        mend = f"Put quotes around cells that hold {self.delimiter!r}"
+        if any("\n" in cell for cell in row):
+            mend = "Look for a quote that is never closed"
+        elif len(row) < self.width:
+            mend = "Add the missing cells"
+        more = (
+            f" {count - 1:,} more rows are uneven, from row {listing(n for n, _ in others)}."
+            if others
+            else ""
+        )
+        raise InputError(
+            f"Row {number} of the file ({shown(self.delimiter.join(row))}) has {len(row)} cells, "
+            f"but the header has {self.width}. {mend}, or give the header's row as header_row.{more}"
+        )
+
+
+def evened(data: bytes, data_start: int, uneven: UnevenRows, limits: Limits) -> bytes:
+    """The rows of data, each cut or padded to the header's width. Those that lose by it go into `uneven`."""
+    width, sink = uneven.width, io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")
+    writer = csv.writer(sink, delimiter=uneven.delimiter)
+    notes: list[tuple[int, Row]] = []
     number = 0
     try:
-        for number, row in islice(enumerate(records(data, delimiter), 1), data_start, None):
+        for number, row in islice(enumerate(records(data, uneven.delimiter), 1), data_start, None):
             limits.check_shape(number - data_start, width)
             if row and row[0].startswith("#") and len(row) != width:
                 row = []
             filled = sum(bool(cell.strip()) for cell in row)
-            if len(row) < width and filled == 1:
-                note = note or (number, row)  # only below the data is a lone cell a note
-            elif filled and (note or len(row) < width or any(cell.strip() for cell in row[width:])):
-                raise _uneven(*(note or (number, row)), width, delimiter)
+            if len(row) < width and filled == 1:  # only below the data is a lone cell a note
+                notes += [(number, row)] if len(notes) < _MOST_UNEVEN else []
+            elif filled:
+                is_uneven = len(row) < width or any(cell.strip() for cell in row[width:])
+                for fault in [*notes, (number, row)] if is_uneven else notes:
+                    uneven.add(*fault, found_at=number)
+                notes = []
             writer.writerow((row + [""] * width)[:width])
+            if len(uneven.found_at) > _MOST_UNEVEN:
+                break
     except csv.Error:
         raise overlong_cell(number + 1, limits) from None
     return sink.detach().getvalue()
@@ -73,14 +114,4 @@ def overlong_cell(row: int, limits: Limits) -> TooLarge:
     return TooLarge(
         f"A cell in or after row {row} is longer than {longest:,} "
         "characters (LEADTIME_MAX_CELL_LENGTH). Shorten it, or look for a quote that is never closed."
-    )
-
-
-def _uneven(number: int, row: Row, width: int, delimiter: str) -> InputError:
-    mend = f"Put quotes around cells that hold {delimiter!r}" if len(row) > width else "Add the missing cells"
-    if any("\n" in cell for cell in row):
-        mend = "Look for a quote that is never closed"
-    return InputError(
-        f"Row {number} of the file ({shown(delimiter.join(row))}) has {len(row)} cells, "
-        f"but the header has {width}. {mend}, or give the header's row as header_row."
     )

@@ -17,4 +17,4 @@ class TableFormat:
     signatures: tuple[bytes, ...]  # what a file of this format starts with
     read: Callable[[bytes, ReadOptions, Limits], RawTable]
     write: Callable[[pa.Table], bytes] | None = None
-    options: tuple[str, ...] = ()  # which of the query options about layout it honours
+    options: tuple[str, ...] = ()  # which of the query options about the file's shape it honours

@@ -2,128 +2,106 @@
 
 import datetime
 import io
-import re
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from leadtime.budget import reserve
 from leadtime.limits import Limits
+from leadtime.tables.formats import xlsx_xml
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.layout import HEAD_ROWS, find_layout
+from leadtime.tables.header import find_header, head_of
 from leadtime.tables.options import ReadOptions
-from leadtime.tables.raw import RawTable, shown
-from leadtime.tables.tidy import tidy
+from leadtime.tables.raw import SERIAL_EPOCH, SERIAL_EPOCH_FROM_1904, UNSAVED_FORMULA, RawTable, shown
+from leadtime.tables.trimming import trim
 from leadtime_models.errors import InputError, listing
 
-_FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,12})["'][^<>/]{0,100}>""")
-_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<>]{0,100}>\s*<(?:\w+:)?v>(\d{1,12})""")
-_BLOCK = 2**20
-_ROWS_AT_ONCE = 10_000
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_CELLS_AT_ONCE = 100_000
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    ParseError,
+    LookupError,
+    StopIteration,
+)
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     try:
-        _check_size(data, limits)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            sheet = _choose_sheet(workbook, options.query.sheet)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            xlsx_xml.check_size(archive, limits)
+            with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+                sheet = _choose_sheet(workbook, options.query.sheet)
+            unsaved = xlsx_xml.unsaved_formulas(archive, sheet.name)
+            epoch = SERIAL_EPOCH_FROM_1904 if xlsx_xml.counts_from_1904(archive) else SERIAL_EPOCH
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(f"The file cannot be read as xlsx ({str(error)[:200]}). Save it again.") from None
     limits.check_shape(sheet.height - 1, sheet.width)
-    rows = _rows(sheet)
-    head = list(islice(rows, HEAD_ROWS + (options.query.header_row or 0) + (sheet.start or (0, 0))[0]))
-    layout = find_layout([list(map(_text, row)) for row in head], options)
-    chunks: list[list[pa.Array]] = [[] for _ in layout.names]
+    rows = _rows(sheet, unsaved, limits)
+    head = head_of(rows, options)
+    header = find_header([list(map(_text, row)) for row in head], options)
+    at_once = _CELLS_AT_ONCE // len(header.names) + 1
+    chunks: list[list[pa.Array]] = [[] for _ in header.names]
     pointed = set()
-    batch = head[layout.data_start :] + list(islice(rows, _ROWS_AT_ONCE))
+    batch = head[header.data_start :] + list(islice(rows, at_once))
     while batch:
-        for name, column, cells in zip(layout.names, chunks, zip(*batch, strict=True), strict=True):
+        for name, column, cells in zip(header.names, chunks, zip(*batch, strict=True), strict=True):
             column.append(pa.array(map(_text, cells), pa.string(), size=len(cells)))
             if name not in pointed and any(type(cell) is float and cell % 1 for cell in cells):
                 pointed.add(name)
-        batch = list(islice(rows, _ROWS_AT_ONCE))
+        batch = list(islice(rows, at_once))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    raw = RawTable(layout.names, columns, layout.data_start + 1, ",", pointed=pointed)
-    raw.warnings += layout.warnings
-    return tidy(raw)
+    raw = RawTable(header.names, columns, header.data_start + 1, ",", pointed=pointed, serial_epoch=epoch)
+    raw.warnings += header.warnings
+    return trim(raw, header, options)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+def _rows(sheet: CalamineSheet, unsaved: dict[int, list[int]], limits: Limits) -> Iterator[list[Any]]:
     """From the sheet's first row and its first filled column. A merged cell stands in each of its rows."""
-    if sheet.start is None:
+    if sheet.start is None or sheet.end is None:
         return
-    merges: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    first_column, last_row = sheet.start[1], sheet.end[0]
+    merges: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        if top < bottom and 0 <= left - sheet.start[1] < sheet.width:
-            merges[top].append((left - sheet.start[1], bottom))
+        if top < bottom and 0 <= left - first_column < sheet.width:
+            merges[top][left - first_column] = min(bottom, last_row)
+    formulas_alone = ([""] * sheet.width for _ in range(max(unsaved, default=0) - last_row))
     carried: dict[int, tuple[int, Any]] = {}
-    number = -1
+    number, copied = -1, 0
     try:
-        for number, row in enumerate(sheet.iter_rows()):
+        for number, row in enumerate(chain(sheet.iter_rows(), formulas_alone)):
+            for column in unsaved.get(number, ()):
+                if 0 <= column - first_column < len(row):
+                    row[column - first_column] = UNSAVED_FORMULA
             for column, (bottom, cell) in carried.items():
                 if number <= bottom:
                     row[column] = cell
-            for column, bottom in merges.get(number, ()):
+            for column, bottom in merges.get(number, {}).items():
                 carried[column] = (bottom, row[column])
+                copied += (size := (bottom - number) * len(_text(row[column]).encode()))
+                limits.check_size(
+                    "max_body_bytes", copied, "The size in bytes of the merged cells, written out,"
+                )
+                reserve(2 * size, "The merged cells")
             yield row
     except (OverflowError, ValueError):
         message = f"Row {number + 2} holds a number that is too large for its format as a time. Correct it."
         raise InputError(message) from None
-
-
-def _check_size(data: bytes, limits: Limits) -> None:
-    """A sheet is read as a full rectangle, so one far cell in a tiny file could take all memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = archive.infolist()
-        limits.check_size(
-            "max_body_bytes", sum(m.file_size for m in members), "The decompressed size in bytes"
-        )
-        if not any(member.filename.endswith("workbook.xml") for member in members):
-            raise InputError(
-                "The file is a zip archive but not an xlsx workbook. Unpack it and send the table."
-            )
-        shared = [archive.read(member) for member in members if "sharedstrings" in member.filename.lower()]
-        lengths = [len(text) for xml in shared for text in re.split(rb"</(?:\w+:)?si>", xml)[:-1]]
-        for member in members:
-            if "sheet" in member.filename.lower():
-                rows, columns = _extent(archive, member)
-                limits.check_size(
-                    "max_sheet_cells", rows * columns, f"A sheet of {rows:,} × {columns:,} cells"
-                )
-                # A text is stored once, but each cell that has it gets a copy.
-                if rows * columns * max(lengths, default=0) > limits.max_body_bytes:
-                    used = (int(n) for block in _blocks(archive, member) for n in _SHARED_TEXT.findall(block))
-                    size = sum(lengths[number] for number in used if number < len(lengths))
-                    limits.check_size("max_body_bytes", size, "The decompressed size in bytes")
-
-
-def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """They overlap, so that each tag is whole in one."""
-    carried = b""
-    with archive.open(member) as xml:
-        while block := xml.read(_BLOCK):
-            yield carried + block
-            carried = block[-200:]
-
-
-def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int]:
-    """The last row and column that hold a value. Cells that are only formatted close their own tag."""
-    rows, letters = 0, {b""}
-    for block in _blocks(archive, member):
-        if addresses := _FILLED_CELL.findall(block):
-            rows = max(rows, *(int(row) for row in {row for _, row in addresses}))
-            letters.update(column for column, _ in addresses)
-    last = max(letters, key=lambda column: (len(column), column))
-    return rows, sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(last)))
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:

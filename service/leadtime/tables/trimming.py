@@ -3,13 +3,16 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from leadtime.tables.cells.distinct import PADDING, count, every, some
-from leadtime.tables.layout import Row, is_time, is_value, skipped_rows
+from leadtime.tables.cells.distinct import PADDING, count, every
+from leadtime.tables.header import Header, Row, is_time, is_value, skipped_rows
+from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable
-from leadtime_models.notices import Notice
+from leadtime.tables.stacked import first_table
 
 _MOST_NOTES = 50
 _TOTAL = re.compile(
@@ -18,32 +21,25 @@ _TOTAL = re.compile(
 _NOTE = re.compile(r"[#*©`(\[]|\w[\w ]*: ")
 
 
-def tidy(raw: RawTable) -> RawTable:
+def trim(raw: RawTable, header: Header, options: ReadOptions) -> RawTable:
+    if len(raw.columns) > 1 and all(pa.types.is_primitive(c.type) and not c.null_count for c in raw.columns):
+        return raw
+    first = next((place for place, column in enumerate(raw.columns) if not every(_blank(column))), 0)
+    is_bare = _rows_where_all(raw, raw.columns[first + 1 :], None)
+    if is_bare.any() and not is_bare.all():
+        raw = first_table(raw, header, is_bare, options)
     used = [place for place, name in enumerate(raw.names) if name or not every(_blank(raw.columns[place]))]
     raw = replace(raw, names=[raw.names[p] for p in used], columns=[raw.columns[p] for p in used])
     if raw.rows == 0:
         return raw
-    empty = _rows_where_all(raw, [""] * len(used))
-    end = raw.rows if empty is None else raw.rows - max(pc.index(empty[::-1], False).as_py(), 0)
-    end, footer = _find_footer(raw, end if empty is None or not every(empty) else 0)
+    empty = _rows_where_all(raw, raw.columns, None) if is_bare.any() else is_bare
+    end, footer = _find_footer(raw, 0 if empty.all() else raw.rows - int(empty[::-1].argmin()))
     warnings = [*raw.warnings, *skipped_rows(footer)]
     raw = replace(raw, columns=[column.slice(0, end) for column in raw.columns], warnings=warnings)
-    # In a lone column, an empty row is a missing value.
-    masks = [empty if len(used) > 1 else None, _rows_where_all(raw, raw.names) if len(used) > 1 else None]
-    for mask, what in zip(masks, ("Empty rows", "Rows that repeat the header"), strict=True):
-        if mask is not None and some(mask := mask.slice(0, end)):
-            raw = _without(raw, mask, what)
-    return raw
-
-
-def _without(raw: RawTable, mask: pa.Array, what: str) -> RawTable:
-    kept = pa.arange(0, raw.rows) if raw.kept is None else raw.kept
-    keep = pc.invert(mask.take(kept))
-    first = (raw.first_row or 1) + pc.index(mask, True).as_py()
-    message = f"{what} were left out: {count(mask):,}, the first at row {first}."
-    notice = Notice(code="rows_skipped", message=message)
-    columns = [column.filter(keep) for column in raw.columns]
-    return replace(raw, columns=columns, kept=kept.filter(keep), warnings=[*raw.warnings, notice])
+    if len(used) == 1:  # an empty row is then a missing value
+        return raw
+    raw = raw.without(empty[:end], "Empty rows")
+    return raw.without(_rows_where_all(raw, raw.columns, raw.names), "Rows that repeat the header")
 
 
 def _equals(column: pa.ChunkedArray, text: str) -> pa.ChunkedArray:
@@ -60,17 +56,17 @@ def _blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return _equals(column, "")
 
 
-def _rows_where_all(raw: RawTable, texts: Row) -> pa.Array | None:
-    """The rows that are `texts`, or None if there are none. Parsed columns rule them out quickest."""
-    mask = None
-    for column, text in sorted(
-        zip(raw.columns, texts, strict=True), key=lambda pair: not pa.types.is_primitive(pair[0].type)
-    ):
-        equal = _equals(column, text)
-        mask = equal if mask is None else pc.and_(mask, equal)
-        if not some(mask):
-            return None
-    return None if mask is None else mask.combine_chunks()
+def _rows_where_all(raw: RawTable, columns: list[pa.ChunkedArray], texts: Row | None) -> NDArray[np.bool_]:
+    """The rows whose cells in `columns` are `texts`, or else blank. Parsed columns rule them out quickest."""
+    mask = np.ones(raw.rows, bool)
+    pairs = zip(columns, texts or [""] * len(columns), strict=True)
+    for column, text in sorted(pairs, key=lambda pair: not pa.types.is_primitive(pair[0].type)):
+        if pa.types.is_primitive(column.type) and (text or not column.null_count):
+            return np.zeros(raw.rows, bool)
+        mask &= _equals(column, text).to_numpy()
+        if not mask.any():
+            break
+    return mask
 
 
 def _find_footer(raw: RawTable, end: int) -> tuple[int, list[tuple[int, Row]]]:
@@ -88,7 +84,7 @@ def _find_footer(raw: RawTable, end: int) -> tuple[int, list[tuple[int, Row]]]:
             break
         if not any(row) and not any(_row(raw, end - 2)) and end > 3 and not any(_row(raw, end - 3)):
             break  # a long run of empty rows is left to be dropped all at once
-        footer = [((raw.first_row or 1) + end - 1, row), *footer] if any(row) else footer
+        footer = [(raw.row_number(end - 1), row), *footer] if any(row) else footer
         end -= 1
     return end, footer
 

@@ -1,11 +1,12 @@
-"""Where the table is in a sheet of text: below any title, and above any totals and notes."""
+"""Which row of a sheet names the columns, below any title, and where the data starts, below any notes."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from leadtime.tables.cells import date_forms
-from leadtime.tables.cells.dates import best_form
 from leadtime.tables.cells.distinct import PADDING
 from leadtime.tables.cells.words import MISSING_VALUE
 from leadtime.tables.options import ReadOptions
@@ -21,26 +22,36 @@ _NUMBER = re.compile(r"[-+−(]?[^\w\s]?\s?[-+]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     names: Row
+    row: int  # counted from 1
+    title: str
     data_start: int  # the first row of data, counted from 0
     warnings: list[Notice]
 
 
-def find_layout(head: list[Row], options: ReadOptions) -> Layout:
+def head_of(rows: Iterator[Row], options: ReadOptions) -> list[Row]:
+    """A sheet's first rows. Those above a `header_row` are given as empty, since they may be many."""
+    above: list[Row] = [[]] * sum(1 for _ in islice(rows, (options.query.header_row or 1) - 1))
+    return above + list(islice(rows, HEAD_ROWS))
+
+
+def find_header(head: list[Row], options: ReadOptions) -> Header:
     """`head` is the sheet's first rows, empty ones included."""
-    if not any(map(_filled, head)):
-        raise InputError("The file is empty. Send a header and at least one row of data.")
     given = options.query.header_row
+    if not given and not any(map(_filled, head)):
+        raise InputError("The file is empty. Send a header and at least one row of data.")
     if given and (given > len(head) or not _filled(head[given - 1])):
         raise InputError(
             f"Row {given} is empty, so it is not the header. Rows count from 1.", ("query", "header_row")
         )
-    header = given - 1 if given else 0 if _names_known_columns(head[0], options) else _find_header(head)
+    header = given - 1 if given else 0 if _names_known_columns(head[0], options) else _likely_header(head)
     data_start = _skip_notes(head, header + 1, options)
     skipped = [*([] if given else range(header)), *range(header + 1, data_start)]
     warnings = skipped_rows([(place + 1, head[place]) for place in skipped if _filled(head[place])])
-    return Layout([name.strip(PADDING) for name in head[header]], data_start, warnings)
+    titles = [filled[0] for row in head[max(header - 2, 0) : header] if len(filled := _filled(row)) == 1]
+    names = [name.strip(PADDING) for name in head[header]]
+    return Header(names, header + 1, titles[-1].strip(PADDING) if titles else "", data_start, warnings)
 
 
 def skipped_rows(rows: list[tuple[int, Row]]) -> list[Notice]:
@@ -59,7 +70,20 @@ def is_value(cell: str) -> bool:
 
 
 def is_time(cell: str) -> bool:
-    return best_form([cell.strip(PADDING)], date_forms.FORMS) is not None
+    return date_forms.form_of(cell.strip(PADDING)) is not None
+
+
+def headed_columns(row: Row, below: Row, missing: Iterable[str] = ()) -> int:
+    """How many of the values in `below` the row names. 0 if it holds a value like one of them."""
+    gaps = _MISSING.union(missing)
+    pairs = [(cell, under) for cell, under in zip(row, below, strict=False) if cell.strip() not in gaps]
+    named = 0
+    for cell, under in pairs:
+        if is_value(under):
+            if _kind(cell) in ("number", _kind(under)):
+                return 0
+            named += 1
+    return named
 
 
 def _filled(row: Row) -> Row:
@@ -81,7 +105,7 @@ def _names_known_columns(row: Row, options: ReadOptions) -> bool:
     return sum(options.expected.role(name) is not None for name in row) > max(1, len(row) // 2)
 
 
-def _find_header(head: list[Row]) -> int:
+def _likely_header(head: list[Row]) -> int:
     rows = [place for place, row in enumerate(head) if _reach(row)]
     reaches = Counter(_reach(head[place]) for place in rows[len(rows) // 2 :])
     width = max(reaches, key=lambda reach: (reaches[reach], reach))
@@ -102,6 +126,7 @@ def _find_header(head: list[Row]) -> int:
         after_notes = after_details or after_groups or after_comments
         if after_notes and not repeated and is_full(row) and _heads_values(head, place):
             header = place
+    header = next((place for place in rows if place < header and _heads_table(head, place, header)), header)
     if _is_data(head, header):
         earlier = [place for place in rows if place < header and len(_filled(head[place])) > 1]
         if earlier and _is_words(head[earlier[-1]]):
@@ -112,6 +137,17 @@ def _find_header(head: list[Row]) -> int:
             ("query", "header_row"),
         )
     return header
+
+
+def _heads_table(head: list[Row], place: int, later_header: int) -> bool:
+    """Whether a whole table lies above the later header, rather than a few details of the export."""
+    row, below = head[place], head[place + 1 : min(place + 4, later_header)]
+    least = 1 if _reach(row) == _reach(head[later_header]) else 2
+    return (
+        len(below) == 3
+        and len(_filled(row)) >= _reach(row) - 1 > 0
+        and all(_reach(under) == _reach(row) and headed_columns(row, under) >= least for under in below)
+    )
 
 
 def _heads_values(head: list[Row], place: int) -> bool:
@@ -130,6 +166,8 @@ def _is_data(head: list[Row], place: int) -> bool:
     row = [cell.strip() for cell in head[place]]
     values = [cell for cell in row if is_value(cell)]
     if not values or all(re.fullmatch(r"(19|20)\d\d", cell) for cell in values):
+        return False
+    if len(values) > 2 and values == sorted(set(values)) and all(map(date_forms.names_a_time, values)):
         return False
     if all(cell.isdecimal() and len(cell) < 6 for cell in values):
         steps = [int(cell) - int(values[0]) for cell in values]
