@@ -23,7 +23,7 @@ from leadtime.db.base import Base, utc_now
 from leadtime.db.engine import Database
 from leadtime.errors import Conflict, NotFound, Problem
 from leadtime.tables.raw import CELL_BYTES, DatasetRef, ReadTable, shown
-from leadtime_models.columns.types import column_type
+from leadtime_models.data.types import column_type
 from leadtime_models.notices import Notice
 
 INLINE_LIFETIME = timedelta(weeks=1)

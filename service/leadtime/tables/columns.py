@@ -18,7 +18,7 @@ from leadtime.tables.cells.text_column import TextColumn
 from leadtime.tables.cells.words import NOT_BOOLEAN
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import UNSAVED_FORMULA, UNSAVED_FORMULA_MEND, RawTable, shown
-from leadtime_models.columns.types import column_type, labels
+from leadtime_models.data.types import column_type, labels
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 

@@ -14,7 +14,7 @@ from leadtime.tables.names import holds_dates
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable, ReadTable, shown
 from leadtime.tables.typed import type_table
-from leadtime_models.columns.types import label, labels
+from leadtime_models.data.types import label, labels
 from leadtime_models.errors import InputError, listing
 
 _FORMS = '{"columns": [...], "data": [[...]]} or {"data": [{"column": value}]}'
