@@ -11,8 +11,8 @@ from leadtime.db.engine import Database
 from leadtime.errors import Conflict
 from leadtime.registry.catalog import Catalog
 from leadtime.registry.versions import load_checkpoint
-from leadtime.serving.rows.reader import RowReader
 from leadtime.settings import Settings
+from leadtime.tables.rows.reader import RowReader
 from leadtime_models import Model, TableModel, loads
 from leadtime_models.errors import CheckpointError
 

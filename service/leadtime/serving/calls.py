@@ -11,7 +11,7 @@ from leadtime.errors import Invalid
 from leadtime.names import CHAMPION, NAME_PATTERN, NAME_RULE
 from leadtime.observability.layer import MODEL_KEY, ROWS_KEY
 from leadtime.serving.cache import Loaded, Predictors
-from leadtime.serving.rows.reader import RowReader
+from leadtime.tables.rows.reader import RowReader
 from leadtime_models import TableModel
 
 _NAME = re.compile(NAME_PATTERN)

@@ -11,9 +11,9 @@ from fastapi import Request, Response
 from leadtime.budget import reserve
 from leadtime.serving.batching import Batches
 from leadtime.serving.calls import count_rows, run
-from leadtime.serving.rows.reader import RowReader
 from leadtime.tables import reading
 from leadtime.tables.requests import limits_of
+from leadtime.tables.rows.reader import RowReader
 from leadtime_models import RawRows, TableModel
 from leadtime_models.notices import Notice
 from leadtime_models.table.model import Prediction

@@ -28,7 +28,6 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # Below a comment or a code fence it is refused as JSON, rather than read as a column of text.
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*+((//|```).*+\s*+)?(\{\s*"|\[\s*[\[{])')
 _BLOCK = 2**20
-_SHORT_CSV_BYTES = 1024
 _LARGE_BYTES = 128 * 2**20
 
 
@@ -51,12 +50,6 @@ def is_json(media_type: str) -> bool:
 
 def holds_json(data: bytes, media_type: str) -> bool:
     return is_json(media_type) or (media_type in _UNTELLING and bool(_JSON_START.match(data)))
-
-
-def is_short_csv(data: bytes, media_type: str) -> bool:
-    """Whether reading it takes less time than a hop to a thread."""
-    short = len(data) <= _SHORT_CSV_BYTES and data.isascii()
-    return short and media_type in CSV.media_types and _format_of(data, media_type) is CSV
 
 
 def check_media_type(media_type: str) -> None:

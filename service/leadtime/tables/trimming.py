@@ -22,8 +22,9 @@ _NOTE = re.compile(r"[#*©`(\[]|\w[\w ]*: ")
 
 
 def trim(raw: RawTable, header: Header, options: ReadOptions) -> RawTable:
-    if len(raw.columns) > 1 and all(pa.types.is_primitive(c.type) and not c.null_count for c in raw.columns):
-        return raw
+    is_full = [pa.types.is_primitive(column.type) and not column.null_count for column in raw.columns]
+    if sum(is_full) > 1 and all(raw.names) and (is_full[0] or raw.rows < 2):
+        return raw  # no row is empty, a title, a header or a total
     first = next((place for place, column in enumerate(raw.columns) if not every(_blank(column))), 0)
     is_bare = _rows_where_all(raw, raw.columns[first + 1 :], None)
     if is_bare.any() and not is_bare.all():

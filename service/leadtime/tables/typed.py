@@ -15,8 +15,8 @@ from leadtime.tables.expected import Expected, name_key
 from leadtime.tables.iso import iso_text
 from leadtime.tables.names import holds_dates, name_columns
 from leadtime.tables.options import ReadOptions, ReadQuery
-from leadtime.tables.provenance import with_provenance
 from leadtime.tables.raw import RawTable, ReadTable, shown
+from leadtime_models.data.file_facts import with_file_facts
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 
@@ -34,7 +34,7 @@ def type_table(raw: RawTable, options: ReadOptions, limits: Limits) -> ReadTable
     conventions = {name_key(name): found.convention for name, found in zip(raw.names, typed, strict=True)}
     raw, zone = _without_skipped_hour(raw, typed)
     header_times = _header_times(raw, options, limits, conventions)
-    table = with_provenance(pa.table(raw.columns, raw.names), raw.numbering(), header_times, zone)
+    table = with_file_facts(pa.table(raw.columns, raw.names), raw.numbering(), header_times, zone)
     warnings = [*raw.warnings, *(warning for found in typed for warning in found.warnings)]
     return ReadTable(
         table,

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from leadtime.tables.expected import Expected, expected_by_spec
-from leadtime.tables.provenance import header_times, row_number, shown_zone
 from leadtime_models import Spec
+from leadtime_models.data.file_facts import header_times, row_number, shown_zone
 from tests.service.tables.support import (
     as_trained_on,
     codes,

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leadtime.serving.rows.reader import RowReader
-from leadtime.serving.rows.schema import Cells
+from leadtime.tables.rows.reader import RowReader
+from leadtime.tables.rows.schema import FeatureCells
 from leadtime_models import RawRows
 from leadtime_models.data.names import find_names
 from leadtime_models.data.types import Feature
@@ -19,7 +19,7 @@ def rows_from_tensors(names: list[str], arrays: list[NDArray[Any]], reader: RowR
     features = reader.features
     if len(arrays) == 1 and (matrix := _as_matrix(names[0], arrays[0], reader)) is not None:
         if reader.only_numbers and matrix.dtype.kind != "O":
-            return reader.to_rows(Cells(_finite(matrix, features), []))
+            return reader.to_rows(FeatureCells(_finite(matrix, features), []))
         columns = list(matrix.T)
     else:
         columns = [_as_column(names[place], arrays[place]) for place in reader.schema.places(names)]
@@ -34,7 +34,7 @@ def rows_from_tensors(names: list[str], arrays: list[NDArray[Any]], reader: RowR
             plain.append(feature)
             numbers.append(_numbers(column, feature, reader))
     matrix = np.array(numbers, np.float64).reshape(len(plain), len(columns[0])).T
-    return reader.to_rows(Cells(_finite(matrix, plain), others))
+    return reader.to_rows(FeatureCells(_finite(matrix, plain), others))
 
 
 def _as_matrix(name: str, array: NDArray[Any], reader: RowReader) -> NDArray[Any] | None:

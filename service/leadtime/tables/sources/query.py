@@ -15,10 +15,10 @@ from leadtime.budget import reserve
 from leadtime.errors import SourceAway
 from leadtime.limits import Limits
 from leadtime.settings import Settings
-from leadtime.tables.columns import type_table
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import RawTable, ReadTable, shown
 from leadtime.tables.sources.guards import check_query, restrict, source_engine
+from leadtime.tables.typed import type_table
 from leadtime_models.data.types import label, labels
 from leadtime_models.errors import InputError, listing
 
@@ -49,7 +49,7 @@ class NoRows(InputError):
 
 def read_source(asked: SourceQuery, options: ReadOptions, settings: Settings) -> ReadTable:
     asked.check(settings)
-    options.refuse_layout_options("a query")
+    options.refuse_file_options("a query")
     try:
         connection = source_engine(make_url(settings.sources[asked.source])).connect()
     except (SQLAlchemyError, ImportError) as error:

@@ -25,9 +25,9 @@ from pydantic import (
 )
 
 from leadtime.limits import Limits
-from leadtime.serving.rows.json_schema import add_forms
 from leadtime.tables.cells.words import BOOLEAN_WORDS
 from leadtime.tables.json_tables import check_records
+from leadtime.tables.rows.json_schema import add_forms
 from leadtime_models.data.names import bind_names
 from leadtime_models.data.types import ColumnType, Feature
 from leadtime_models.errors import InputError, listing
@@ -55,7 +55,7 @@ _EXPECTED: dict[ColumnType, str] = {
 }
 
 
-class Cells(NamedTuple):
+class FeatureCells(NamedTuple):
     """Valid rows in the order of the features, split as a model takes them."""
 
     numbers: NDArray[np.float64]  # [rows, number and boolean features]
@@ -92,10 +92,10 @@ class PredictSchema:
         rows: list[Row] = body.data  # type: ignore[attr-defined]
         return rows
 
-    def split(self, rows: list[Row]) -> Cells:
+    def split(self, rows: list[Row]) -> FeatureCells:
         numbers = list(map(self._pick_numbers, rows)) if self._other_places else rows
         others = [[row[place] for row in rows] for place in self._other_places]
-        return Cells(np.array(numbers, np.float64), others)
+        return FeatureCells(np.array(numbers, np.float64), others)
 
     def json_schema(self) -> dict[str, Any]:
         return add_forms(self._model.model_json_schema(), self.names)

@@ -15,7 +15,7 @@ _KEY = b"leadtime"
 _MOST_BREAKS = 200_000
 
 
-def with_provenance(
+def with_file_facts(
     table: pa.Table, numbers: NDArray[np.int64] | int, header_times: Mapping[str, str | int], zone: str | None
 ) -> pa.Table:
     """`numbers` has each row's number in the file, or only the first where the rest follow on from it."""

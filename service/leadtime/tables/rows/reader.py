@@ -1,5 +1,6 @@
 """From a request's body to the rows that a version's model takes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,20 +12,24 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from leadtime.limits import Limits
-from leadtime.serving.rows.schema import Cells, PredictSchema, Row
 from leadtime.tables import reading
+from leadtime.tables.cells.numbers import PLAIN_DECIMAL
 from leadtime.tables.expected import expected_by_model
 from leadtime.tables.json_arrays import LongRows
 from leadtime.tables.json_tables import read_json_table
 from leadtime.tables.json_text import parse_json
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.raw import INDEX
+from leadtime.tables.rows.schema import FeatureCells, PredictSchema, Row
 from leadtime_models import RawRows, TableModel
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.types import Feature, label
 from leadtime_models.notices import Notice
 
 Unwrap = Callable[[Any], Any]  # from a parsed body to the JSON table in it
+
+_ONE_CSV_ROW = re.compile(rf"([^\r\n]+)\r?\n({PLAIN_DECIMAL}(?:,{PLAIN_DECIMAL})*)[\r\n]*".encode())
+_LONGEST_ROW_BYTES = 32 * 1024
 
 
 def _as_it_is(document: Any) -> Any:
@@ -39,6 +44,9 @@ class RowReader:
         self.schema = PredictSchema(features, limits)
         self.options = ReadOptions(expected=expected_by_model(model))
         self.only_numbers = all(feature.type == "number" for feature in features)
+        self._takes_plain_numbers = (
+            self.only_numbers and self.options.expected.conventions.get("decimal") != "comma"
+        )
         self._limits = limits
         self._others = [feature for feature in features if feature.type in ("category", "time")]
         numeric = [feature for feature in features if feature.type != "category"]
@@ -57,8 +65,8 @@ class RowReader:
         }
 
     def is_text(self, body: bytes, media_type: str) -> bool:
-        """Whether the body is surely JSON or CSV, so that its length tells how long reading it takes."""
-        return reading.holds_json(body, media_type) or reading.is_short_csv(body, media_type)
+        """Whether the body's length tells how long reading it takes."""
+        return reading.holds_json(body, media_type) or self._one_csv_row(body, media_type) is not None
 
     def read_body(
         self, body: bytes, media_type: str, query: ReadQuery | None = None, unwrap: Unwrap = _as_it_is
@@ -67,6 +75,8 @@ class RowReader:
         body = reading.decompressed(body, self._limits)
         options = replace(self.options, query=query) if query and query.model_fields_set else self.options
         if not reading.holds_json(body, media_type):
+            if options is self.options and (row := self._one_csv_row(body, media_type)):
+                return self.to_rows(self.schema.split(self.schema.validate(row))), []
             read = reading.read_table(body, media_type, options, self._limits)
         elif options is not self.options:
             batches = self._validated(unwrap(parse_json(body, self._limits)))
@@ -76,7 +86,7 @@ class RowReader:
             return self.to_rows(self._cells(body, unwrap)), []
         return read.table, read.warnings
 
-    def to_rows(self, cells: Cells) -> RawRows:
+    def to_rows(self, cells: FeatureCells) -> RawRows:
         numbers, categories, times = cells.numbers, [], []
         if self._missing_numbers:
             numbers = np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
@@ -95,17 +105,28 @@ class RowReader:
         typed = read_json_table(table, self.options, self._limits).table
         return np.asarray(to_numbers(typed.column(0), *feature), np.float64)
 
-    def _cells(self, body: bytes, unwrap: Unwrap) -> Cells:
+    def _one_csv_row(self, body: bytes, media_type: str) -> dict[str, Any] | None:
+        """Just the features, as plain numbers. Arrow takes longer to start than such a prediction takes."""
+        if media_type != "text/csv" or not self._takes_plain_numbers or len(body) > _LONGEST_ROW_BYTES:
+            return None
+        found = _ONE_CSV_ROW.fullmatch(body)
+        names, cells = (
+            (line.decode(errors="replace").split(",") for line in found.groups()) if found else ([], [])
+        )
+        is_whole = len(cells) == len(names) and sorted(names) == sorted(self.schema.names)
+        return {"columns": names, "data": [list(map(float, cells))]} if is_whole else None
+
+    def _cells(self, body: bytes, unwrap: Unwrap) -> FeatureCells:
         table = unwrap(parse_json(body, self._limits, numbers=self.only_numbers))
         if type(table) is dict and isinstance(matrix := table.get("data"), np.ndarray):
             self.schema.validate(table | {"data": matrix[:1].tolist()})  # every row is like the first
             self._limits.check_shape(len(matrix), len(self.features))
-            return Cells(matrix.take(self.schema.places(table.get("columns")), axis=1), [])
+            return FeatureCells(matrix.take(self.schema.places(table.get("columns")), axis=1), [])
         parts = [self.schema.split(rows) for rows in self._validated(table)]
         if len(parts) == 1:
             return parts[0]
         others = [list(chain(*columns)) for columns in zip(*(part.others for part in parts), strict=True)]
-        return Cells(np.concatenate([part.numbers for part in parts]), others)
+        return FeatureCells(np.concatenate([part.numbers for part in parts]), others)
 
     def _validated(self, table: Any) -> Iterator[list[Row]]:
         """The table's rows, a batch at a time."""

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from leadtime.errors import TooLarge
 from leadtime.limits import Limits
-from leadtime.serving.rows.reader import RowReader
 from leadtime.tables.json_text import parse_json
-from leadtime_models import loads
+from leadtime.tables.rows.reader import RowReader
+from leadtime_models import RawRows, loads
+from leadtime_models.data.rows import raw_rows
 from leadtime_models.errors import InputError
 from tests.service.serving.shop import FEATURES
 from tests.service.tables.support import cut_json
@@ -175,3 +176,16 @@ def test_long_tensors_are_read_as_the_ordinary_parser_reads_them(nested, place, 
     assert parsed(lambda: parse_json(body, LIMITS, rows=False, numbers=True)) == parsed(
         lambda: orjson.loads(body)
     )
+
+
+@pytest.mark.parametrize("row", ["1,-2.5,3e-2", "1.234,0,7\r\n", "1,2", "1,2,1e999", "01,2,3", "1,,3"])
+def test_one_row_of_csv_is_read_as_any_file_is(number_reader, row):
+    def numbers(media_type):
+        try:
+            rows, _ = number_reader.read_body(f"c,a,b\n{row}".encode(), media_type)
+            rows = rows if isinstance(rows, RawRows) else raw_rows(rows, number_reader.features)
+            return np.nan_to_num(rows.numbers).tolist()
+        except InputError:
+            return "refused"
+
+    assert numbers("text/csv") == numbers("application/csv")
