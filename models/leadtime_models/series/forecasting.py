@@ -84,11 +84,11 @@ def forecast_frame(
     times = frame.timeline[0][panel.time_index[panel.rows_ahead(series, panel.lengths, horizon).ravel()]]
     keys = [*spans.ids.take(np.repeat(series, horizon)).columns, *layout.clock.write(times)]
     key_names = [*layout.id_columns, *layout.clock.columns]
-    names, values = _value_columns(layout, forecast.mean, forecast.quantiles, levels, steps=1)
+    names, values = _value_columns(frame, forecast.mean, forecast.quantiles, levels, steps=1)
     table = pa.Table.from_arrays(keys + values, key_names + names)
     sums = None
     if forecast.total_mean is not None and forecast.total_quantiles is not None:
-        names, values = _value_columns(layout, forecast.total_mean, forecast.total_quantiles, levels, horizon)
+        names, values = _value_columns(frame, forecast.total_mean, forecast.total_quantiles, levels, horizon)
         sums = pa.Table.from_arrays(spans.ids.columns + values, layout.id_columns + names)
     clipped = Notice(code="clipped", message="Some forecasts were moved inside the version's `bounds`.")
     return Forecast(table, sums, [clipped] if forecast.clipped else [])
@@ -104,14 +104,15 @@ def find_series(ids: Ids, wanted: Sequence[Any], layout: SeriesLayout, mend: str
 
 
 def _value_columns(
-    layout: SeriesLayout, mean: np.ndarray, quantiles: np.ndarray, levels: Sequence[float], steps: int
+    frame: SeriesFrame, mean: np.ndarray, quantiles: np.ndarray, levels: Sequence[float], steps: int
 ) -> tuple[list[str], list[pa.Array]]:
-    names, columns = [], []
-    for place, (target, (low, high)) in enumerate(zip(layout.targets.names, layout.limits, strict=True)):
+    layout, names, columns = frame.layout, [], []
+    for place, (target, (_, high)) in enumerate(zip(layout.targets.names, layout.limits, strict=True)):
         names += [target, *(f"{target}_q{np.format_float_positional(level)}" for level in levels)]
         values = np.empty((1 + len(levels), mean[..., place].size))
         values[0] = mean[..., place].ravel()
         values[1:] = quantiles[..., place, :].reshape(values.shape[1], -1).T[: len(levels)]
+        low = np.repeat(frame.floors(place), values.shape[1] // len(mean))
         # The forecaster keeps to the bounds in float32, which can round to just outside them.
         columns += [pa.array(row) for row in np.clip(values, low * steps, high * steps, out=values)]
     return names, columns

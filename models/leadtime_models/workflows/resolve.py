@@ -27,9 +27,6 @@ def resolve(spec: Spec | dict[str, Any], table: Any) -> Spec:
 def resolve_with_panel(spec: Spec | dict[str, Any], table: pa.Table) -> tuple[Spec, Prepared | None]:
     """Resolving a series spec lays the table out, and training goes on from there."""
     spec = assign_roles(Spec.model_validate(spec), table)
-    unbounded = spec.bounds is None and spec.estimator.output_range is None
-    if unbounded and (target_bounds(spec, table)[0] == 0).all():
-        spec = spec.model_copy(update={"bounds": (0.0, None)})
     if spec.horizon is None:
         return _resolve_for_table(spec, table), None
     prepared = resolve_series(spec, table)
@@ -38,6 +35,8 @@ def resolve_with_panel(spec: Spec | dict[str, Any], table: pa.Table) -> tuple[Sp
 
 def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
     kind = spec.estimator
+    if spec.bounds is None and kind.output_range is None and (target_bounds(spec, table)[0] == 0).all():
+        spec = spec.model_copy(update={"bounds": (0.0, None)})
     if not kind.for_tables:
         raise InputError(
             f"Kind {kind.kind!r} is for series. Give a horizon, or choose another kind.", ("estimator",)

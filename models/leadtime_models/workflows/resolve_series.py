@@ -28,10 +28,6 @@ def _check_targets(prepared: Prepared) -> None:
     panel, split = prepared.panel, prepared.split
     rows = runs(panel.offsets[:-1], split.train_ends)
     counted = ~np.isnan(panel.targets[rows])
-    if panel.weights is not None:
-        counted &= panel.weights[rows, None] > 0
-        if not panel.weights[panel.rows_ahead(split.series, split.origins, panel.horizon)].any():
-            raise InputError("Every validation row has a weight of 0. Hold out other times.", ("validation",))
     for name, cells in zip(prepared.spec.targets, counted.T, strict=True):
         if not cells.any():
             raise InputError(

@@ -96,8 +96,8 @@ class SeriesFrame:
     def fill(self, table: pa.Table, placed: Placed) -> Indexes:
         """Lays a table of the same series over them, and gives the rows filled."""
         rows, order = self._rows_for(placed)
-        for role, columns in self.layout.by_step.items():
-            self.steps[role][rows] = columns.read(table, order)
+        for role, cells in self.steps.items():
+            cells[rows] = self.layout.read(role, table, order)
         return rows
 
     def weighted(self, table: pa.Table, placed: Placed, spec: DataSpec) -> SeriesFrame:
@@ -123,6 +123,15 @@ class SeriesFrame:
                 codes = Columns(levels={name: static.levels[name]}).read(table, placed.order).codes[:, 0]
                 constants = _constant(np.where(codes > 0, codes, np.nan), placed, name)
                 np.copyto(self.static.codes[:, place], constants, "unsafe", where=~np.isnan(constants))
+
+    def floors(self, target: int) -> Floats:
+        """[series]: the target's lower bound, or 0 in series that never go below it where a few others do."""
+        layout, codes = self.layout, self.spans.codes
+        floors = np.full(len(codes), layout.limits[target][0])
+        if (signed := layout.signed_series.get(layout.targets.names[target])) is not None:
+            goes_below = np.logical_or.reduceat(self.targets[:, target] < 0, self.offsets[:-1])
+            floors[~np.where(codes > 0, np.isin(codes, signed), goes_below)] = 0
+        return floors
 
     def panel(self) -> Panel:
         layout = self.layout

@@ -99,7 +99,7 @@ class StoredHistory:
 
     def _rewinds(self, table: pa.Table, placed: Placed, stored: Indexes) -> Flags:
         """Series whose rows end or blank out the stored ones early: a forecast would echo those before."""
-        empty = np.isnan(self.frame.layout.targets.read(table, placed.order).numbers)
+        empty = np.isnan(self.frame.layout.read("targets", table, placed.order).numbers)
         ticks = np.where(empty, np.iinfo(np.int64).min, placed.ticks[:, None])
         last_values = np.maximum.reduceat(ticks, placed.offsets[:-1]).min(axis=1)
         ends = self.frame.spans.lasts[stored]

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
-from leadtime_models.data.names import select
+from leadtime_models.arrays import Flags
+from leadtime_models.data.names import find_names, select
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.spec import DataSpec
 from leadtime_models.data.types import ColumnType, column_type, labels, one_array
@@ -31,6 +32,7 @@ class Columns(BaseModel):
 
     numbers: dict[str, ColumnType] = {}
     levels: dict[str, list[str]] = {}  # code k of a category is levels[k - 1]
+    precise: bool = False  # numbers are float64, and otherwise float32
 
     @classmethod
     def of(cls, table: pa.Table, names: Sequence[str], categorical: Sequence[str] = ()) -> Columns:
@@ -51,7 +53,7 @@ class Columns(BaseModel):
         return {name: pa.array(levels, pa.string()) for name, levels in self.levels.items()}
 
     def blank(self, rows: int) -> Cells:
-        numbers = np.full((rows, len(self.numbers)), np.nan, np.float32)
+        numbers = np.full((rows, len(self.numbers)), np.nan, np.float64 if self.precise else np.float32)
         return Cells(numbers, np.zeros((rows, len(self.levels)), np.int32))
 
     def read(self, table: pa.Table, order: Indexes | None = None) -> Cells:
@@ -60,7 +62,7 @@ class Columns(BaseModel):
         cells = self.blank(table.num_rows if order is None else len(order))
         chosen = select(table, self.names)
         for place, (name, type_) in enumerate(self.numbers.items()):
-            cells.numbers[:, place] = _float32(chosen[name], name, type_)[rows]
+            cells.numbers[:, place] = read_numbers(chosen[name], name, type_)[rows]
         for place, (name, value_set) in enumerate(self._value_sets.items()):
             coded = one_array(chosen[name]).dictionary_encode()
             codes = pc.index_in(labels(coded.dictionary), value_set).take(coded.indices)
@@ -104,6 +106,14 @@ class SeriesLayout(BaseModel):
     past: Columns
     static: Columns
     bounds: list[tuple[float | None, float | None]]
+    weight: str | None = None  # the column whose 0 makes a row's targets a gap, as in a stock-out
+    signed_series: dict[str, list[int]] = {}  # for these targets, only the series of these codes go below 0
+
+    def read(self, role: str, table: pa.Table, order: Indexes | None) -> Cells:
+        cells = self.by_step[role].read(table, order)
+        if role == "targets" and (gaps := weightless_rows(table, self.weight)) is not None:
+            cells.numbers[gaps if order is None else gaps[order]] = np.nan
+        return cells
 
     @property
     def by_step(self) -> dict[str, Columns]:
@@ -126,8 +136,7 @@ def roles_of(table: pa.Table, spec: DataSpec) -> dict[str, Columns]:
     past = [name for name in features if name not in {*ids, *static, *known}]
     categorical = [*spec.categorical, *ids]
     names = {"known": known, "past": past, "static": static}
-    targets = Columns(numbers=dict.fromkeys(spec.targets, "number"))
-    return {"targets": targets} | {role: Columns.of(table, names[role], categorical) for role in names}
+    return {role: Columns.of(table, names[role], categorical) for role in names}
 
 
 def _levels(column: pa.ChunkedArray) -> list[str]:
@@ -135,11 +144,17 @@ def _levels(column: pa.ChunkedArray) -> list[str]:
     return levels
 
 
-def _float32(column: pa.ChunkedArray, name: str, type_: ColumnType) -> Floats:
+def read_numbers(column: pa.ChunkedArray, name: str, type_: ColumnType = "number") -> Floats:
     values = to_numbers(column, name, type_)
     too_large = np.abs(values) > _LARGEST
     if too_large.any():
         row = int(too_large.argmax())
         message = f"Column {name!r} is {values[row]:g} in row {row + 1}. Rescale it to within {_LARGEST:g}."
         raise InputError(message, (name, row))
-    return values.astype(np.float32)
+    return values
+
+
+def weightless_rows(table: pa.Table, weight: str | None) -> Flags | None:
+    """None if the table has no such column."""
+    place = None if weight is None else find_names([weight], table.column_names)[0]
+    return None if place is None else to_numbers(table.column(place), str(weight)) == 0

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from leadtime_models.errors import InputError
-from leadtime_models.learners.spec import TrainingSpec, target_bounds
-from leadtime_models.report import plain
+from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.series.data.frame import SeriesFrame, Spans
-from leadtime_models.series.data.layout import SeriesLayout, roles_of
-from leadtime_models.series.data.placing import place_training_rows
+from leadtime_models.series.data.layout import Columns, SeriesLayout, read_numbers, roles_of, weightless_rows
+from leadtime_models.series.data.placing import Placed, place_training_rows
 from leadtime_models.series.data.splitting import default_validation, split_panel
+from leadtime_models.series.data.targets import needs_float64, signed_series
 from leadtime_models.series.panel import Panel, PanelSplit
 from leadtime_models.series.time.calendar import check_country
 from leadtime_models.series.time.clock import Clock
@@ -39,6 +40,7 @@ def prepare(table: pa.Table, spec: TrainingSpec) -> Prepared:
         "frequency": spec.frequency
         or (alias_of(layout.grid, frame.spans.alignments) if layout.clock.dated else None),
         "timezone": layout.clock.zone,
+        "bounds": spec.bounds or ((0.0, None) if set(layout.bounds) == {(0, None)} else None),
         "validation": spec.validation
         if spec.validation.is_chosen
         else default_validation(frame, spec.validation),
@@ -67,7 +69,8 @@ def training_frame(table: pa.Table, spec: TrainingSpec) -> SeriesFrame:
         horizon=spec.horizon,
         id_columns=spec.series_columns,
         n_series=len(placed.ids),
-        bounds=plain(target_bounds(spec, table).T),
+        weight=spec.weight,
+        **_target_members(table, spec, placed),
         **roles_of(table, spec),
     )
     codes = np.arange(1, len(placed.ids) + 1)
@@ -76,6 +79,22 @@ def training_frame(table: pa.Table, spec: TrainingSpec) -> SeriesFrame:
     frame.fill(table, placed)
     frame.fill_static(table, placed, layout.static.names)
     return frame.weighted(table, placed, spec)
+
+
+def _target_members(table: pa.Table, spec: TrainingSpec, placed: Placed) -> dict[str, Any]:
+    """The layout's members that the targets' values decide."""
+    gaps, precise, bounds, few_signed = weightless_rows(table, spec.weight), False, [], {}
+    for name in spec.targets:
+        values = read_numbers(table[name], name)
+        values = values if gaps is None else np.where(gaps, np.nan, values)
+        values = values if placed.order is None else values[placed.order]
+        precise |= needs_float64(values, placed.offsets)
+        signed = signed_series(values, placed.offsets)
+        bounds.append(spec.bounds or (None if signed.any() else 0.0, None))
+        if spec.bounds is None and signed.any() and not signed.all():
+            few_signed[name] = (np.flatnonzero(signed) + 1).tolist()
+    targets = Columns(numbers=dict.fromkeys(spec.targets, "number"), precise=precise)
+    return {"targets": targets, "bounds": bounds, "signed_series": few_signed}
 
 
 def _seasons(clock: Clock, grid: Grid, spec: TrainingSpec) -> tuple[int, ...]:

@@ -45,7 +45,7 @@ def history_warnings(
         spans.ids,
         empty[ends - 1],
         "empty_targets",
-        "The last rows of {} have no target. They count as gaps, and the forecast starts after them.",
+        "The last rows of {} have no target, or weight 0. They are gaps, and the forecast starts after them.",
     )
     fewest = min(max(8, frame.layout.horizon), recent or frame.layout.horizon + 8)
     short = f"There are fewer than {fewest} values to go on for {{}}, so expect large errors there."

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from leadtime_models.data.ordering import Roles
@@ -34,9 +33,7 @@ def stretch_of(table: pa.Table, spec: Spec, back: int) -> Stretch:
 def _cut(table: pa.Table, spec: Spec) -> Stretch:
     resolved = resolve(spec, table)
     roles, is_series = Roles.read(table, resolved), resolved.horizon is not None
-    # A series model's split counts the times of weight 0 too.
-    counted = ~np.isnan(roles.targets).all(1) if is_series else roles.usable
-    split = split_times(roles.keys[counted], resolved.validation, roles.time_type)
+    split = split_times(roles.keys[roles.usable], resolved.validation, roles.time_type)
     earlier = {"validation": Validation(gap=resolved.validation.gap), "frequency": resolved.frequency}
     return Stretch(
         past=table.filter(roles.keys < split.train_stop),
