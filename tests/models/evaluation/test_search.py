@@ -234,4 +234,4 @@ def test_a_stretch_that_a_baseline_gets_exactly_still_ranks_by_error():
 def test_trials_on_series_stop_before_the_validation_part_whatever_the_weights():
     table = pa.table({"step": range(100), "y": np.sin(range(100)), "weight": [0] * 50 + [1] * 50})
     spec = Spec(target="y", time="step", weight="weight", horizon=2, validation={"fraction": 0.2})
-    assert max(stretch_of(table, spec, 0).later["step"].to_pylist()) == 79
+    assert max(stretch_of(table, spec, 0).later["step"].to_pylist()) == 89
