@@ -27,10 +27,12 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(NICENESS)  # before the imports, which would otherwise slow the API's start
+    gc.disable()  # imports leave little garbage, and looking for it takes a sixth of their time
     from leadtime.worker import training_process
 
     training_process.preload()
     gc.freeze()  # or each child's collector would copy every inherited page
+    gc.enable()
     control = socket.socket(fileno=sys.stdin.fileno())
     with suppress(ConnectionError):
         while descriptors := socket.recv_fds(control, 1, 1)[1]:
