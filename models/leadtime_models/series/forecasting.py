@@ -37,7 +37,12 @@ class Forecast:
 
 
 def starting_point(
-    stored: StoredHistory, table: pa.Table | None, wanted: Sequence[Any] | None, context: int, private: bool
+    stored: StoredHistory,
+    table: pa.Table | None,
+    wanted: Sequence[Any] | None,
+    context: int,
+    private: bool,
+    among: slice = slice(None),
 ) -> tuple[SeriesFrame, list[Notice]]:
     """The series to forecast, each up to its origin."""
     layout = stored.frame.layout
@@ -45,7 +50,7 @@ def starting_point(
     if table is None:
         ids = stored.frame.spans.ids
         mend = "the training data. Check the spelling, or send its rows as `history`"
-        chosen = np.arange(len(ids)) if wanted is None else find_series(ids, wanted, layout, mend)
+        chosen = np.arange(len(ids))[among] if wanted is None else find_series(ids, wanted, layout, mend)
         frame = stored.recent(chosen, context, layout.horizon)
         return frame, history_warnings(frame, recent=recent)
     with _reading("history"):

@@ -43,16 +43,21 @@ class SeriesModel(FittedSeries):
         totals: bool = False,
         private: bool = False,
         check_cells: Callable[[int], None] | None = None,
+        among: slice = slice(None),
     ) -> Forecast:
         """Tables are Arrow tables or DataFrames. Safe to call from several threads.
 
-        `private` is for a caller who may not read the stored rows: an earlier origin then uses none.
+        `private` is for a caller who may not read the stored rows: an earlier origin then uses none, and
+        `history` cannot replace any.
         `check_cells` hears the size of the forecast before it is made, and may refuse it.
+        `among` picks a run of the stored series, so that a forecast of all can be made in batches.
         """
         horizon, levels = self._horizon(horizon), _levels(quantiles)
         history, future = (None if table is None else as_table(table) for table in (history, future))
         with np.errstate(all="ignore"):
-            frame, warnings = starting_point(self.stored, history, series, self.forecaster.context, private)
+            frame, warnings = starting_point(
+                self.stored, history, series, self.forecaster.context, private, among
+            )
             if check_cells is not None:
                 check_cells(len(frame.spans.ids) * horizon * len(self.targets) * (1 + len(levels)))
             warnings += add_future(frame, future, horizon)

@@ -179,15 +179,21 @@ def test_row_order_changes_nothing():
 
 def test_a_private_call_reveals_no_stored_row(model, sales):
     one_row = weeks(sales, 50, 51).assign(units=np.nan)
-    other = fit(weeks(sales, 0, 100), **SHOPS)
-    blanked = weeks(sales, 51, 101).assign(units=np.nan)
+    open_, private = (model.forecast(one_row, sales, private=flag) for flag in (False, True))
+    assert "stored_history_withheld" in codes(private)
+    assert np.ptp(values(private)[::4, 2]) < 0.5 * np.ptp(values(open_)[::4, 2])
 
-    for history in (one_row, blanked):
-        open_, private = (other.forecast(history, sales, private=flag) for flag in (False, True))
-        assert "stored_history_withheld" in codes(private)
-        assert np.ptp(values(private)[::4, 2]) < 0.5 * np.ptp(values(open_)[::4, 2])
-    revised = [model.forecast(weeks(sales, 95, 103), sales, private=flag) for flag in (False, True)]
-    assert revised[0] == revised[1]
+
+def test_a_private_guess_at_a_stored_value_changes_nothing_whether_right_or_wrong(model, sales):
+    after, right = weeks(sales, 100, 103), weeks(sales, 95, 100)
+    guesses = [right, right.assign(units=3 * right.units), right.assign(units=np.nan)]
+    first, *others = (model.forecast(pd.concat([guess, after]), sales, private=True) for guess in guesses)
+
+    assert others == [first, first]
+    assert "stored_rows_kept" in codes(first)
+    assert first.table == model.forecast(pd.concat([right, after]), sales).table
+    assert first.table == model.forecast(after, sales, private=True).table
+    assert model.forecast(guesses[1], sales, private=True).table == model.forecast(future=sales).table
 
 
 def test_a_checkpoint_forecasts_the_same_without_torch(model, sales, tmp_path):

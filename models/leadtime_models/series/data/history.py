@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from leadtime_models.arrays import Flags
 from leadtime_models.data.names import find_names
-from leadtime_models.series.arrays import Indexes, runs
+from leadtime_models.series.arrays import Indexes, has_target, runs
 from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.placing import Placed, Sorted, place
 
@@ -21,6 +21,7 @@ class Overlay:
     stored: Indexes  # [series]: its place in the stored history, or -1
     uncovered: Flags  # [rows of the frame]: steps of history that neither the table nor the store has
     withheld: Flags  # [series]: its earlier stored rows were kept private
+    overruled: Flags  # [series]: its stored rows stand, where the table has rows of the same times
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class StoredHistory:
         """The table's series, each up to its last row there, with stored rows where the table has none.
 
         They reach `context` steps back from that row, or with `whole` from the table's first. With
-        `private`, stored rows are left out wherever the answer would give them away.
+        `private`, stored rows are left out where the answer would echo them, and otherwise the table cannot
+        replace them: whether a guess changes the forecast would tell whether it is right.
         """
         layout, known = self.frame.layout, self.frame.spans
         stored = known.ids.find(rows.ids.keys)
@@ -77,31 +79,28 @@ class StoredHistory:
         placed = place(rows, layout.clock, layout.grid, alignments)
         withheld = seen & private
         if withheld.any() and not whole:
-            withheld &= self._rewinds(table, placed, stored)
+            withheld &= placed.last_ticks < known.lasts[stored]
         used = seen & ~withheld
         began = np.where(used, np.minimum(self.began[stored], placed.first_ticks), placed.first_ticks)
         firsts = np.maximum(began, (placed.first_ticks if whole else placed.last_ticks + 1) - context)
-        spans = Spans(rows.ids, stored + 1, alignments, firsts, placed.last_ticks)
+        spans = Spans(rows.ids, np.where(seen, known.codes[stored], 0), alignments, firsts, placed.last_ticks)
         rows_given = len(rows.times) + int(np.minimum(known.lengths[stored[used]], context).sum())
         frame = SeriesFrame.blank(layout, spans, layout.horizon, rows_given)
 
         uncovered = np.ones(len(frame.targets), bool)
         uncovered[runs(frame.offsets[1:] - frame.ahead, np.full(len(seen), frame.ahead))] = False
         uncovered[frame.copy_from(self.frame, np.flatnonzero(used), stored[used])] = False
+        secret = np.flatnonzero(has_target(frame.targets)) if private else np.zeros(0, np.int64)
+        secrets = {role: cells[secret] for role, cells in frame.steps.items()}
         uncovered[frame.fill(table, placed)] = False
+        for role, cells in secrets.items():
+            frame.steps[role][secret] = cells
         frame.static[np.flatnonzero(withheld)] = self.frame.static[stored[withheld]]
         static = layout.static.names
         if seen.all():
             found = find_names(static, table.column_names)
             static = [name for name, column in zip(static, found, strict=True) if column is not None]
         frame.fill_static(table, placed, static)
-        return Overlay(frame, placed, stored, uncovered, withheld & (self.began[stored] < placed.first_ticks))
-
-    def _rewinds(self, table: pa.Table, placed: Placed, stored: Indexes) -> Flags:
-        """Series whose rows end or blank out the stored ones early: a forecast would echo those before."""
-        empty = np.isnan(self.frame.layout.read("targets", table, placed.order).numbers)
-        ticks = np.where(empty, np.iinfo(np.int64).min, placed.ticks[:, None])
-        last_values = np.maximum.reduceat(ticks, placed.offsets[:-1]).min(axis=1)
-        ends = self.frame.spans.lasts[stored]
-        rewinds: Flags = (placed.first_ticks <= ends) & (last_values < ends)
-        return rewinds
+        withheld &= self.began[stored] < placed.first_ticks
+        overruled = used & private & (placed.first_ticks <= known.lasts[stored])
+        return Overlay(frame, placed, stored, uncovered, withheld, overruled)

@@ -63,6 +63,10 @@ def series_without_store(overlay: Overlay) -> list[Notice]:
     )
     unseen = "Training never saw {}: the forecast rests on the rows sent and on what other series taught."
     notices = about(ids, overlay.stored < 0, "unseen_series", unseen)
+    overruled = (
+        "For {}, stored rows stand over those sent for the same times. Only an admin key corrects them."
+    )
+    notices += about(ids, overlay.overruled, "stored_rows_kept", overruled)
     return notices + about(ids, overlay.withheld, "stored_history_withheld", withheld)
 
 
