@@ -197,6 +197,7 @@ def test_deep_json(capped, path, depth):
     [
         ("train", {"horizon": 10**9}, "HORIZON"),
         ("train", {"estimator": {"kind": "mlp", "n_latent": [8000, 8000]}}, "PARAMETERS"),
+        ("train", {"horizon": 2, "estimator": {"kind": "lstm", "width": 1024, "layers": 8}}, "PARAMETERS"),
         ("backtest", {"folds": 10**9}, "FOLDS"),
         ("search", {"trials": 10**9}, "TRIALS"),
     ],

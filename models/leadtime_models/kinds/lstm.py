@@ -21,6 +21,11 @@ class Lstm(Kind):
     layers: int = Field(1, ge=1, le=8)
     dropout_p: float = Field(0.2, ge=0, le=0.5)
 
+    @property
+    def encoder_parameters(self) -> int:
+        """Less the weights of the inputs, which only the table can tell."""
+        return self.width * (self.width * (8 * self.layers - 3) + 4 * self.layers)
+
     def fit_parts(self, problem: SeriesProblem) -> dict[str, FittedPart]:
         from leadtime_models.series.parts.network.fitting import fit_network
 

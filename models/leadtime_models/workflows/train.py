@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from leadtime_models.data.rows import as_table
 from leadtime_models.families import Model
@@ -39,6 +41,8 @@ def train(
 
     table = as_table(table)
     monitor, threads = monitor or Silent(), threads or os.cpu_count() or 1
+    if _openmp_would_crash():
+        threads = 1
     monitor.stage("preparing")
     spec, prepared = resolve_with_panel(spec, table)
     useful = min(threads, max(1, table.num_rows * table.num_columns // _CELLS_A_THREAD))
@@ -48,3 +52,11 @@ def train(
             return Trained(*train_table(table, spec, spec.estimator, monitor, useful, prior))
 
         return Trained(*train_series(table, prepared, spec.estimator, monitor, useful), prepared)
+
+
+def _openmp_would_crash() -> bool:
+    """On macOS, two copies of libomp crash a process once either starts threads (pytorch#191933)."""
+    if sys.platform != "darwin":
+        return False
+    import_module("lightgbm")  # torch has loaded its copy
+    return len({pool["filepath"] for pool in threadpool_info() if pool["user_api"] == "openmp"}) > 1

@@ -15,6 +15,8 @@ from leadtime.tables.raw import shown
 from leadtime_models import Model, loads
 from leadtime_models.data.types import column_type
 from leadtime_models.errors import CheckpointError, InputError
+from leadtime_models.kinds.cnn import Cnn
+from leadtime_models.kinds.lstm import Lstm
 from leadtime_models.spec import Spec
 from leadtime_models.table.training import check_prior
 
@@ -51,8 +53,10 @@ def _check_network_size(spec: Spec, limits: Limits) -> None:
     outputs = len(spec.targets) * (spec.horizon or 1)
     sizes = [len(spec.features or ()), *widths, outputs] if widths else []
     parameters = sum((inputs + 1) * width for inputs, width in pairwise(sizes))
+    if isinstance(spec.estimator, Lstm | Cnn):
+        parameters = spec.estimator.encoder_parameters
     if reason := limits.excess("max_parameters", parameters, f"The number of parameters ({parameters:,})"):
-        raise InputError(reason, ("estimator", "n_latent"))
+        raise InputError(reason, ("estimator", "n_latent" if widths else "width"))
 
 
 def _load_prior(database: Database, name: str, number: int) -> Model:

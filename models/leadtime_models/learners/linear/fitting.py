@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from itertools import pairwise
 from operator import add
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from leadtime_models.data.examples import Examples
 from leadtime_models.data.scaling import Scaler
 from leadtime_models.learners.linear.group_means import GroupMeans, most_frequent
 from leadtime_models.learners.linear.predictor import LinearPredictor
-from leadtime_models.learners.linear.solver import Moments, choose_penalties, solve
+from leadtime_models.learners.linear.solver import Moments, WideRows, choose_penalties, solve
 from leadtime_models.learners.losses.distance import SquaredError
 from leadtime_models.learners.predictor import predict_all
 from leadtime_models.learners.units import Units
@@ -34,6 +35,7 @@ class LinearProblem:
             most_frequent(codes, size, quota) for codes, size in zip(rows.inputs.codes.T, sizes, strict=True)
         ]
         self._starts = np.cumsum([0, *(places.max() for places in self._places)])
+        self._is_wide = len(rows) < rows.inputs.numbers.shape[1]
         # Targets with no gaps have the same rows, and so share their sums.
         gappy = np.isnan(rows.targets).any(0)
         groups = [np.flatnonzero(~gappy), *np.flatnonzero(gappy)[:, None]]
@@ -75,14 +77,18 @@ class LinearProblem:
                     means = GroupMeans(codes[rare], errors[:, target], weights, len(effects))
                     effects[:, target] += means.table()
 
-    def _moments(self, rows: Examples, group: Integers) -> Moments:
+    def _moments(self, rows: Examples, group: Integers) -> Any:
+        """`Moments`, or for a wide table `WideRows`."""
         step = max(_CHUNK_CELLS // (rows.inputs.numbers.shape[1] + len(group)), 1024)
         return reduce(add, (self._sum(rows[at : at + step], group) for at in range(0, len(rows), step)))
 
-    def _sum(self, rows: Examples, group: Integers) -> Moments:
+    def _sum(self, rows: Examples, group: Integers) -> Moments | WideRows:
         """As `Moments.of` on [indicators after the numbers], without making the indicators dense."""
         x, weights = self._scaler(rows.inputs.numbers), rows.cell_weights()[:, group[0]]
         targets = np.nan_to_num(self._units.standard(rows.targets)[:, group])
+        if self._is_wide:
+            columns = [x, self._indicators(rows.inputs.codes).toarray()] if self._starts[-1] else [x]
+            return WideRows.of(np.hstack(columns), targets, weights)
         dense = Moments.of(x, targets, weights)
         if not self._starts[-1]:
             return dense

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
 from operator import add
+from typing import TypeVar
 
 import numpy as np
 
@@ -28,9 +29,7 @@ class Moments:
     @classmethod
     def of(cls, x: Floats, targets: Floats, weights: Floats | None = None) -> Moments:
         """From finite `x` [rows, inputs] and `targets` [rows, targets], both scaled to about 1."""
-        columns = np.column_stack([np.ones(len(x)), x, targets])
-        if weights is not None:
-            columns *= np.sqrt(weights)[:, None]
+        columns = WideRows.of(x, targets, weights).columns
         return cls(columns.T @ columns, targets.shape[1])
 
     def __add__(self, other: Moments) -> Moments:
@@ -41,9 +40,15 @@ class Moments:
         return float(self.products[0, 0])
 
     def centred(self) -> tuple[Floats, Floats]:
-        """The means and covariances of [inputs..., targets...]."""
-        means = self.products[0, 1:] / self.weight
-        return means, self.products[1:, 1:] / self.weight - np.outer(means, means)
+        """The means of [inputs..., targets...], and the covariances [inputs, targets]."""
+        means, last = self.products[0, 1:] / self.weight, -self.n_targets
+        return means, self.products[1:last, last:] / self.weight - np.outer(means[:last], means[last:])
+
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues and eigenvectors of the inputs' covariances."""
+        inputs = slice(1, -self.n_targets)
+        means = self.products[0, inputs] / self.weight
+        return np.linalg.eigh(self.products[inputs, inputs] / self.weight - np.outer(means, means))
 
     def squared_errors(self, coefficients: Floats) -> Floats:
         """[penalties, targets]: the weighted sum on these rows, for coefficients as `solve` gives them."""
@@ -56,23 +61,66 @@ class Moments:
         return errors
 
 
-def solve(moments: Moments, penalties: Floats, l1_ratio: float) -> Floats:
+@dataclass(frozen=True)
+class WideRows:
+    """Stands for `Moments` where the rows are fewer than the columns, and so smaller than their products."""
+
+    columns: Floats  # [rows, 1 + inputs + targets], each row times the root of its weight
+    n_targets: int
+
+    @classmethod
+    def of(cls, x: Floats, targets: Floats, weights: Floats | None = None) -> WideRows:
+        columns = np.column_stack([np.ones(len(x)), x, targets])
+        if weights is not None:
+            columns *= np.sqrt(weights)[:, None]
+        return cls(columns, targets.shape[1])
+
+    def __add__(self, other: WideRows) -> WideRows:
+        return WideRows(np.vstack([self.columns, other.columns]), self.n_targets)
+
+    @property
+    def weight(self) -> float:
+        return float(self.columns[:, 0] @ self.columns[:, 0])
+
+    def centred(self) -> tuple[Floats, Floats]:
+        means, deviations = self._deviations()
+        return means, deviations[:, : -self.n_targets].T @ deviations[:, -self.n_targets :]
+
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """One for each row. In every other direction the eigenvalue is 0."""
+        vectors, roots, _ = np.linalg.svd(self._deviations()[1][:, : -self.n_targets].T, full_matrices=False)
+        return roots**2, vectors
+
+    def squared_errors(self, coefficients: Floats) -> Floats:
+        fitted = np.tensordot(self.columns[:, : -self.n_targets], coefficients, 1)
+        errors: Floats = ((fitted - self.columns[:, None, -self.n_targets :]) ** 2).sum(0)
+        return errors
+
+    def _deviations(self) -> tuple[Floats, Floats]:
+        roots, rest = self.columns[:, 0], self.columns[:, 1:]
+        means = roots @ rest / self.weight
+        return means, (rest - np.outer(roots, means)) / np.sqrt(self.weight)
+
+
+Sums = TypeVar("Sums", Moments, WideRows)
+
+
+def solve(moments: Moments | WideRows, penalties: Floats, l1_ratio: float) -> Floats:
     """Coefficients [1 + inputs, penalties, targets], intercept first, for `penalties` [penalties, targets].
 
     Each minimises mean(error²) / 2 + penalty × (l1_ratio × |b|₁ + (1 - l1_ratio) × |b|² / 2).
     """
     means, covariances = moments.centred()
     last = -moments.n_targets
-    cross = np.tile(covariances[:last, last:], len(penalties))
+    cross = np.tile(covariances, len(penalties))
     flat = penalties.ravel()
-    slopes = _slopes(covariances[:last, :last], cross, flat * l1_ratio, flat * (1 - l1_ratio))
+    slopes = _slopes(*moments.spectrum(), cross, flat * l1_ratio, flat * (1 - l1_ratio))
     intercepts = np.tile(means[last:], len(penalties)) - means[:last] @ slopes
     return np.vstack([intercepts, slopes]).reshape(-1, *penalties.shape)
 
 
-def _slopes(gram: Floats, cross: Floats, l1: Floats, l2: Floats) -> Floats:
+def _slopes(values: Floats, vectors: Floats, cross: Floats, l1: Floats, l2: Floats) -> Floats:
     """ADMM on every column at once: in the Gram matrix's eigenbasis, each may have its own step size."""
-    values, vectors = np.linalg.eigh(gram)
     values = values.clip(min=0)[:, None] + l2 + 1e-10
     rotated = vectors.T @ cross
     if not l1.any():
@@ -80,9 +128,11 @@ def _slopes(gram: Floats, cross: Floats, l1: Floats, l2: Floats) -> Floats:
         return ridge
     step = 5 * l1 + 1e-12
     threshold, sparse, dual = l1 / step, np.zeros_like(cross), np.zeros_like(cross)
-    start, pull = rotated / (values + step), step / (values + step)
+    outside = step / (l2 + 1e-10 + step) if len(values) < len(cross) else 0.0  # the pull where no row varies
+    start, pull = rotated / (values + step), step / (values + step) - outside
     for _ in range(_MOST_ITERATIONS):
-        dense = vectors @ (start + pull * (vectors.T @ (sparse - dual)))
+        aim = sparse - dual
+        dense = vectors @ (start + pull * (vectors.T @ aim)) + outside * aim
         moved = _RELAXATION * dense + (1 - _RELAXATION) * sparse + dual
         dual = moved.clip(-threshold, threshold)
         gap, sparse = dense - sparse, moved - dual
@@ -91,7 +141,7 @@ def _slopes(gram: Floats, cross: Floats, l1: Floats, l2: Floats) -> Floats:
     return sparse
 
 
-def choose_penalties(blocks: Sequence[Moments], l1_ratio: float) -> Floats:
+def choose_penalties(blocks: Sequence[Sums], l1_ratio: float) -> Floats:
     """[1, targets]: the penalties that best predict each block of time from all the blocks before it."""
     blocks = [block for block in blocks if block.weight > 0]
     path = _path(reduce(add, blocks[:-1] or blocks), l1_ratio)
@@ -101,8 +151,7 @@ def choose_penalties(blocks: Sequence[Moments], l1_ratio: float) -> Floats:
     return np.take_along_axis(path, errors.argmin(0)[None], 0)
 
 
-def _path(moments: Moments, l1_ratio: float) -> Floats:
+def _path(moments: Moments | WideRows, l1_ratio: float) -> Floats:
     """[penalties, targets], from one that leaves next to nothing of any coefficient downwards."""
-    last = -moments.n_targets
-    strongest = abs(moments.centred()[1][:last, last:]).max(0, initial=1e-12)
+    strongest = abs(moments.centred()[1]).max(0, initial=1e-12)
     return np.outer(np.geomspace(1 / max(l1_ratio, 1e-3), 1e-4, _PATH_LENGTH), strongest)

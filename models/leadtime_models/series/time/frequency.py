@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from fractions import Fraction
 
 import numpy as np
 
@@ -36,6 +37,8 @@ _OTHER_SPELLINGS = {"w": "W", "d": "D", "H": "h", "bh": "h", "T": "min", "S": "s
 _MONTH_COUNTS = {"Y": 12, "Q": 3, "M": 1, "A": 12}
 _DAY_RULES = {"S": 1, "E": LAST_DAY, "BS": FIRST_WEEKDAY, "BE": LAST_WEEKDAY}
 _EVEN_ALIAS = re.compile(rf"([1-9]\d{{0,5}})?([a-zA-Z]+)(?:(?<=W)-({'|'.join(_WEEKDAYS)}))?")
+_TERM = r"(\d{1,6}(?:\.\d{1,6})?)?([a-zA-Z]++)"
+_LENGTH_ALIAS = re.compile(rf"(?:{_TERM} ?){{1,7}}")
 _MONTH_ALIAS = re.compile(rf"([1-9]\d{{0,2}})?(B?)([YQMA])([SE]?)(?:-({'|'.join(_MONTHS)}))?")
 _HALF_MONTH_ALIAS = re.compile(r"SM([SE]?)(?:-([1-9]\d?))?(?:-(\d\d?))?")
 _SHORTEST_MONTH = 28
@@ -64,13 +67,24 @@ def parse_alias(alias: str) -> Grid:
         if days[0] < min(days[1], _SHORTEST_MONTH) and days[1] <= LAST_DAY:
             return HalfMonthGrid(days=days)
     match = _EVEN_ALIAS.fullmatch(alias)
-    if match and (length := _LENGTHS.get(_OTHER_SPELLINGS.get(match[2], match[2]))):
-        return EvenGrid(step=int(match[1] or 1) * length)
+    if step := _length_of(alias.removesuffix(f"-{match[3]}") if match else alias):
+        return EvenGrid(step=step)
     raise InputError(
         f"`frequency` {alias!r} is not one that series models know. Use a pandas alias such as "
         "15min, h, D, B, W, SMS, MS, ME, QS or YS, or leave it out to have it inferred.",
         loc=("frequency",),
     )
+
+
+def _length_of(alias: str) -> int | None:
+    """The microseconds in such as `15min`, `1.5h` or `1h30min`."""
+    if not _LENGTH_ALIAS.fullmatch(alias):
+        return None
+    terms = [
+        Fraction(count or 1) * _LENGTHS.get(_OTHER_SPELLINGS.get(unit, unit), 0)
+        for count, unit in re.findall(_TERM, alias)
+    ]
+    return int(sum(terms)) if all(terms) and sum(terms) % 1 == 0 else None
 
 
 def alias_of(grid: Grid, alignments: Indexes) -> str:
