@@ -172,7 +172,6 @@ def test_a_declared_length_is_refused_before_the_body_is_sent(capped):
     [
         ("POST", "/v1/datasets", "text/csv"),
         ("POST", "/v1/datasets", "multipart/form-data; boundary=x"),
-        ("PUT", "/v1/models/m/aliases/a", JSON),
     ],
 )
 def test_a_chunked_body(capped, method, path, media_type):
@@ -181,6 +180,15 @@ def test_a_chunked_body(capped, method, path, media_type):
     response = capped.http.request(method, path, content=body, headers={"Content-Type": media_type})
     assert response.status_code == 413
     assert "LEADTIME_MAX_BODY_BYTES" in response.json()["detail"]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_long_body_for_a_route_that_takes_options(capped, chunked):
+    body = b"[" + b"[]," * 10_000_000 + b"[]]"
+    content = iter([body]) if chunked else body
+    response = capped.http.put("/v1/models/m/aliases/a", content=content, headers={"Content-Type": JSON})
+    assert response.status_code == 413
+    assert "takes options" in response.json()["detail"]
 
 
 @pytest.mark.parametrize("depth", [40, 1_000_000])

@@ -8,6 +8,8 @@ from leadtime.http.deflate import inflating
 from leadtime.http.problems import problem_response
 from leadtime.limits import Limits
 
+_OPTIONS_BYTES = 2**20
+
 
 class BodyLimit:
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
@@ -35,6 +37,8 @@ class BodyLimit:
             receive = self._counting(receive, limit)
         elif reason := self.limits.excess(limit, length, "The body's size in bytes"):
             return await problem_response(TooLarge(reason), scope["path"])(scope, receive, send)
+        if length is None or length > _OPTIONS_BYTES:
+            receive = _few_options(scope, receive)
         return await self.app(scope, receive, send)
 
     def _counting(self, receive: Receive, limit: str) -> Receive:
@@ -49,3 +53,20 @@ class BodyLimit:
             return message
 
         return counting_receive
+
+
+def _few_options(scope: Scope, receive: Receive) -> Receive:
+    """FastAPI parses a route's declared body whole, on the event loop, into forty times its size."""
+    received = 0
+
+    async def short_receive() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > _OPTIONS_BYTES and getattr(scope.get("route"), "body_field", None):
+            raise HTTPException(
+                413, f"This route takes options and no table, in {_OPTIONS_BYTES:,} bytes at most."
+            )
+        return message
+
+    return short_receive
