@@ -77,11 +77,19 @@ def compare(now: list[Scores], before: list[Scores]) -> dict[str, float]:
     }
 
 
+def _cells(values: pd.Series, form: str) -> list[str]:
+    return ["" if np.isnan(value) else form.format(value) for value in values]
+
+
 def _ratio_cells(log_ratio: float, noise: float) -> list[object]:
     if np.isnan(log_ratio):
         return ["new", "", ""]
-    clear = abs(log_ratio) > max(2 * noise, LEAST_CHANGE)
-    return [float(np.exp(log_ratio)), float(noise), ("worse" if log_ratio > 0 else "better") if clear else ""]
+    clear = abs(log_ratio) > np.maximum(2 * noise, LEAST_CHANGE)
+    return [
+        float(np.exp(log_ratio)),
+        "" if np.isnan(noise) else float(noise),
+        ("worse" if log_ratio > 0 else "better") if clear else "",
+    ]
 
 
 def report(runs: Runs, baseline: Runs) -> None:
@@ -93,14 +101,14 @@ def report(runs: Runs, baseline: Runs) -> None:
                 key.split("/")[1],
                 f"{task['loss']:.5g}",
                 *_ratio_cells(task["log ratio"], task["noise"]),
-                *(f"{share:.0%}" for share in task[coverages]),
-                *(f"{each:.1f}" for each in task[seconds]),
+                *_cells(task[coverages], "{:.0%}"),
+                *_cells(task[seconds], "{:.1f}"),
             ]
             for key, task in tasks.iterrows()
         ]
         noise = np.sqrt((tasks["noise"] ** 2).mean() / max(tasks["noise"].count(), 1))
-        gaps = (f"{100 * gap:.1f} points off" for gap in (tasks[coverages] - 0.8).abs().mean())
-        totals = (f"{total:.1f}" for total in tasks[seconds].sum())
+        gaps = _cells(100 * (tasks[coverages] - 0.8).abs().mean(), "{:.1f} points off")
+        totals = _cells(tasks[seconds].sum(skipna=False), "{:.1f}")
         rows.append(["geometric mean", "", *_ratio_cells(tasks["log ratio"].mean(), noise), *gaps, *totals])
         print_table(
             [group, "loss", "ratio", "noise", "", "80% interval", "before", "seconds", "before"], rows

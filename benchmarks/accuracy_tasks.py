@@ -96,8 +96,9 @@ def _wide(name: str, one: WideSet) -> SeriesTrial:
     return SeriesTrial(tasks.series_task(source, rows), ("y", *others))
 
 
-def _packaged_table(name: str, build: Callable[[], pd.DataFrame]) -> TableTrial:
-    return TableTrial(next(tables_packaged.load({name: build})))
+def _packaged_table(name: str) -> TableTrial:
+    """By name, since a task goes to another process and some of these sets are lambdas."""
+    return TableTrial(next(tables_packaged.load(tables_packaged.DEVELOPMENT | tables_packaged.CHECK, name)))
 
 
 def _each(build: Callable[..., Any], sets: dict[str, Any]) -> dict[str, Callable[[], Any]]:
@@ -108,9 +109,9 @@ def packaged_groups() -> Groups:
     return {
         "series": _each(_packaged_series, series_sets.DEVELOPMENT) | _each(_wide, accuracy_sets.ONE_TARGET),
         "targets": _each(_wide, accuracy_sets.SEVERAL_TARGETS),
-        "tables": _each(_packaged_table, tables_packaged.DEVELOPMENT),
+        "tables": {name: partial(_packaged_table, name) for name in tables_packaged.DEVELOPMENT},
         "series-check": _each(_packaged_series, series_sets.HELD_ASIDE),
-        "tables-check": _each(_packaged_table, tables_packaged.CHECK),
+        "tables-check": {name: partial(_packaged_table, name) for name in tables_packaged.CHECK},
     }
 
 
