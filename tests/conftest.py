@@ -18,18 +18,25 @@ from tests.support.sales import QUICK_SPEC, sales
 DATABASES = ["sqlite", "postgres"]
 # What makes a test `slow`: each of these starts processes that only it, or only its database, needs.
 SLOW_FIXTURES = {"postgres", "cluster", "start_service", "start_worker", "browser"}
+# And these train many models at full size, or try many inputs.
+SLOW_FILES = {"test_ensemble.py", "test_fitting.py", "test_kinds.py", "test_fuzz.py", "test_round_trips.py"}
 
 
 def is_end_to_end(item):
     return "end_to_end" in item.path.relative_to(item.config.rootpath).parts
 
 
+def is_slow(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    on_postgres = any(isinstance(value, str) and value == "postgres" for value in parameters)
+    starts_processes = on_postgres or is_end_to_end(item) or SLOW_FIXTURES.intersection(item.fixturenames)
+    return starts_processes or item.path.name in SLOW_FILES
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        on_postgres = any(isinstance(value, str) and value == "postgres" for value in parameters)
-        if on_postgres or is_end_to_end(item) or SLOW_FIXTURES.intersection(item.fixturenames):
+        if is_slow(item):
             item.add_marker("slow")
     yield
     # The longest files go first, so that no process is left with one at the end while the others idle.
