@@ -18,6 +18,7 @@ from leadtime.errors import Busy, HungUp, TooLarge
 
 UNCOUNTED_BYTES = 256 * 2**10  # so a small request never waits; the cap on connections bounds their sum
 HEAVY_BYTES = 16 * 2**20
+_WORTH_RETURNING_BYTES = 128 * 2**20
 _HEAVY_SHARE = 7 / 8  # the rest is kept for light requests
 # More threads would finish no sooner, and would take the GIL from the event loop.
 _LIGHT_THREADS, _HEAVY_THREADS = 4, 2
@@ -66,8 +67,9 @@ class _Wait:
 class Budget:
     """Its state changes only on the event loop, so it needs no lock."""
 
-    def __init__(self, nbytes: int) -> None:
+    def __init__(self, nbytes: int, return_memory: Callable[[], None] = lambda: None) -> None:
         self.nbytes = nbytes
+        self._return_memory = return_memory
         self.largest = int(nbytes * _HEAVY_SHARE)
         self.held = 0
         self.free_turns = _HEAVY_THREADS
@@ -79,6 +81,11 @@ class Budget:
     def fits(self, claim: "Claim", total: int) -> bool:
         room = self.largest if total > HEAVY_BYTES else self.nbytes
         return total <= claim.held or self.held - claim.held + total <= room
+
+    def freed(self, nbytes: int) -> None:
+        if nbytes > _WORTH_RETURNING_BYTES:
+            self.threads.submit(self._return_memory)
+        self.serve()
 
     def serve(self) -> None:
         """Grant what can be granted. No heavy request takes memory that an older one waits for."""
@@ -102,6 +109,7 @@ class Budget:
     def _break_deadlock(self, oldest: _Wait) -> None:
         """Where those who wait hold what the oldest lacks, the youngest of them give way."""
         others = [wait for wait in self.waits if wait is not oldest and wait.claim.held]
+        others.sort(key=lambda wait: wait.claim.held > HEAVY_BYTES)  # refusing a light one frees little
         while others and oldest.total + sum(wait.claim.held for wait in others) > self.largest:
             self.waits.remove(youngest := others.pop())
             youngest.granted.set_exception(_busy())
@@ -162,9 +170,9 @@ class Claim:
     def keep(self, nbytes: int) -> None:
         """Hold just this much from now on, whether or not there is room: it exists already."""
         self.needed = nbytes
-        if nbytes != self.held:
+        if freed := self.held - nbytes:
             self.hold(nbytes)
-            self._budget.serve()
+            self._budget.freed(freed)
 
     def _needs_more(self, nbytes: int, subject: str) -> bool:
         self._check_caller()

@@ -6,12 +6,13 @@ import importlib
 import platform
 import sys
 
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 _SWITCH_SECONDS = 0.0002
 _OBJECTS_A_COLLECTION = 10_000  # more than the requests in flight hold, which the default 700 is not
 _KEPT_BYTES, _LARGEST_KEPT_BUFFER = 192 * 2**20, 64 * 2**20
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def tune_process() -> None:
@@ -31,9 +32,18 @@ def tune_process() -> None:
     _keep_freed_memory()
 
 
+def return_freed_memory() -> None:
+    """After a heavy request. Each allocator would keep its own share, and together they pass the budget."""
+    gc.collect()  # a refusal's traceback holds what the request had made
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _keep_freed_memory() -> None:
     """glibc hands a batch's buffers back to the system as soon as they are free, and faulting them in
     again for the next batch is a third of its time."""
     if platform.libc_ver()[0] == "glibc":
         for parameter, size in ((_M_TRIM_THRESHOLD, _KEPT_BYTES), (_M_MMAP_THRESHOLD, _LARGEST_KEPT_BUFFER)):
             ctypes.CDLL(None).mallopt(parameter, size)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)  # or each thread would keep that much
