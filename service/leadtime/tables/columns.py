@@ -1,5 +1,6 @@
 """Gives each column of a table its type, the same whatever the format was."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +25,7 @@ from leadtime_models.notices import Notice
 
 _FLOATS = (pa.float64(), pa.float32())
 _LONG_CELL = 256
-_SPELLING_BYTES = 100  # while a spelling is taken apart
+_SPELLING_BYTES = 120  # while a spelling is taken apart
 
 
 @dataclass
@@ -64,7 +65,8 @@ class ColumnReader:
         role = self.options.role(name)
         if self.options.expected.ignore_others and role is None:
             return None
-        if self.for_table_model and role == "number" and column.type in _FLOATS:
+        is_feature = self.for_table_model and role == "number" and column.type in _FLOATS
+        if is_feature and (self.raw.first_row == 1 or math.isfinite(pc.sum(column).as_py() or 0)):
             return TypedColumn(column)  # the model checks for NaN and infinity as it encodes
         simple = native.simplified(column)
         if simple is None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from leadtime_models.notices import Notice
 
 INDEX = "index"  # the name of an unnamed first column that holds dates
-CELL_BYTES = 10  # of memory, at the peak of reading
+CELL_BYTES = 12  # of memory, at the peak of reading
 SERIAL_EPOCH, SERIAL_EPOCH_FROM_1904 = 25_569, 24_107  # 1970-01-01, as a spreadsheet's number
 UNSAVED_FORMULA = "=…"
 UNSAVED_FORMULA_MEND = "a formula with no saved value. Open the workbook in a spreadsheet program and save it"

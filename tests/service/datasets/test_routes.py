@@ -2,8 +2,12 @@ import gzip
 import io
 
 import orjson
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+
+from leadtime import Client
+from tests.support.processes import new_name
 
 CSV = "day,store,promo,units\n2024-01-31,007,true,1.5\n2024-02-01,NA,false,\n"
 TABLE = {
@@ -99,3 +103,21 @@ def test_text_stays_text(service):
     assert [column["name"] for column in service.http.get(path).json()["columns"]] == texts
     assert service.http.get(f"{path}/rows").json() == {"table": table}
     assert service.http.get("/v1/datasets/%00'").status_code == 404
+
+
+def test_a_dataset_says_how_it_was_read(sqlite_service):
+    for options, encoding in (({}, "cp1250"), ({"encoding": "cp1252", "header_row": 1}, "cp1252")):
+        path = upload(sqlite_service, content="sklep,ilość\nŁódź,1\n".encode("cp1250"), params=options)
+        dataset = sqlite_service.http.get(path).json()
+        assert (dataset["encoding"], dataset["options"]) == (encoding, options)
+
+
+@pytest.mark.filterwarnings("ignore::leadtime.LeadtimeWarning")
+def test_a_frame_with_bins_and_with_mixed_types_in_an_unused_column(sqlite_service):
+    frame = pd.DataFrame({"y": range(60), "note": [1, 2.5, 3, "n.b."] * 15})
+    frame["bin"] = pd.cut(frame["y"], 3)
+    with Client(sqlite_service.url) as client:
+        version = client.train(new_name(), frame, target="y", features=["bin"], estimator={"kind": "linear"})
+        assert version["features"] == [{"name": "bin", "type": "category"}]
+        assert "column_dropped" in [warning["code"] for warning in version["warnings"]]
+        assert client.predict(version["model"], frame)["y"].nunique() == 3

@@ -16,6 +16,7 @@ from leadtime.registry.records import ModelRecord, VersionRecord
 from leadtime.settings import Settings
 from leadtime.tables.formats import PARQUET
 from leadtime.tables.raw import ReadTable
+from leadtime_models.data.file_facts import header_times, row_number
 from tests.service.tables.support import read
 
 CSV = "id,store,y\n" + "".join(f"row {n},s{n % 3},{n}.5\n" for n in range(1000))
@@ -109,3 +110,11 @@ def test_the_fingerprint_follows_content_alone():
         CSV.replace("s2", "s3"),
     ]
     assert len({fingerprint(read(text).table) for text in [CSV, *others]}) == 5
+
+
+def test_a_stored_table_remembers_its_file(database):
+    text = "Title\n\nid,2024-01,2024-02\n" + "".join(f"row {n},1,2\n\n" for n in range(4, 2000, 2))
+    table = store.load_table(database, store.save_dataset(database, read(text)).id)
+    assert stored(database)[1] > 3
+    assert [f"row {row_number(table, index)}" for index in range(len(table))] == table["id"].to_pylist()
+    assert header_times(table) == {"2024-01": "2024-01-01", "2024-02": "2024-02-01"}

@@ -147,7 +147,7 @@ def test_one_row_is_read_as_the_training_file_was():
     assert row == {"store": "8", "size": None, "units": 1234, "rate": None, "open": False, "note": "1,2.3"}
 
 
-def test_a_clean_file_is_not_read_by_the_training_files_habits():
+def test_a_clean_file_is_not_read_by_the_training_files_conventions():
     expected = as_trained_on("a;b\n1.234,5;x\n")
     assert columns("a,b\n1.234,x\n", expected=expected)["a"] == [1.234]
     assert columns("a;b\n1.25;x\n", expected=expected)["a"] == [1.25]

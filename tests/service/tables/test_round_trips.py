@@ -1,4 +1,4 @@
-"""Any table, written in any format with any habits, is read back as it was."""
+"""Any table, written in any format with any conventions, is read back as it was."""
 
 import csv
 import gzip
@@ -66,47 +66,52 @@ HABITS = st.fixed_dictionaries(
 )
 
 
-def spell(cell, habits):
+def spell(cell, conventions):
     if cell is None:
-        return habits["missing"]
+        return conventions["missing"]
     if isinstance(cell, bool):
-        return habits["booleans"][cell]
+        return conventions["booleans"][cell]
     if isinstance(cell, datetime):
-        return cell.strftime(f"{'%Y/%m/%d' if 'W' in habits['date'] else habits['date']} {habits['clock']}")
+        return cell.strftime(
+            f"{'%Y/%m/%d' if 'W' in conventions['date'] else conventions['date']} {conventions['clock']}"
+        )
     if isinstance(cell, date):
-        return cell.strftime(habits["date"])
+        return cell.strftime(conventions["date"])
     if isinstance(cell, str):
         return cell
-    digits = f"{abs(cell):,}" if habits["grouped"] else str(abs(cell))
-    digits = digits.translate(str.maketrans(",.", ".,")) if habits["decimal"] == "comma" else digits
-    return (habits["negative"] if cell < 0 else "{}").format(habits["money"].format(digits))
+    digits = f"{abs(cell):,}" if conventions["grouped"] else str(abs(cell))
+    digits = digits.translate(str.maketrans(",.", ".,")) if conventions["decimal"] == "comma" else digits
+    return (conventions["negative"] if cell < 0 else "{}").format(conventions["money"].format(digits))
 
 
-def write(table, habits):
+def write(table, conventions):
     sink = io.StringIO()
     writer = csv.writer(
-        sink, delimiter=habits["delimiter"], lineterminator=habits["line_end"], quoting=habits["quoting"]
+        sink,
+        delimiter=conventions["delimiter"],
+        lineterminator=conventions["line_end"],
+        quoting=conventions["quoting"],
     )
-    rows = ([spell(cell, habits) for cell in row] for row in zip(*table.values(), strict=True))
-    writer.writerows([*habits["title"], list(table), *rows])
-    data = sink.getvalue().encode(habits["encoding"])
-    return gzip.compress(data) if habits["gzip"] else data
+    rows = ([spell(cell, conventions) for cell in row] for row in zip(*table.values(), strict=True))
+    writer.writerows([*conventions["title"], list(table), *rows])
+    data = sink.getvalue().encode(conventions["encoding"])
+    return gzip.compress(data) if conventions["gzip"] else data
 
 
 @quick
 @given(tables(), HABITS)
-def test_with_the_options_every_habit_is_read(table, habits):
-    order = "mdy" if habits["date"].startswith("%m") else "dmy"
-    assert columns(write(table, habits), decimal=habits["decimal"], date_order=order) == table
+def test_with_the_options_every_convention_is_read(table, conventions):
+    order = "mdy" if conventions["date"].startswith("%m") else "dmy"
+    assert columns(write(table, conventions), decimal=conventions["decimal"], date_order=order) == table
 
 
 @quick
 @given(tables(), HABITS)
-def test_without_them_it_is_read_or_the_option_is_named(table, habits):
-    if habits["decimal"] == "comma":
-        habits["delimiter"] = ";"  # as such countries' spreadsheets save it
+def test_without_them_it_is_read_or_the_option_is_named(table, conventions):
+    if conventions["decimal"] == "comma":
+        conventions["delimiter"] = ";"  # as such countries' spreadsheets save it
     try:
-        assert columns(write(table, habits)) == table
+        assert columns(write(table, conventions)) == table
     except InputError as error:
         assert error.loc in [("query", "decimal"), ("query", "date_order")], error
 

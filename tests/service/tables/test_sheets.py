@@ -36,6 +36,7 @@ SAME = {
     "no last line end": CLEAN.rstrip(),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
+    "full-width digits": CLEAN.replace("14.5", "\uff11\uff14\uff0e\uff15"),
     "bars": CLEAN.replace(",", "|"),
     "declared delimiter": "sep=;\n" + CLEAN.replace(",", ";"),
     "spaces": CLEAN.replace(",", " , "),
@@ -61,9 +62,9 @@ SAME = {
 }
 
 
-@pytest.mark.parametrize("habit", SAME)
-def test_the_same_table(habit):
-    assert columns(SAME[habit]) == columns(CLEAN)
+@pytest.mark.parametrize("convention", SAME)
+def test_the_same_table(convention):
+    assert columns(SAME[convention]) == columns(CLEAN)
 
 
 def test_the_clean_table():
@@ -77,9 +78,11 @@ def test_the_clean_table():
     assert (result.table.num_rows, result.warnings) == (28, [])
 
 
-@pytest.mark.parametrize("habit", ["title", "units", "totals", "footnotes", "two files joined", "empty rows"])
-def test_rows_that_are_left_out_are_reported(habit):
-    assert "rows_skipped" in codes(read(SAME[habit]))
+@pytest.mark.parametrize(
+    "convention", ["title", "units", "totals", "footnotes", "two files joined", "empty rows"]
+)
+def test_rows_that_are_left_out_are_reported(convention):
+    assert "rows_skipped" in codes(read(SAME[convention]))
 
 
 def test_an_accent_at_the_end_of_a_long_file():
@@ -167,6 +170,12 @@ def test_a_workbook_gives_the_same_table():
     assert columns(workbook(Sales=sheet), header_row=4) == columns(CLEAN)
 
 
+def test_a_sheet_of_notes_is_left_out():
+    result = read(workbook(About=[["Read me"], ["From the tills"]], Sales=[["y"], [1]]))
+    assert (result.table.to_pydict(), codes(result)) == ({"y": [1]}, ["sheets_skipped"])
+    assert "sheet=" in refusal(workbook(Other=[["y"], [2]], Sales=[["y"], [1]]))
+
+
 def test_a_workbooks_own_types():
     rows = [
         ["at", "clock", "on", "x"],
@@ -189,7 +198,7 @@ def test_several_sheets_with_notes_under_the_header():
         ["Series", "A1X", "A2Y"],
     ]
     quarters = [[datetime(1990 + n, 3, 1), 100.5 + n, 0.5] for n in range(20)]
-    book = workbook(Index=[["Contents"]], Data=[[None, "level", "change"], *notes, *quarters])
+    book = workbook(Index=[["Contents", "Sheet"]], Data=[[None, "level", "change"], *notes, *quarters])
     assert "'Index', 'Data'" in refusal(book)
     assert "'Index', 'Data'" in refusal(book, sheet="Other")
     result = read(book, sheet="Data")

@@ -1,11 +1,14 @@
 """Parquet, Arrow and JSON as other tools write them."""
 
+import gzip
 import io
 import json
 import uuid
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
+from types import SimpleNamespace
 
 import duckdb
 import pandas as pd
@@ -14,10 +17,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from leadtime.budget import CLAIM
+from leadtime.errors import TooLarge
 from leadtime.tables import json_text
 from leadtime.tables.expected import Expected
 from leadtime.tables.replies import named_table
-from tests.service.tables.support import LIMITS, codes, columns, cut_json, read, refusal
+from leadtime_models.errors import InputError
+from tests.service.tables.support import LIMITS, codes, columns, cut_json, read, refusal, workbook
 
 CONTENT = {
     "day": [date(2024, 1, 31), date(2024, 2, 1)],
@@ -270,6 +276,24 @@ def test_text_that_is_stored_as_its_differences():
     assert columns(file) == table.to_pydict()
 
 
+def test_a_damaged_footer_beside_delta_text_is_a_table_or_a_refusal():
+    table = pa.table({"item": ["a", "b", "c"], "other": ["d", None, "f"], "lists": [["x"], [], None]})
+    file = parquet(
+        table,
+        use_dictionary=False,
+        column_encoding={"item": "DELTA_BYTE_ARRAY"},
+        store_schema=False,
+        row_group_size=2,
+    )
+    assert "'lists'" in refusal(file)
+    expected, read_whole = Expected({"item": "id"}, ignore_others=True), 0
+    for place in range(len(file) - 8 - int.from_bytes(file[-8:-4], "little"), len(file) - 8):
+        with suppress(InputError, TooLarge):
+            damaged = file[:place] + bytes([file[place] ^ 6]) + file[place + 1 :]
+            read_whole += read(damaged, expected).table.num_rows == 3
+    assert read_whole > 10
+
+
 def test_pandas_categories_are_categories():
     frame = pd.DataFrame({"bin": pd.cut([1, 5, 99], [0, 2, 9]), "size": pd.Categorical([0, 10, None])})
     sizes = ["0", "10", None]
@@ -290,3 +314,23 @@ def test_pandas_categories_are_categories():
 def test_zones_as_other_writers_spell_them(zone, spelt):
     table = read(arrow(pa.table({"at": pa.array([0], pa.timestamp("s", zone))}))).table
     assert named_table(table)["data"] == [(spelt,)]
+
+
+@pytest.mark.parametrize("form", ["csv", "gzip", "json", "parquet", "arrow", "xlsx"])
+def test_reading_draws_on_the_budget_by_what_it_will_make(form):
+    table = pa.table({"y": [0] * (3000 if form == "xlsx" else 600_000)})
+    text = b"y\n" + b"0\n" * len(table)
+    file = {
+        "csv": lambda: text,
+        "gzip": lambda: gzip.compress(text),
+        "json": lambda: {"columns": ["y"], "data": [[0]] * len(table)},
+        "parquet": lambda: parquet(table),
+        "arrow": lambda: arrow(table.cast(pa.schema({"y": pa.int8()}))),
+        "xlsx": lambda: workbook(S=[["y"], *[[0]] * len(table)]),
+    }[form]()
+    reserved = []
+    token = CLAIM.set(SimpleNamespace(reserve=lambda nbytes, _: reserved.append(nbytes)))
+    try:
+        assert read(file).table.nbytes < sum(reserved)
+    finally:
+        CLAIM.reset(token)

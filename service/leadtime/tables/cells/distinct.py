@@ -40,6 +40,12 @@ class Cells:
         composed = [text and unicodedata.normalize("NFC", text) for text in self.values.to_pylist()]
         return self.with_values(pa.array(composed, pa.string()))
 
+    def narrowed(self) -> "Cells":
+        """With the full-width digits and signs of East Asian keyboards as plain ones."""
+        if not some(pc.match_substring_regex(self.values, r"[\x{ff10}-\x{ff19}]")):
+            return self
+        return self.with_values(pc.utf8_normalize(self.values, "NFKC"))
+
     def without(self, spellings: list[str]) -> "Cells":
         return self.where(pc.invert(pc.is_in(self.values, pa.array(spellings, pa.string()))))
 

@@ -53,7 +53,7 @@ class TextColumn:
         filled = self.cells.trimmed().without([*words.MISSING_VALUE, *self.missing])
         if self.role == "id":
             return self._ids(filled)
-        parsed = self._parse(filled)
+        parsed = self._parse(filled if self.quoted_on_purpose else filled.narrowed())
         return self._categories(words.MISSING_TEXT) if parsed is None else filled.spread(parsed)
 
     def _parse(self, filled: Cells) -> pa.Array | None:

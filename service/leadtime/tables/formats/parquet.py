@@ -1,5 +1,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 
 import orjson
 import pyarrow as pa
@@ -22,35 +24,64 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
     with refusing_damage("Parquet"):
         metadata = pq.read_metadata(pa.BufferReader(data))
         limits.check_shape(metadata.num_rows, metadata.num_columns)
-        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
-        encoded, unpacked, cells, copied_bytes = [], 0, 0, 1
-        for place in range(metadata.num_columns):
-            column, chunks = metadata.schema.column(place), [group.column(place) for group in groups]
-            values = sum(chunk.num_values for chunk in chunks)  # more than the rows, in a column of lists
-            cells += values
-            unpacked += max(sum(chunk.total_uncompressed_size for chunk in chunks), values * column.length)
-            if column.physical_type != "BYTE_ARRAY":
-                continue
-            # Text stays in its dictionary: written out, one long cell in every row would fill the memory.
-            if not any("DELTA" in encoding for chunk in chunks for encoding in chunk.encodings):
-                encoded.append(place)
-            else:  # Arrow cannot keep it there, so batches are as short as the longest possible cell demands
-                copied_bytes += max(map(_longest_copy, chunks))
+        leaves = [metadata.schema.column(place) for place in range(metadata.num_columns)]
+        unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+        unpacked = max(unpacked, metadata.num_rows * sum(max(leaf.length, 0) for leaf in leaves))
         limits.check_size("max_body_bytes", unpacked, _DECOMPRESSED)
-        limits.check_size("max_cells", cells, f"The number of cells ({cells:,})")
-        reserve(unpacked + CELL_BYTES * cells, "The table")
-        file = pq.ParquetFile(
-            pa.BufferReader(data),
-            metadata=metadata,
-            read_dictionary=encoded,
-            coerce_int96_timestamp_unit="us",
+        reserve(unpacked + CELL_BYTES * metadata.num_rows * len(leaves), "The table")
+        # Text stays in its dictionary: written out, one long cell in every row would fill the memory.
+        text = [place for place, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"]
+        opened = partial(
+            pq.ParquetFile, pa.BufferReader(data), metadata=metadata, coerce_int96_timestamp_unit="us"
         )
-        rows = min(_CELLS_A_BATCH // max(metadata.num_columns, 1), limits.max_body_bytes // 8 // copied_bytes)
-        batches = file.iter_batches(max(rows, 1))
-        table = collect(file.schema_arrow, _counted(batches, limits) if copied_bytes > 1 else batches, limits)
-        return with_pandas_index(
-            _with_lost_types(table.combine_chunks() if rows < 10_000 else table, metadata)
-        )
+        # A list is no cell, and a few bytes can stand for a huge one, so lists are not read.
+        fields = opened().schema_arrow
+        lists = [field.name for field in fields if _holds_lists(field.type)]
+        names = [name for name in fields.names if name not in lists] if lists else None
+        rows = _CELLS_A_BATCH // max(len(leaves), 1)
+        try:
+            table = _collected(opened(read_dictionary=text).iter_batches(rows, columns=names), limits)
+        except (OSError, pa.ArrowNotImplementedError) as error:
+            if "Not yet implemented" not in str(error):
+                raise
+            encoded, copied = _delta_plan(opened(), text, names)
+            rows = max(min(rows, limits.max_body_bytes // 8 // max(copied, 1)), 1)
+            batches = opened(read_dictionary=encoded).iter_batches(rows, columns=names)
+            table = _collected(_counted(batches, limits), limits).combine_chunks()
+        for name in lists:
+            table = table.append_column(name, pa.nulls(table.num_rows, pa.list_(pa.null())))
+        return with_pandas_index(_with_lost_types(table, metadata))
+
+
+def _collected(batches: Iterator[pa.RecordBatch], limits: Limits) -> pa.Table:
+    first = next(batches, None)
+    return pa.table({}) if first is None else collect(first.schema, chain([first], batches), limits)
+
+
+def _holds_lists(kind: pa.DataType) -> bool:
+    kind = getattr(kind, "storage_type", kind)
+    return (
+        any(_holds_lists(field.type) for field in kind)
+        if pa.types.is_struct(kind)
+        else pa.types.is_nested(kind)
+    )
+
+
+def _delta_plan(file: pq.ParquetFile, text: list[int], names: list[str] | None) -> tuple[list[int], int]:
+    """Arrow cannot read text in a delta encoding into a dictionary. This gives the columns that it can,
+    and a bound on the bytes in one row of the others."""
+    groups = [group for group in range(file.num_row_groups) if file.metadata.row_group(group).num_rows > 0]
+    for group in groups:  # reading raises on damage for which `RowGroupMetaData.column` aborts the process
+        next(file.iter_batches(1, [group], names), None)
+    encoded, copied = [], 0
+    for place in text:
+        was_read = names is None or file.schema.column(place).path in names
+        chunks = [file.metadata.row_group(group).column(place) for group in groups if was_read]
+        if any("DELTA" in encoding for chunk in chunks for encoding in chunk.encodings):
+            copied += max(map(_longest_copy, chunks))
+        else:
+            encoded.append(place)
+    return encoded, copied
 
 
 def _longest_copy(chunk: pq.ColumnChunkMetaData) -> int:

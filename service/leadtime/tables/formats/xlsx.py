@@ -18,13 +18,15 @@ from leadtime.budget import reserve
 from leadtime.limits import Limits
 from leadtime.tables.formats import xlsx_xml
 from leadtime.tables.formats.format import TableFormat
-from leadtime.tables.header import find_header, head_of
+from leadtime.tables.header import find_header, head_of, is_value
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import SERIAL_EPOCH, SERIAL_EPOCH_FROM_1904, UNSAVED_FORMULA, RawTable, shown
 from leadtime.tables.trimming import trim
 from leadtime_models.errors import InputError, listing
+from leadtime_models.notices import Notice
 
 _CELLS_AT_ONCE = 100_000
+_MOST_NOTES = 50
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -44,7 +46,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             xlsx_xml.check_size(archive, limits)
             with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-                sheet = _choose_sheet(workbook, options.query.sheet)
+                sheet, warnings = _choose_sheet(workbook, options.query.sheet)
             unsaved = xlsx_xml.unsaved_formulas(archive, sheet.name)
             epoch = SERIAL_EPOCH_FROM_1904 if xlsx_xml.counts_from_1904(archive) else SERIAL_EPOCH
     except InputError:
@@ -67,7 +69,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits) -> RawTable:
         batch = list(islice(rows, at_once))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
     raw = RawTable(header.names, columns, header.data_start + 1, ",", pointed=pointed, serial_epoch=epoch)
-    raw.warnings += header.warnings
+    raw.warnings += warnings + header.warnings
     return trim(raw, header, options)
 
 
@@ -80,11 +82,14 @@ def _rows(sheet: CalamineSheet, unsaved: dict[int, list[int]], limits: Limits) -
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         if top < bottom and 0 <= left - first_column < sheet.width:
             merges[top][left - first_column] = min(bottom, last_row)
-    formulas_alone = ([""] * sheet.width for _ in range(max(unsaved, default=0) - last_row))
+    formulas_alone: Iterator[list[Any]] = (
+        [""] * sheet.width for _ in range(max(unsaved, default=0) - last_row)
+    )
     carried: dict[int, tuple[int, Any]] = {}
     number, copied = -1, 0
+    rows: Iterator[list[Any]] = sheet.iter_rows()
     try:
-        for number, row in enumerate(chain(sheet.iter_rows(), formulas_alone)):
+        for number, row in enumerate(chain(rows, formulas_alone)):
             for column in unsaved.get(number, ()):
                 if 0 <= column - first_column < len(row):
                     row[column - first_column] = UNSAVED_FORMULA
@@ -104,7 +109,7 @@ def _rows(sheet: CalamineSheet, unsaved: dict[int, list[int]], limits: Limits) -
         raise InputError(message) from None
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[Notice]]:
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     load = partial(workbook.get_sheet_by_name, load_merged_cells=True)
@@ -112,15 +117,28 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineShe
         if wanted not in names:
             message = f"The workbook has no sheet {shown(wanted)}. Its sheets are {listing(names, 30)}."
             raise InputError(message, ("query", "sheet"))
-        return load(wanted)
+        return load(wanted), []
     visible = (load(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible)
-    filled = list(islice((sheet for sheet in visible if sheet.height), 2))
+    tables, notes = [], []
+    for sheet in (sheet for sheet in visible if sheet.height):
+        (notes if _holds_notes(sheet) else tables).append(sheet)
+        if len(tables) > 1 or len(notes) > _MOST_NOTES:
+            break
+    filled = tables if len(tables) == 1 and len(notes) <= _MOST_NOTES else tables + notes
     if len(filled) > 1:
         message = f"The workbook has several sheets: {listing(names, 30)}. Choose one with sheet=NAME."
         raise InputError(message, ("query", "sheet"))
     if not filled:
         raise InputError("The workbook is empty. Send a header and at least one row of data.")
-    return filled[0]
+    skipped = listing(sheet.name for sheet in notes if tables)
+    message = f"Sheet {shown(filled[0].name)} was read. Left out as notes: {skipped}."
+    return filled[0], [Notice(code="sheets_skipped", message=message)] if skipped else []
+
+
+def _holds_notes(sheet: CalamineSheet) -> bool:
+    """A few lines of words in one column."""
+    is_short = sheet.width == 1 and sheet.height <= _MOST_NOTES
+    return is_short and all(type(cell) is str and not is_value(cell) for (cell,) in sheet.to_python())
 
 
 def _text(cell: object) -> str:

@@ -12,7 +12,7 @@ from leadtime_models.errors import InputError
 
 _ADDRESS = rb"""\sr\s*=\s*["']([A-Za-z]{1,7})0*(\d{1,12})["']"""
 _FILLED_CELL = re.compile(_ADDRESS + rb"[^<>]*+(?<!/)>")  # cells that are only formatted close their own tag
-_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?:>|\s(?![^<>]*?\br\s*=))")
+_UNPLACED_CELL = re.compile(rb"<(?:\w++:)?+c(?! r=)(?:>|\s(?![^<>]*?\br\s*=))")
 _CELL = re.compile(rb"<(?:\w+:)?c[\s/>]")
 _ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*?\sr\s*=\s*["']0*(\d{1,12}))?""")
 _SHARED_TEXT = re.compile(
@@ -90,7 +90,7 @@ def _read(archive: ZipFile, path: str) -> bytes:
 
 def _blocks(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:
     """Runs of whole rows."""
-    parts = []
+    parts: list[bytes] = []
     with archive.open(member) as xml:
         while block := xml.read(_BLOCK):
             rows, end, rest = block.rpartition(b"row>")
@@ -108,7 +108,8 @@ def _extent(archive: ZipFile, member: ZipInfo) -> tuple[int, int]:
         if addresses := _FILLED_CELL.findall(block):
             rows = max(rows, *map(int, {row for _, row in addresses}))
             columns = max(columns, *map(_column, {letters for letters, _ in addresses}))
-        if _UNPLACED_CELL.search(block):  # it follows the cell before it
+        is_usual = b":c" not in block and block.count(b"<c") == block.count(b"<c r=")
+        if not is_usual and _UNPLACED_CELL.search(block):  # it follows the cell before it
             pieces = _ROW.split(block)
             numbers = pieces[1::2]
             rows = max([rows, *map(int, filter(None, numbers))])
