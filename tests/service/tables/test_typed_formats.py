@@ -276,6 +276,7 @@ def test_text_that_is_stored_as_its_differences():
     assert columns(file) == table.to_pydict()
 
 
+@pytest.mark.slow
 def test_a_damaged_footer_beside_delta_text_is_a_table_or_a_refusal():
     table = pa.table({"item": ["a", "b", "c"], "other": ["d", None, "f"], "lists": [["x"], [], None]})
     file = parquet(

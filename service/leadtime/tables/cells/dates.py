@@ -85,7 +85,7 @@ class WrittenTimes:
             return self._week_days(year)
         month, day = self._month_and_day(order)
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-        days = months.astype("datetime64[D]") + (day - 1)
+        days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
         wrong = (month < 1) | (month > 12) | (days.astype("datetime64[M]") != months)
         if self.form in (forms.EITHER_ORDER, forms.DOTTED):
             first = "month" if order == "mdy" else "day"

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -119,7 +120,8 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[Calam
             raise InputError(message, ("query", "sheet"))
         return load(wanted), []
     visible = (load(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible)
-    tables, notes = [], []
+    tables: list[CalamineSheet] = []
+    notes: list[CalamineSheet] = []
     for sheet in (sheet for sheet in visible if sheet.height):
         (notes if _holds_notes(sheet) else tables).append(sheet)
         if len(tables) > 1 or len(notes) > _MOST_NOTES:
@@ -137,8 +139,10 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[Calam
 
 def _holds_notes(sheet: CalamineSheet) -> bool:
     """A few lines of words in one column."""
-    is_short = sheet.width == 1 and sheet.height <= _MOST_NOTES
-    return is_short and all(type(cell) is str and not is_value(cell) for (cell,) in sheet.to_python())
+    if sheet.width == 1 and sheet.height <= _MOST_NOTES:
+        with suppress(OverflowError, ValueError):  # a time out of range, which reading the rows will name
+            return all(type(cell) is str and not is_value(cell) for (cell,) in sheet.to_python())
+    return False
 
 
 def _text(cell: object) -> str:
