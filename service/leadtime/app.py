@@ -17,8 +17,10 @@ from leadtime.auth.keyring import Keyring
 from leadtime.budget import Budget
 from leadtime.dashboard import routes as dashboard
 from leadtime.datasets import routes as datasets
+from leadtime.datasets.store import load_source
 from leadtime.db.engine import Database
 from leadtime.db.watcher import POLL_SECONDS, Watcher
+from leadtime.forecasting import routes as forecasting
 from leadtime.http import docs, health
 from leadtime.http.body_limit import BodyLimit
 from leadtime.http.budgeting import Budgeting
@@ -28,6 +30,7 @@ from leadtime.http.unknown_query import UnknownQuery
 from leadtime.jobs import routes as jobs
 from leadtime.observability.setup import add_observability
 from leadtime.operations import routes as operations
+from leadtime.operations.monitoring import accuracy_metrics
 from leadtime.registry import alias_routes
 from leadtime.registry import routes as registry
 from leadtime.registry.catalog import Catalog
@@ -54,6 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.database.is_frozen = state.watcher.is_frozen
     state.catalog = Catalog(state.watcher)
     state.budget = Budget(settings.limits.max_work_bytes, return_freed_memory)
+    state.load_dataset = partial(load_source, state.database)
     state.draining = False
     handle_problems(app)
     for feature in (datasets, jobs, registry, alias_routes):
@@ -61,12 +65,12 @@ def create_app(settings: Settings) -> FastAPI:
     for router in operations.ROUTERS:
         app.include_router(router)
     # Each layer goes outside those added before it.
-    add_serving(app)
+    add_serving(app, forecasting.router)
     app.add_middleware(UnknownQuery)
     app.add_middleware(Budgeting, budget=state.budget)
     app.add_middleware(BodyLimit, limits=settings.limits)
     app.add_middleware(Guard, keyring=Keyring(state.watcher), routes=app.routes)
-    add_observability(app)
+    add_observability(app, accuracy_metrics)
     for feature in (health, docs, dashboard):
         app.include_router(feature.router)
     return app

@@ -18,9 +18,18 @@ COMMANDS = (
     "predict",
     "forecast",
     "evaluate",
+    "drift",
+    "actuals",
+    "plan",
+    "retrain",
+    "issue",
+    "forecasts",
+    "accuracy",
+    "schedule",
     "jobs",
     "versions",
     "promote",
+    "prune",
 )
 
 

@@ -5,13 +5,29 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from leadtime.cli.connection import Command
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+if TYPE_CHECKING:
+    from leadtime.client import Client
+
+
+class _Table(click.Path):
+    """A file, `dataset:ID` or `source:NAME:SQL`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        match str(value).split(":", 2):
+            case ["dataset", dataset_id]:
+                return {"dataset": dataset_id}
+            case ["source", name, query]:
+                return {"source": name, "query": query}
+        return super().convert(value, param, ctx)
+
+
+FILE = _Table(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_SUFFIXES = (".csv", ".parquet", ".arrow")
 
 
@@ -55,7 +71,11 @@ def read_options(command: Command) -> Command:
     return run
 
 
-def _parse_spec(_context: click.Context, _parameter: click.Parameter, text: str) -> dict[str, Any]:
+def parse_object(
+    _context: click.Context, _parameter: click.Parameter, text: str | None
+) -> dict[str, Any] | None:
+    if text is None:
+        return None
     try:
         spec = json.loads(Path(text[1:]).read_bytes() if text.startswith("@") else text)
     except (OSError, ValueError) as error:
@@ -79,7 +99,7 @@ def spec_options(command: Command) -> Command:
     @click.option("--timezone", help="The zone of local times, such as Europe/Paris.")
     @click.option("--holidays", help="A country code, such as GB.")
     @click.option("--kind", help="The kind of model.  [default: ensemble]")
-    @click.option("--spec", default="{}", callback=_parse_spec, help="Any other members, as JSON or @FILE.")
+    @click.option("--spec", default="{}", callback=parse_object, help="Any other members, as JSON or @FILE.")
     @functools.wraps(command)
     def run(*positional: Any, spec: dict[str, Any], kind: str | None, **arguments: Any) -> None:
         roles = ("target", "time", "series", "horizon", "known_future", "static", "features")
@@ -110,16 +130,47 @@ def _check_output(_context: click.Context, _parameter: click.Parameter, path: Pa
     return path
 
 
+def output_option(command: Command) -> Command:
+    output = click.Path(dir_okay=False, writable=True, path_type=Path)
+    help = "A .csv, .parquet or .arrow file."
+    return click.option("-o", "--output", type=output, callback=_check_output, help=help)(command)
+
+
 def answer_options(command: Command) -> Command:
     """Passes `version`, `quantiles` and `output`."""
-    output = click.Path(dir_okay=False, writable=True, path_type=Path)
-    for option in (
+    quantiles = click.option(
+        "--quantiles", callback=_parse_levels, metavar="0.1,0.9", help="The levels to give."
+    )
+    return version_option(quantiles(output_option(command)))
+
+
+def series_option(command: Command) -> Command:
+    help = "Only this series; commas join several id columns. Repeatable."
+    return click.option("--series", multiple=True, help=help)(command)
+
+
+def series_ids(client: "Client", model: str, given: tuple[str, ...], version: str | None) -> list[Any] | None:
+    """The `series` member of a forecast, from --series."""
+    columns = client.version(model, version)["spec"]["series"] if given else None
+    if isinstance(columns, list) and len(columns) > 1:
+        return [text.split(",", len(columns) - 1) for text in given]
+    return list(given) or None
+
+
+def forecast_options(command: Command) -> Command:
+    """Passes the members of a forecast, for `forecast` and `issue` alike."""
+    options = (
         click.option(
-            "-o", "--output", type=output, callback=_check_output, help="A .csv, .parquet or .arrow file."
+            "--future", type=FILE, help="The columns known in advance.  [default: the model's plan]"
         ),
-        click.option("--quantiles", callback=_parse_levels, metavar="0.1,0.9", help="The levels to give."),
-        version_option,
-    ):
+        click.option("--history", type=FILE, help="Rows since the data ended, for this forecast alone."),
+        click.option("--horizon", type=int, help="Fewer steps than the model was trained for."),
+        series_option,
+        click.option("--totals", is_flag=True, help="Give each series' sum over the horizon."),
+        click.option("--revision", type=int, help="Use the actuals only up to this one."),
+        answer_options,
+    )
+    for option in reversed(options):
         command = option(command)
     return command
 

@@ -22,7 +22,7 @@ def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
         media_type = media_type_of(output)
         write = next(each.write for each in FORMATS if media_type in each.media_types and each.write)
         output.write_bytes(write(table))
-        show.saved(output, frame.attrs["version"])
+        show.saved(output, frame.attrs.get("version"))
     if as_json:
         click.echo(orjson.dumps({**frame.attrs, **named_table(table)}))
     elif not output:

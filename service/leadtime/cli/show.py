@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from leadtime.client.shapes import Verdict, Version
+from leadtime.client.shapes import TrainedVersion, Verdict, Version
 
 METRIC_LABELS = {
     "rmse": "RMSE",
@@ -52,6 +52,20 @@ def error(message: str) -> None:
 
 def as_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def outcome(reply: object, sentence: str, wants_json: bool) -> None:
+    if wants_json:
+        as_json(reply)
+    else:
+        line(sentence)
+
+
+def items(found: Sequence[Mapping[str, Any]], names: Sequence[str], wants_json: bool) -> None:
+    if wants_json:
+        as_json(found)
+    else:
+        table(names, ([moment(item[n]) if n.endswith("_at") else item[n] for n in names] for item in found))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -111,11 +125,11 @@ def scores(verdict: Verdict, own: Mapping[str, Any], baselines: Mapping[str, Map
     metrics("", {"This model": own, **named})
 
 
-def version(version: Version) -> None:
+def version(version: Version | TrainedVersion) -> None:
     aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
     line(f"{version['model']} version {version['version']}{aliases}", "bold")
     scores(version["verdict"], version["metrics"]["validation"], version["baselines"])
 
 
-def saved(path: Path, version: int) -> None:
-    line(f"{path}: written from version {version}.", stderr=True)
+def saved(path: Path, version: int | None) -> None:
+    line(f"{path}: written from version {version}." if version else f"{path}: written.", stderr=True)

@@ -24,9 +24,12 @@ def run_job(
     spec: dict[str, Any],
     read: ReadOptions,
 ) -> Job:
+    return follow(client, client.submit(kind, model, file, spec, read))
+
+
+def follow(client: Client, job: Job) -> Job:
     from leadtime.cli import show
 
-    job = client.submit(kind, model, file, spec, read)
     try:
         return client.wait(job)
     except KeyboardInterrupt:

@@ -2,13 +2,15 @@
 
 from leadtime.client.datasets import Datasets
 from leadtime.client.forecasts import Forecasts
+from leadtime.client.operations import Operations
 from leadtime.client.predictions import Predictions
 from leadtime.client.training import Training
 
 
-class Client(Datasets, Training, Predictions, Forecasts):
+class Client(Datasets, Training, Operations, Predictions, Forecasts):
     """A connection to a Leadtime service. `url` and `key` default to LEADTIME_URL and LEADTIME_API_KEY.
 
-    A table is a DataFrame or a file's path; training and forecasting also take what `upload` returned.
+    A table is a DataFrame, a file's path, what `upload` returned, a dataset's id, {"dataset": ID}, or
+    {"source": NAME, "query": SQL}.
     A `version` is a number, an alias or "latest". Warnings in replies become `LeadtimeWarning`s.
     """

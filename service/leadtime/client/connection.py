@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Self
+from typing import Self
 from urllib.parse import quote
 
 from leadtime.client.transport import Transport
-
-if TYPE_CHECKING:
-    pass
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CHAMPION = "champion"

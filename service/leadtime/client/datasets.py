@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from leadtime.client import frames, shapes
 from leadtime.client.connection import Connection
-from leadtime.client.frames import Rows
+from leadtime.client.frames import Table
 from leadtime.client.shapes import ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 
 class Datasets(Connection):
-    def upload(self, table: Rows, read: ReadOptions | None = None, temporary: bool = False) -> shapes.Dataset:
+    def upload(
+        self, table: Table, read: ReadOptions | None = None, temporary: bool = False
+    ) -> shapes.Dataset:
         """Store a table once, to train on it several times. A `temporary` one goes after a week, unless a
         version needs it."""
         body = frames.table_body(table)

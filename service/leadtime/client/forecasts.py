@@ -28,6 +28,7 @@ class Forecasts(Connection):
         series: Sequence[Any] | None = None,
         quantiles: Sequence[float] | None = None,
         totals: bool = False,
+        revision: int | None = None,
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
         """A row for each series and step or, with `totals`, for each series' sum over the horizon."""
@@ -36,6 +37,7 @@ class Forecasts(Connection):
             "series": series,
             "quantiles": quantiles,
             "totals": totals,
+            "revision": revision,
         }
         accept = "application/json" if totals else frames.ARROW
         reply = self._forecast(accept, model, future, history, version, read, **options)

@@ -112,8 +112,11 @@ def spec_body(spec: Mapping[str, Any], **tables: Table | None) -> dict[str, Any]
         elif table is not None:
             data, media_type = _encode(cast(Rows, table))
             files[name] = (name, io.BytesIO(data), media_type)
-    text = json.dumps(members, default=_plain)
-    return {"files": {"spec": (None, text), **files}}
+    return {"files": {"spec": (None, to_json(members)), **files}}
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=_plain)
 
 
 def _plain(value: Any) -> Any:
@@ -129,7 +132,11 @@ def frame_from_reply(response: httpx.Response) -> pd.DataFrame:
     import pyarrow as pa
 
     frame: pd.DataFrame = pa.ipc.open_stream(response.content).read_all().to_pandas(date_as_object=False)
-    return _described(frame, *_version_and_warnings(response))
+    return (
+        _described(frame, *_version_and_warnings(response))
+        if "Leadtime-Version" in response.headers
+        else frame
+    )
 
 
 def save_reply(response: httpx.Response, path: Path | str) -> int:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from leadtime.client.connection import Connection, segment
 from leadtime.client.errors import JobError
 from leadtime.client.progress import progress_bar
 from leadtime.client.shapes import Job
-
-if TYPE_CHECKING:
-    pass
 
 
 class Jobs(Connection):

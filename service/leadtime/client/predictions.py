@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leadtime.client import frames, shapes
 from leadtime.client.connection import Connection, Ref, model_path
-from leadtime.client.frames import Rows
+from leadtime.client.frames import Table
 from leadtime.client.shapes import ReadOptions
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Predictions(Connection):
     def predict(
         self,
         model: str,
-        table: Rows,
+        table: Table,
         *,
         version: Ref | None = None,
         quantiles: Sequence[float] = (),
@@ -28,11 +28,11 @@ class Predictions(Connection):
     ) -> pd.DataFrame:
         """A column for each target and quantile, on the DataFrame's own index."""
         frame = frames.frame_from_reply(self._predict(frames.ARROW, model, table, version, quantiles, read))
-        if not isinstance(table, str | Path):
+        if not isinstance(table, str | Path | Mapping):
             frame.index = table.index
         return frame
 
-    def save_predictions(self, path: Path | str, model: str, table: Rows, **options: Any) -> int:
+    def save_predictions(self, path: Path | str, model: str, table: Table, **options: Any) -> int:
         """As `predict`, into a .csv, .parquet or .arrow file. Returns the version's number."""
         return frames.save_reply(self._predict(frames.media_type_of(path), model, table, **options), path)
 
@@ -40,7 +40,7 @@ class Predictions(Connection):
         self,
         accept: str,
         model: str,
-        table: Rows,
+        table: Table,
         version: Ref | None = None,
         quantiles: Sequence[float] = (),
         read: ReadOptions | None = None,
@@ -50,7 +50,7 @@ class Predictions(Connection):
         return self._api.send("POST", f"{model_path(model, version)}/predict", params=query, **body)
 
     def evaluate(
-        self, model: str, table: Rows, *, version: Ref | None = None, read: ReadOptions | None = None
+        self, model: str, table: Table, *, version: Ref | None = None, read: ReadOptions | None = None
     ) -> shapes.Evaluation:
         """Score a version on fresh actual values, and see which features have drifted."""
         path, body = f"{model_path(model, version)}/evaluate", frames.table_body(table)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import Any, cast
 
 from leadtime.client import frames, shapes
 from leadtime.client.connection import CHAMPION, Connection, Ref, model_path, segment
 from leadtime.client.shapes import Version
 
-if TYPE_CHECKING:
-    pass
-
 
 class Registry(Connection):
     def models(self, limit: int | None = None) -> list[shapes.Model]:
         return list(self._api.items("/v1/models", limit))
+
+    def model(self, model: str) -> dict[str, Any]:
+        """Its aliases, where its data end, and whether it has degraded."""
+        return cast(dict[str, Any], self._api.json("GET", model_path(model)))
 
     def versions(self, model: str, limit: int | None = None) -> list[Version]:
         return list(self._api.items(f"{model_path(model)}/versions", limit))

@@ -106,14 +106,13 @@ class Model(TypedDict):
     latest_version: int | None
 
 
-class Version(TypedDict):
+class _Version(TypedDict):
     model: str
     version: int
     aliases: list[str]
     created_at: str
     dataset: str | None
     revision: int
-    job: str | None
     release: str
     data_end: str | int | None
     data_hash: str | None
@@ -129,7 +128,11 @@ class Version(TypedDict):
     warnings: list[Notice]
 
 
-class TrainedVersion(Version):
+class Version(_Version):
+    job: str | None
+
+
+class TrainedVersion(_Version):
     job: Job
 
 
@@ -156,3 +159,21 @@ class Backtest(Scores):
     folds: list[dict[str, Any]]
     by_step: Any
     by_series: Any
+
+
+class Posted(TypedDict):
+    revision: int
+    added: int
+    changed: int
+    data_end: str | int | None
+    warnings: list[Notice]
+
+
+class IssuedForecast(TypedDict):
+    id: str
+    version: int
+    revision: int
+    origin: str | int | None
+    plan: str | None
+    created_at: str
+    rows: int

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
 from leadtime.client import frames, shapes
 from leadtime.client.connection import model_path
@@ -12,9 +12,6 @@ from leadtime.client.frames import Table
 from leadtime.client.jobs import Jobs
 from leadtime.client.registry import Registry
 from leadtime.client.shapes import Job, ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 
 class Training(Jobs, Registry):

@@ -7,17 +7,19 @@ spare ticket does no harm, and a lost one is simply issued again.
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection
-from contextlib import closing
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing, suppress
 from contextvars import Context
 from typing import Any
 from uuid import uuid4
 
-from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, ClientScheduleInput, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Dialect, Engine, event, func, select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from leadtime.db.engine import Database
+from leadtime.errors import DiskFull, Unavailable
 from leadtime.settings import Settings
 
 APPLICATION = "leadtime"
@@ -25,6 +27,7 @@ APPLICATION = "leadtime"
 APPLICATION_VERSION = "1"
 QUEUE = "jobs"
 WORKFLOW = "run_job"
+TICK = "schedule_tick"
 _URGENT, _ORDINARY = 1, 2
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _SWEEP_BATCH = 5000
@@ -71,14 +74,34 @@ class Queue:
         self._client.enqueue_in_transaction(session, options, job_id)
         return ticket
 
+    def set_schedules(self, wanted: Mapping[str, tuple[str, str]]) -> None:
+        """Have DBOS tick for each name, by its cron expression and time zone, and for no other."""
+        with suppress(SQLAlchemyError):  # workers try again
+            held = {
+                each["schedule_name"]: (each["schedule"], each["cron_timezone"])
+                for each in self._client.list_schedules()
+            }
+            changed: list[ClientScheduleInput] = [
+                {"schedule_name": name, "workflow_name": TICK, "schedule": cron, "cron_timezone": zone}
+                for name, (cron, zone) in wanted.items()
+                if held.get(name) != (cron, zone)
+            ]
+            if changed:
+                self._client.apply_schedules(changed)
+            for name in held.keys() - wanted.keys():
+                self._client.delete_schedule(name)
 
-def listen(settings: Settings, worker_id: str, run_job: Callable[[str], None]) -> None:
-    """Draw tickets in this process, one at a time. The functions below need this to have been called."""
+
+def listen(
+    settings: Settings, worker_id: str, run_job: Callable[[str], None], tick: Callable[[], None]
+) -> None:
+    """Draw tickets in this process, one at a time, and hear ticks. The functions below need this."""
     config: DBOSConfig = {
         "name": APPLICATION,
         "application_version": APPLICATION_VERSION,
         "executor_id": worker_id,
         "serializer": DBOSPortableJSONSerializer(),
+        "scheduler_polling_interval_sec": 1,
         "run_migrations": False,
         "log_level": "WARNING",
         "system_database_url": _url(settings),
@@ -94,6 +117,11 @@ def listen(settings: Settings, worker_id: str, run_job: Callable[[str], None]) -
         # Out of DBOS's sight: a job is never replayed, and it issues tickets as any client does.
         Context().run(run_job, job_id)
         threading.Timer(_SLOT_FREED_SECONDS, DBOS.wake_queue, [QUEUE]).start()  # the next may be waiting
+
+    @DBOS.workflow(name=TICK)
+    def on_schedule(_moment: Any, _context: Any) -> None:
+        with suppress(Unavailable, DiskFull):  # the run stays due
+            Context().run(tick)
 
     DBOS.launch()
 

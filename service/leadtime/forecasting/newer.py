@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from datetime import datetime
 from functools import lru_cache
 
 from fastapi import Request
 from sqlalchemy import select
 
+from leadtime.actuals.state import is_later
 from leadtime.db.engine import Database
 from leadtime.errors import Unavailable
 from leadtime.names import CHAMPION, LATEST
@@ -51,22 +51,10 @@ def _notices(database: Database, name: str, number: int, end: str | int) -> list
     except Unavailable:
         return []
     for other, other_end in ends:
-        if _is_later(other_end, end):
+        if is_later(other_end, end):
             message = (
                 f"The champion's data ends at {end}, and version {other} has data up to {other_end}. "
-                "Send the newer rows as `history`, or promote that version."
+                "Post the newer rows as actuals, send them as `history`, or promote that version."
             )
             return [Notice(code="newer_version", message=message)]
     return []
-
-
-def _is_later(one: object, other: object) -> bool:
-    if isinstance(one, int) and isinstance(other, int):
-        return one > other
-    try:
-        first, second = datetime.fromisoformat(str(one)), datetime.fromisoformat(str(other))
-    except ValueError:
-        return False
-    if first.tzinfo and second.tzinfo:
-        return first > second
-    return first.replace(tzinfo=None) > second.replace(tzinfo=None)

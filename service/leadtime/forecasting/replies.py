@@ -21,6 +21,7 @@ def forecast_reply(loaded: Loaded, file_format: TableFormat | None, forecast: Fo
     content = {
         "model": loaded.name,
         "version": loaded.number,
+        "revision": loaded.revision,
         "warnings": [warning.model_dump() for warning in forecast.warnings],
         "forecast": _named(forecast.table),
     }

@@ -1,33 +1,35 @@
-"""Forecast, and browse the series that a version stores."""
+"""Forecast, browse the series that a version stores, and show the schema of a version's body."""
 
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from leadtime.budget import reserve
 from leadtime.datasets.store import load_source
 from leadtime.db.paging import Page
 from leadtime.errors import Forbidden, Invalid, NotAcceptable
 from leadtime.forecasting.newer import newer_version
 from leadtime.forecasting.replies import forecast_reply
-from leadtime.forecasting.schemas import ForecastReply, ForecastRequest, SeriesItem, StoredHistory
+from leadtime.forecasting.schemas import TABLES, ForecastReply, ForecastRequest, SeriesItem, StoredHistory
 from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.dependencies import PagingDep, Ref, SeriesModelName
 from leadtime.http.problems import problems
 from leadtime.serving.cache import Loaded
 from leadtime.serving.calls import count_rows, loaded_version, run
 from leadtime.serving.paths import add_version_routes
+from leadtime.serving.predicting import BINARY_CELL_BYTES, TEXT_CELL_BYTES
 from leadtime.serving.replies import json_reply
+from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
 from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
 from leadtime.tables.raw import DatasetRef, ReadTable
 from leadtime.tables.replies import file_reply, named_table, reply_format
 from leadtime.tables.requests import body_with_tables, limits_of
-from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
+from leadtime_models.series.model import SeriesModel
 
 router = APIRouter(tags=["forecasting"])
 
-_TABLES = ("history", "future")
 # Work within these takes a few milliseconds, so it stays on the event loop.
 _SMALL_STEPS = 100
 _SMALL_ROWS = 256
@@ -36,37 +38,39 @@ _SMALL_KINDS = ("ensemble", "mlp", "linear")
 
 @open_to_predict_keys
 async def forecast(request: Request) -> Response:
-    """Without `history` it starts after each series' last row in the training data. With it, it covers the
+    """Without `history` it starts after each series' last row in the model's data. With it, it covers the
     series in it, and its rows are laid over the stored ones. `future` holds the `known_future` columns for
-    the steps ahead. `Accept` may ask for CSV, Parquet or Arrow."""
-    loaded, model = await _series_version(request)
+    the steps ahead, and is by default the model's plan. `Accept` may ask for CSV, Parquet or Arrow."""
+    state, path = request.app.state, request.path_params
+    # Its actuals come later, so that `revision` can get past actuals that do not load.
+    version, trained = _series(await loaded_version(request, as_trained=True))
     limits, file_format, private = limits_of(request), reply_format(request), not is_admin(request.scope)
     body, sources = await body_with_tables(
-        request, ForecastRequest, _TABLES, lambda _: expected_by_model(model)
+        request, ForecastRequest, TABLES, lambda _: expected_by_model(trained)
     )
-    levels = DEFAULT_QUANTILES if body.quantiles is None else body.quantiles
-    limits.check_option("max_quantiles", len(levels), "body", "quantiles")
+    limits.check_option("max_quantiles", len(body.quantiles or ()), "body", "quantiles")
     if file_format and body.totals:
         raise NotAcceptable(
             "With `totals` the reply has two tables, so it is JSON only. Accept application/json."
         )
-    if private and any(isinstance(source, DatasetRef) for source in sources.values()):
-        raise Forbidden("A `predict` key may not use datasets. Send the table itself.")
-    warnings = [] if "history" in sources else await newer_version(request, loaded)
+    if private and body.revision is not None:
+        raise Forbidden(
+            "A `predict` key may not choose a `revision`: comparing two would give their rows away."
+        )
+    loaded, model = _series(await state.predictors.get(path["name"], str(version.number), body.revision))
+    warnings = [*loaded.warnings, *([] if "history" in sources else await newer_version(request, loaded))]
+    cell_bytes = BINARY_CELL_BYTES if file_format and file_format.signatures else TEXT_CELL_BYTES
+
+    def check_cells(cells: int) -> None:
+        limits.check_size("max_cells", cells, "The number of cells in the reply")
+        reserve(cells * cell_bytes, "This forecast")
 
     def work() -> Response:
-        reads = {name: load_source(request.app.state.database, source) for name, source in sources.items()}
+        reads = {name: load_source(state.database, source) for name, source in sources.items()}
         tables = {name: read.table for name, read in reads.items()}
-        made = model.forecast(
-            tables.get("history"),
-            tables.get("future"),
-            body.horizon,
-            body.series,
-            levels,
-            bool(body.totals),
-            private=private,
-            check_cells=partial(limits.check_size, "max_cells", subject="The number of cells in the reply"),
-        )
+        if loaded.plan and "future" not in tables:
+            tables["future"] = loaded.plan.rows_of(body.series)
+        made = model.forecast(**body.arguments(), **tables, private=private, check_cells=check_cells)
         made.warnings[:0] = warnings + [notice for read in reads.values() for notice in read.warnings]
         count_rows(request, made.table.num_rows)
         return forecast_reply(loaded, file_format, made)
@@ -76,7 +80,7 @@ async def forecast(request: Request) -> Response:
 
 @router.get(
     "/v1/models/{name}/versions/{ref}/series",
-    summary="List the series that a version was trained on",
+    summary="List the series of a version and its actuals",
     responses=problems(404, 409, 422),
 )
 async def list_series(
@@ -87,7 +91,7 @@ async def list_series(
     search: Annotated[str, Query(max_length=1000, description="Text that an id contains, in any case.")] = "",
 ) -> Page[SeriesItem]:
     """In the order of their ids."""
-    _, model = await _series_version(request)
+    _, model = _series(await loaded_version(request))
     cursor = paging.cursor or "0"
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
         message = "The cursor is not one of this list's. Send the `next` of the page before, or none."
@@ -100,7 +104,7 @@ async def list_series(
 
 @router.get(
     "/v1/models/{name}/versions/{ref}/history",
-    summary="Get the last rows of one series, as the version stores them",
+    summary="Get the last rows of one series, actuals included",
     response_model=StoredHistory,
     responses={200: {"content": TABLE_FILES}, **problems(404, 406, 409, 422)},
 )
@@ -113,7 +117,7 @@ async def stored_history(
     ] = None,
 ) -> Response:
     """The id, the time and the targets. A gap is a row with no target."""
-    loaded, model = await _series_version(request)
+    loaded, model = _series(await loaded_version(request))
     file_format, table = reply_format(request), await run(request, False, partial(model.history, series))
     return (
         file_reply(table, file_format, loaded.number)
@@ -122,8 +126,18 @@ async def stored_history(
     )
 
 
-async def _series_version(request: Request) -> tuple[Loaded, SeriesModel]:
-    loaded = await loaded_version(request)
+@open_to_predict_keys
+async def schema(request: Request) -> Response:
+    """Made from the pydantic model that checks this version's predict body: its width, names and types.
+    For a series version it is the schema of the forecast body."""
+    reader = (await loaded_version(request, as_trained=True)).reader
+    if reader is None:
+        body = body_with_tables_schema(ForecastRequest, TABLES, {})["requestBody"]
+        return json_reply(body["content"][reading.JSON]["schema"])
+    return json_reply(await run(request, False, reader.schema.json_schema))
+
+
+def _series(loaded: Loaded) -> tuple[Loaded, SeriesModel]:
     if not isinstance(loaded.model, SeriesModel):
         raise Invalid(
             f"Version {loaded.number} of {loaded.name!r} is a table model. Call POST /v1/models/{loaded.name}"
@@ -156,5 +170,15 @@ add_version_routes(
     example_model="demand",
     response_model=ForecastReply,
     responses={200: {"content": TABLE_FILES}, **problems(404, 406, 409, 413, 415, 422)},
-    openapi_extra=body_with_tables_schema(ForecastRequest, _TABLES, {"horizon": 4, "quantiles": [0.1, 0.9]}),
+    openapi_extra=body_with_tables_schema(ForecastRequest, TABLES, {"horizon": 4, "quantiles": [0.1, 0.9]}),
+)
+add_version_routes(
+    router,
+    "/v1/models",
+    "/schema",
+    schema,
+    method="GET",
+    summary="Get the JSON Schema of a version's predict body",
+    response_model=dict[str, object],
+    responses=problems(404, 409, 422),
 )

@@ -1,19 +1,21 @@
 """The forecast routes' bodies and replies."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from leadtime.db.paging import LARGEST_INTEGER
 from leadtime.tables.openapi import NamedTable
 from leadtime_models.notices import Notice
 from leadtime_models.series.model import DEFAULT_QUANTILES
 
 IdPart = str | bool | int | float
+TABLES = ("history", "future")
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class ForecastRequest(BaseModel):
-    """The members beside the tables `history` and `future`. Null is the same as leaving one out."""
+    """The members beside the tables. Null is the same as leaving one out."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -23,11 +25,22 @@ class ForecastRequest(BaseModel):
     )
     quantiles: list[Level] | None = Field(None, description=f"By default {list(DEFAULT_QUANTILES)}.")
     totals: bool | None = Field(None, description="Also forecast each series' sum over the horizon.")
+    revision: int | None = Field(
+        None,
+        ge=0,
+        le=LARGEST_INTEGER,
+        description="Use the actuals only up to this one. 0 is the version's own rows.",
+    )
+
+    def arguments(self) -> dict[str, Any]:
+        """For `SeriesModel.forecast`, whose parameters have the names of these members and of the tables."""
+        return {name: value for name, value in self if value is not None and name != "revision"}
 
 
 class ForecastReply(BaseModel):
     model: str
     version: int
+    revision: int = Field(description="The last revision of actuals that it goes on from, or 0.")
     warnings: list[Notice]
     forecast: NamedTable = Field(description="Ids, time, then each target's mean and quantiles.")
     totals: NamedTable | None = Field(

@@ -23,3 +23,4 @@ _DEMAND = {
 ROWS = {"columns": ["price", "promo", "store"], "data": [[9.5, 1, "north"], [10.0, 0, "south"]]}
 TRAIN_TABLE = {"target": "units", "features": ["price", "promo", "store"], "table": SALES}
 TRAIN_SERIES = {"target": "units", "series": "store", "horizon": 4, "table": _DEMAND}
+PLAN = {"columns": SALES["columns"][:-1], "data": [row[:-1] for row in _weekly_sales(range(44, 48))["data"]]}

@@ -2,29 +2,30 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, Header, Path, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.concurrency import run_in_threadpool
 
+from leadtime.datasets.store import load_source
 from leadtime.db.paging import Page
 from leadtime.db.queue import Queue
 from leadtime.errors import Invalid
-from leadtime.http.dependencies import DatabaseDep, KeyName, ModelName, PagingDep
+from leadtime.http.dependencies import DatabaseDep, ModelName, PagingDep
 from leadtime.http.problems import problems
 from leadtime.jobs import store
+from leadtime.jobs.admission import admit
+from leadtime.jobs.dependencies import SubmissionDep, Wait, Waiter
 from leadtime.jobs.kind import JobKind
 from leadtime.jobs.kinds import KINDS
-from leadtime.jobs.records import Job, Status, new_id
+from leadtime.jobs.records import Status
 from leadtime.jobs.schemas import JobReply
 from leadtime.jobs.submitting import Submitter
 from leadtime.jobs.waiting import JobWaiter
-from leadtime.logs import REQUEST_ID
 from leadtime.names import NAME_PATTERN
 from leadtime.tables.expected import expected_by_spec
 from leadtime.tables.openapi import body_with_tables_schema
-from leadtime.tables.requests import body_with_tables
+from leadtime.tables.requests import body_with_tables, limits_of
 
 _EVENT = {"type": "object", "properties": {"event": {"enum": ["epoch", "end"]}, "data": {"type": "string"}}}
 _NO_TABLE = (
@@ -40,26 +41,9 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
 
 
-async def _waiter(request: Request) -> JobWaiter:
-    return cast(JobWaiter, request.app.state.job_waiter)
-
-
 router = APIRouter(tags=["jobs"], lifespan=_lifespan)
 
-Waiter = Annotated[JobWaiter, Depends(_waiter)]
 JobId = Annotated[str, Path(description="The job's `id`.")]
-Wait = Annotated[
-    float, Query(ge=0, le=60, description="Answer when the job ends, or after this many seconds.")
-]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        min_length=1,
-        max_length=255,
-        description="A repeat with the same key, spec and table returns the same job.",
-    ),
-]
 
 
 def _add_submit_route(kind: JobKind) -> None:
@@ -73,23 +57,16 @@ def _add_submit_route(kind: JobKind) -> None:
         openapi_extra=body_with_tables_schema(kind.request, ["table"], kind.example),
     )
     async def submit(
-        name: ModelName,
-        request: Request,
-        response: Response,
-        waiter: Waiter,
-        key_name: KeyName,
-        idempotency_key: IdempotencyKey = None,
-        wait: Wait = 0,
+        name: ModelName, request: Request, database: DatabaseDep, submission: SubmissionDep
     ) -> JobReply:
         body, tables = await body_with_tables(request, kind.request, expect=expected_by_spec)
         if "table" not in tables:
             raise Invalid(_NO_TABLE, ("body", "table"))
-        job = Job(id=new_id(), kind=kind.name, model=name, idempotency_key=idempotency_key)
-        job.request_id, job.submitted_by = REQUEST_ID.get(), key_name
-        # Popped, so that the table's memory is free during the wait.
-        job = await run_in_threadpool(request.app.state.submitter.submit, job, body, tables.pop("table"))
-        response.headers["Location"] = f"/v1/jobs/{job.id}"
-        return await waiter.follow(JobReply.model_validate(job), wait)
+
+        def check() -> None:
+            admit(database, limits_of(request), name, body, load_source(database, tables["table"]).table)
+
+        return await submission.submit(kind.name, body.arguments(), tables, check)
 
 
 for _kind in KINDS.values():

@@ -1,6 +1,7 @@
 """Turns a request into a queued job. Its row and its ticket commit together."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,15 +11,15 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from leadtime.datasets.fingerprint import fingerprint
-from leadtime.datasets.store import delete_dataset, load_source, save_dataset
+from leadtime.datasets.store import delete_dataset, find_dataset, save_dataset
 from leadtime.db.engine import Database
 from leadtime.db.queue import Queue
 from leadtime.errors import Invalid, NotFound, Problem, QueueFull
-from leadtime.jobs.admission import admit
-from leadtime.jobs.kind import JobRequest
-from leadtime.jobs.records import Job
+from leadtime.jobs.records import Job, Json
 from leadtime.limits import Limits
 from leadtime.tables.raw import DatasetRef, ReadTable
+
+Tables = dict[str, ReadTable | DatasetRef]
 
 _POSTGRES_LOCK = int.from_bytes(b"leadjobs")
 
@@ -29,37 +30,51 @@ class Submitter:
     queue: Queue
     limits: Limits
 
-    def submit(self, job: Job, request: JobRequest, source: ReadTable | DatasetRef) -> Job:
-        """`job`, now queued, or else the job that an earlier request with its idempotency key made."""
-        job.arguments = request.arguments()
+    def submit(
+        self, job: Job, tables: Tables, admit: Callable[[], None], identity: Json | None = None
+    ) -> Job:
+        """`job`, now queued, or else the job that an earlier request with its idempotency key made.
+
+        `admit` raises for whatever is known to fail. `identity` is what makes two requests the same,
+        where the job's arguments hold more than the request said.
+        """
         if job.idempotency_key is not None:
-            job.fingerprint = _request_fingerprint(job, source)
+            job.fingerprint = _request_fingerprint(
+                job.kind, job.arguments if identity is None else identity, tables
+            )
         with self.database.read() as session:
             if earlier := self._earlier_or_room(session, job):
                 return earlier
-        admit(self.database, self.limits, job.model, request, load_source(self.database, source).table)
-        if isinstance(source, DatasetRef):
-            return self._enqueue(job, source.dataset)
-        dataset_id, queued = save_dataset(self.database, source, inline=True).id, None
+            datasets = {
+                name: find_dataset(session, table.dataset).id
+                for name, table in tables.items()
+                if isinstance(table, DatasetRef)
+            }
+        admit()
+        saved, queued = {}, None
         try:
-            return (queued := self._enqueue(job, dataset_id))
+            for name, table in tables.items():
+                if isinstance(table, ReadTable):
+                    saved[name] = save_dataset(self.database, table, inline=True).id
+            return (queued := self._enqueue(job, datasets | saved))
         finally:
-            if queued is not job:
+            for dataset_id in saved.values() if queued is not job else ():
                 with suppress(Problem):  # the sweep takes what cannot be deleted now
                     delete_dataset(self.database, dataset_id)
 
-    def _enqueue(self, job: Job, dataset_id: str) -> Job:
+    def _enqueue(self, job: Job, datasets: dict[str, str]) -> Job:
+        job.arguments = job.arguments | {"tables": datasets}
+        job.dataset_id = job.dataset = datasets.get("table") or datasets.get("future")
         try:
             with self.database.write() as session:
                 if not self.database.is_sqlite:  # one at a time, so that the limit and the key hold exactly
                     session.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
                 if earlier := self._earlier_or_room(session, job):
                     return earlier
-                job.dataset_id = job.dataset = dataset_id
                 job.ticket = self.queue.issue(session, job.id)
                 session.add(job)
         except IntegrityError:
-            raise NotFound(f"Dataset {dataset_id} has just been deleted. Upload it again.") from None
+            raise NotFound(f"Dataset {job.dataset} has just been deleted. Upload it again.") from None
         return job
 
     def _earlier_or_room(self, session: Session, job: Job) -> Job | None:
@@ -82,8 +97,11 @@ class Submitter:
         return None
 
 
-def _request_fingerprint(job: Job, source: ReadTable | DatasetRef) -> str:
+def _request_fingerprint(kind: str, arguments: Json, tables: Tables) -> str:
     """Tells a repeat of a request from another request under the same idempotency key."""
-    table = source.dataset if isinstance(source, DatasetRef) else fingerprint(source.table)
-    request = orjson.dumps([job.kind, job.arguments, table], option=orjson.OPT_SORT_KEYS)
+    digests = {
+        name: table.dataset if isinstance(table, DatasetRef) else fingerprint(table.table)
+        for name, table in tables.items()
+    }
+    request = orjson.dumps([kind, arguments, digests.get("table", digests)], option=orjson.OPT_SORT_KEYS)
     return hashlib.sha256(request).hexdigest()

@@ -72,7 +72,8 @@ class JobWaiter:
 
     async def _put_in_force(self, job: JobReply) -> None:
         """A client that has seen a job succeed expects `latest` and `champion` to know of it."""
-        if job.version is not None and not self._catalog.peek(job.model, str(job.version)):
+        has_loaded = job.kind == "run" and job.status not in LIVE  # actuals and a plan, from sources
+        if has_loaded or (job.version is not None and not self._catalog.peek(job.model, str(job.version))):
             await self._catalog.catch_up()
 
     async def _poll(self) -> None:

@@ -30,6 +30,7 @@ def metrics(request: Request, database: DatabaseDep, settings: SettingsDep) -> R
     try:
         with database.read() as session:
             jobs = list(job_metrics(session, database.clock() - settings.worker_timeout_seconds))
+            jobs += request.app.state.model_metrics(session)
     except Unavailable:
         jobs = []
     is_up = GaugeMetricFamily("leadtime_database_up", "Whether the database answered.", bool(jobs))

@@ -17,6 +17,7 @@ _NAMES_PER_QUERY = 500
 @dataclass(frozen=True, slots=True)
 class _Entry:
     revision: int
+    data_changes: int
     numbers: dict[str, int]  # by every ref: "3", "champion", "latest"
 
 
@@ -33,6 +34,10 @@ class Catalog:
         """The version's number, or None. Never asks the database."""
         entry = self._entries.get(name)
         return entry.numbers.get(ref) if entry else None
+
+    def data_changes(self, name: str) -> int:
+        """Of a model that `peek` or `resolve` has found."""
+        return self._entries[name].data_changes
 
     async def resolve(self, name: str, ref: str) -> int:
         """The version's number. A miss asks the database, so a version can be used the moment it exists."""
@@ -59,14 +64,16 @@ class Catalog:
         if total == self._revisions:
             return
         changed = {
-            name: revision
-            for name, revision in session.execute(select(ModelRecord.name, ModelRecord.revision))
+            name: (revision, data_changes)
+            for name, revision, data_changes in session.execute(
+                select(ModelRecord.name, ModelRecord.revision, ModelRecord.data_changes)
+            )
             if name not in self._entries or self._entries[name].revision != revision
         }
         names = list(changed)
         for start in range(0, len(names), _NAMES_PER_QUERY):
             for name, numbers in _read_refs(session, names[start : start + _NAMES_PER_QUERY]).items():
-                self._entries[name] = _Entry(changed[name], numbers)
+                self._entries[name] = _Entry(*changed[name], numbers)
         self._revisions = total
 
 

@@ -21,10 +21,16 @@ def get_model(session: Session, name: str) -> ModelRecord:
 
 def lock_model(session: Session, name: str) -> ModelRecord:
     """Call before any change to a model: others' changes then wait, and every process's catalog notices."""
+    touch_model(session, name)
+    return get_model(session, name)
+
+
+def touch_model(session: Session, name: str) -> ModelRecord | None:
+    """As `lock_model`, for what a model keeps even when its last version has been deleted."""
     session.execute(
         update(ModelRecord).where(ModelRecord.name == name).values(revision=ModelRecord.revision + 1)
     )
-    return get_model(session, name)
+    return session.get(ModelRecord, name, populate_existing=True)
 
 
 def find_number(session: Session, name: str, ref: str) -> int | None:

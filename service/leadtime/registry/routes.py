@@ -35,12 +35,6 @@ def list_models(database: DatabaseDep, paging: PagingDep) -> Page[ModelSummary]:
         return listing.list_models(session, paging)
 
 
-@router.get(MODEL, summary="Show a model's aliases and latest version", responses=_MISSING)
-def get_model(name: ModelName, database: DatabaseDep) -> ModelSummary:
-    with database.read() as session:
-        return listing.show_model(session, name)
-
-
 @router.get(MODEL + "/versions", summary="List a model's versions", responses=_MISSING)
 def list_versions(name: ModelName, database: DatabaseDep, paging: PagingDep) -> Page[Version]:
     with database.read() as session:

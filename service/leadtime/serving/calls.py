@@ -19,7 +19,7 @@ _NAME = re.compile(NAME_PATTERN)
 T = TypeVar("T")
 
 
-async def loaded_version(request: Request) -> Loaded:
+async def loaded_version(request: Request, as_trained: bool = False) -> Loaded:
     """The version that the path names: the champion, if it names only a model."""
     scope = request.scope
     parameters = scope["path_params"]
@@ -27,13 +27,14 @@ async def loaded_version(request: Request) -> Loaded:
         if not _NAME.fullmatch(value):
             raise Invalid(f"The {part} in the path must be {NAME_RULE}.", ("path", part))
     predictors: Predictors = scope["app"].state.predictors
-    loaded = await predictors.get(parameters["name"], parameters.get("ref", CHAMPION))
+    find = predictors.as_trained if as_trained else predictors.get
+    loaded = await find(parameters["name"], parameters.get("ref", CHAMPION))
     scope[MODEL_KEY] = loaded.name
     return loaded
 
 
 async def table_version(request: Request) -> tuple[Loaded, TableModel, RowReader]:
-    loaded = await loaded_version(request)
+    loaded = await loaded_version(request, as_trained=True)
     if loaded.reader is None or not isinstance(loaded.model, TableModel):
         raise Invalid(
             f"Version {loaded.number} of {loaded.name!r} is a series model: it has a horizon. "

@@ -1,4 +1,4 @@
-"""Predict, evaluate, and the schema of a version's predict body."""
+"""Predict and evaluate."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,7 +6,6 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from leadtime.budget import reserve
-from leadtime.forecasting.schemas import ForecastRequest
 from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
@@ -17,15 +16,17 @@ from leadtime.serving.quantiles import parse_levels
 from leadtime.serving.replies import Predictions, json_reply, predictions_reply
 from leadtime.tables import reading
 from leadtime.tables.expected import expected_by_model
-from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema, table_body
+from leadtime.tables.openapi import TABLE_FILES, table_body
 from leadtime.tables.replies import reply_format
 from leadtime.tables.requests import (
     MULTIPART,
     limits_of,
     media_type_of,
+    names_a_table,
     read_body,
     read_query,
     table_from_request,
+    table_named,
 )
 from leadtime_models import Model, TableModel
 from leadtime_models.report import Evaluation
@@ -64,6 +65,11 @@ async def predict(request: Request) -> Response:
     reading.check_media_type(media_type)
     query = read_query(request) if has_query else None
     body = await read_body(request)
+    if names_a_table(body, media_type):
+        named = await table_named(request, body, replace(reader.options, query=read_query(request)))
+        return await answer(
+            request, model, lambda: Question(named.table, reply, levels, named.warnings, cell_bytes), True
+        )
 
     def read() -> Question:
         rows, warnings = reader.read_body(body, media_type, query)
@@ -97,17 +103,6 @@ def _evaluation_bytes(model: Model, rows: int) -> int:
     return rows * (_BYTES_AN_INPUT * len(model.features) + _BYTES_AN_ACTUAL * len(model.targets))
 
 
-@open_to_predict_keys
-async def schema(request: Request) -> Response:
-    """Made from the pydantic model that checks this version's predict body: its width, names and types.
-    For a series version it is the schema of the forecast body."""
-    reader = (await loaded_version(request)).reader
-    if reader is None:
-        body = body_with_tables_schema(ForecastRequest, ("history", "future"), {})["requestBody"]
-        return json_reply(body["content"][reading.JSON]["schema"])
-    return json_reply(await run(request, False, reader.schema.json_schema))
-
-
 _PREDICT_BODY = table_body(ROWS)
 add_version_routes(
     router,
@@ -127,15 +122,5 @@ add_version_routes(
     summary="Score a version on rows with actual values",
     response_model=VersionEvaluation,
     responses=problems(404, 409, 415, 422),
-    openapi_extra=table_body(ACTUALS),
-)
-add_version_routes(
-    router,
-    "/v1/models",
-    "/schema",
-    schema,
-    method="GET",
-    summary="Get the JSON Schema of a version's predict body",
-    response_model=dict[str, object],
-    responses=problems(404, 409, 422),
+    openapi_extra=table_body(ACTUALS, stored=True),
 )

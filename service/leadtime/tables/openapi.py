@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.options import ReadQuery
 from leadtime.tables.raw import DatasetRef
+from leadtime.tables.sources.query import SourceQuery
 
 Cell = float | str | bool | None
 _FILE = {"type": "string", "format": "binary"}
@@ -29,10 +30,11 @@ class JsonTable(BaseModel):
     index: Any = Field(None, description="As pandas writes it. Ignored, unless it holds dates.")
 
 
-def table_body(example: dict[str, Any]) -> dict[str, Any]:
-    """`openapi_extra` for a route whose whole body is one table."""
+def table_body(example: dict[str, Any], stored: bool = False) -> dict[str, Any]:
+    """`openapi_extra` for a route whose whole body is one table. `stored` adds its other forms."""
+    forms = {"anyOf": [inline_schema(form) for form in (JsonTable, DatasetRef, SourceQuery)]}
     content = {
-        "application/json": {"schema": inline_schema(JsonTable), "example": example},
+        "application/json": {"schema": forms if stored else inline_schema(JsonTable), "example": example},
         **{found.media_types[0]: {"schema": _FILE} for found in FORMATS},
         "multipart/form-data": {
             "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
@@ -51,6 +53,7 @@ def body_with_tables_schema(
         "anyOf": [
             inline_schema(JsonTable),
             inline_schema(DatasetRef),
+            inline_schema(SourceQuery),
             *([] if required else [{"type": "null"}]),
         ]
     }

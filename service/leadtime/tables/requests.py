@@ -1,7 +1,8 @@
 """Tables out of HTTP requests. Anything that may take long runs off the event loop."""
 
 import io
-from collections.abc import AsyncIterator, Callable, Sequence
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -12,8 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from leadtime.budget import in_thread
-from leadtime.errors import DiskFull, Unsupported
+from leadtime.errors import DiskFull, Forbidden, Unsupported
 from leadtime.limits import Limits
+from leadtime.settings import Settings
 from leadtime.tables import reading
 from leadtime.tables.expected import Expected
 from leadtime.tables.http_headers import header
@@ -21,16 +23,18 @@ from leadtime.tables.json_tables import read_json_table
 from leadtime.tables.json_text import parse_json
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.raw import DatasetRef, ReadTable, shown
+from leadtime.tables.sources.query import SourceQuery, read_source
 from leadtime_models.errors import InputError, listing
 
 Body = TypeVar("Body", bound=BaseModel)
 MULTIPART = "multipart/form-data"
 _QUICK_JSON_BYTES = 16 * 2**10  # read in less time than a hop to a thread and back costs under load
 _MOST_FIELDS = 16
+_NAMES_A_TABLE = re.compile(rb'\s*\{\s*"(dataset|source|query)"')
 
 
 async def table_from_request(request: Request, expected: Expected | None = None) -> ReadTable:
-    """The table that is the whole body: JSON, a raw file, or the multipart field `file`."""
+    """The table that is the whole body: JSON, a file, the multipart field `file`, a dataset or a query."""
     options, limits = ReadOptions(read_query(request), expected or Expected()), limits_of(request)
     media_type = media_type_of(request)
     if media_type == MULTIPART:
@@ -41,16 +45,38 @@ async def table_from_request(request: Request, expected: Expected | None = None)
     else:
         reading.check_media_type(media_type)
         data = await read_body(request)
+    if names_a_table(data, media_type):
+        return await table_named(request, data, options)
     if reading.is_json(media_type) and _is_quick(data):
         return reading.read_table(data, media_type, options, limits)
     return await in_thread(reading.read_table, data, media_type, options, limits)
+
+
+def names_a_table(data: bytes, media_type: str) -> bool:
+    """Whether a body is a dataset's id or a query, in place of rows."""
+    return _NAMES_A_TABLE.match(data) is not None and reading.holds_json(data, media_type)
+
+
+async def table_named(request: Request, data: bytes, options: ReadOptions) -> ReadTable:
+    _need_admin(request)
+    state = request.scope["app"].state
+
+    def read() -> ReadTable:
+        value = parse_json(data, state.settings.limits)
+        if _is_reference(value):
+            _refuse_options(options.query)
+            loaded: ReadTable = state.load_dataset(validated(DatasetRef, value, "body"))
+            return loaded
+        return read_source(validated(SourceQuery, value, "body"), options, state.settings)
+
+    return await in_thread(read)
 
 
 async def body_with_tables(
     request: Request,
     schema: type[Body],
     names: Sequence[str] = ("table",),
-    expect: Callable[[Body], Expected] | None = None,
+    expect: Callable[[Body], Expected | Awaitable[Expected]] | None = None,
 ) -> tuple[Body, dict[str, ReadTable | DatasetRef]]:
     """The body's other members as `schema`, and those of the tables in `names` that it holds."""
     query, limits = read_query(request), limits_of(request)
@@ -69,7 +95,7 @@ async def body_with_tables(
                 f"-F {names[0]}=@sales.csv -F 'spec={{...}}'."
             )
 
-    def read() -> tuple[Body, dict[str, ReadTable | DatasetRef]]:
+    def parse() -> tuple[Body, dict[str, Any]]:
         members = (
             parse_json(reading.decompressed(data, limits), limits) if data and not data.isspace() else {}
         )
@@ -78,15 +104,38 @@ async def body_with_tables(
         given = {name: value for name in names if (value := members.pop(name, None)) is not None}
         if twice := sorted(given.keys() & files.keys()):
             raise InputError(f"{twice[0]} is given both as a file and in spec. Keep one.", ("body", twice[0]))
-        body = _validated(schema, members, "body")
-        given |= files
-        if query.model_fields_set and any(map(_is_reference, given.values())) and len(given) == 1:
-            message = "A dataset was read when it was uploaded, so options for reading belong on that upload."
-            raise InputError(message, ("query", min(query.model_fields_set)))
-        options = ReadOptions(query, expect(body) if given and expect else Expected(), shared=len(given) > 1)
-        return body, {name: _table(name, value, options, limits) for name, value in given.items()}
+        return validated(schema, members, "body"), given | files
 
-    return read() if not files and _is_quick(data) else await in_thread(read)
+    is_quick = not files and _is_quick(data)
+    body, given = parse() if is_quick else await in_thread(parse)
+    if not given:
+        return body, {}
+    if any(is_source(value) or _is_reference(value) for value in given.values()):
+        _need_admin(request)
+        is_quick = False
+    if len(given) == 1 and any(map(_is_reference, given.values())):
+        _refuse_options(query)
+    expected = expect(body) if expect else Expected()
+    options = ReadOptions(
+        query, expected if isinstance(expected, Expected) else await expected, len(given) > 1
+    )
+    settings = request.scope["app"].state.settings
+
+    def read() -> dict[str, ReadTable | DatasetRef]:
+        return {name: table_member(name, given.pop(name), options, settings) for name in list(given)}
+
+    return body, read() if is_quick else await in_thread(read)
+
+
+def _need_admin(request: Request) -> None:
+    if not request.scope.get("is_admin", True):
+        raise Forbidden("A `predict` key may not use datasets or sources. Send the table itself.")
+
+
+def _refuse_options(query: ReadQuery) -> None:
+    if query.model_fields_set:
+        message = "A dataset was read when it was uploaded, so options for reading belong on that upload."
+        raise InputError(message, ("query", min(query.model_fields_set)))
 
 
 def read_query(request: Request) -> ReadQuery:
@@ -95,7 +144,7 @@ def read_query(request: Request) -> ReadQuery:
     given = request.query_params
     repeatable = ("missing", "type")
     names = (name for name in ReadQuery.model_fields if name in given)
-    return _validated(
+    return validated(
         ReadQuery, {n: given.getlist(n) if n in repeatable else given[n] for n in names}, "query"
     )
 
@@ -104,23 +153,31 @@ def media_type_of(request: Request) -> str:
     return header(request, b"content-type").partition(";")[0].strip().lower()
 
 
-def _table(name: str, value: Any, options: ReadOptions, limits: Limits) -> ReadTable | DatasetRef:
+def table_member(name: str, value: Any, options: ReadOptions, settings: Settings) -> ReadTable | DatasetRef:
+    """A member of a body that is a table, in any of its forms."""
+    limits = settings.limits
     if _is_reference(value):
-        return _validated(DatasetRef, value, "body", name)
+        return validated(DatasetRef, value, "body", name)
     try:
         if isinstance(value, bytes):
             return reading.read_table(value, reading.UNKNOWN, options, limits)
+        if is_source(value):
+            return read_source(validated(SourceQuery, value, "body", name), options, settings)
         return read_json_table(value, options, limits)
     except InputError as error:
-        loc = error.loc if error.loc[:1] == ("query",) else ("body", name, *error.loc)
+        loc = error.loc if error.loc[:1] == ("query",) and error.loc[1:] else ("body", name, *error.loc)
         raise InputError(f"In {name}: {error}" if name != "table" else str(error), loc) from None
+
+
+def is_source(value: Any) -> bool:
+    return isinstance(value, dict) and "source" in value
 
 
 def _is_reference(value: Any) -> bool:
     return isinstance(value, dict) and "dataset" in value
 
 
-def _validated(schema: type[Body], members: Any, *loc: str) -> Body:
+def validated(schema: type[Body], members: Any, *loc: str) -> Body:
     try:
         return schema.model_validate(members)
     except ValidationError as invalid:

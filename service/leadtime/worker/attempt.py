@@ -26,6 +26,9 @@ if TYPE_CHECKING:  # the training process imports this module, and has no use fo
     from leadtime.db.queue import Queue
 
 Result = TypeVar("Result")
+StoreResult = Callable[[Session, Job], Json | None]
+Finish = Callable[[StoreResult], None]  # commits what a piece of work made, as `Attempt.succeed` does
+StoreOutput = Callable[["Attempt", Message], None]
 
 SYNC_SECONDS = 0.25
 RETRY_SECONDS = 0.5
@@ -46,11 +49,26 @@ class Resources:
     run_job: Callable[[str], None]
 
     def write(self, change: Callable[[Session], Result], *, wait_for_space: bool = False) -> Result:
-        """Make a change in one transaction, trying again for as long as the database is away."""
+        """Make a change in one transaction."""
+
+        def once() -> Result:
+            with self.database.write() as session:
+                return change(session)
+
+        return self.retry(once, wait_for_space=wait_for_space)
+
+    def read(self, query: Callable[[Session], Result]) -> Result:
+        def once() -> Result:
+            with self.database.read() as session:
+                return query(session)
+
+        return self.retry(once)
+
+    def retry(self, work: Callable[[], Result], *, wait_for_space: bool = False) -> Result:
+        """Try again for as long as the database is away."""
         while True:
             try:
-                with self.database.write() as session:
-                    return change(session)
+                return work()
             except (Unavailable, DiskFull) as error:
                 if isinstance(error, DiskFull) and not wait_for_space:
                     raise
@@ -64,21 +82,37 @@ class Attempt:
     def __init__(self, job: Job, resources: Resources) -> None:
         self.job = job
         self.resources = resources
+        self.data: Json | None = (
+            None  # a pinned state of the model's data, as the table in place of the dataset
+        )
         self._progress: Json | None = None
         self._epochs: list[Json] = []
         self._has_news = False
         self._next_sync = time.monotonic() + SYNC_SECONDS
 
-    def compute(self, step: Step, arguments: Json) -> Message:
-        """Run one of the task's steps in the training process."""
+    def compute(self, step: Step, arguments: Json, store: StoreOutput | None = None) -> Message:
+        """Run one of the task's steps in the training process. `store` gets each of its outputs."""
         request = {
             "step": step_name(step),
             "arguments": arguments,
             "dataset": self.job.dataset_id,
+            "data": self.data,
             "model": self.job.model,
             "log": log_context(self.job),
         }
-        return self.resources.trainer.call(request, self._take_note, self.check)
+
+        def take(topic: str, message: Message) -> None:
+            if topic == "output" and store is not None:
+                store(self, message)
+            else:
+                self._take_note(topic, message.data)
+
+        return self.resources.trainer.call(request, take, self.check)
+
+    def release_memory(self) -> None:
+        """Have the training process forget what the steps so far have loaded."""
+        self.data = None
+        self.resources.trainer.release_memory()
 
     def report(self, stage: str, done: int | None = None, total: int | None = None) -> None:
         self._progress, self._has_news = {"stage": stage, "done": done, "total": total}, True
@@ -106,7 +140,7 @@ class Attempt:
             lambda session: change(session, leases.hold(session, self.job)), wait_for_space=wait_for_space
         )
 
-    def succeed(self, store_result: Callable[[Session, Job], Json | None]) -> None:
+    def succeed(self, store_result: StoreResult) -> None:
         """Whatever `store_result` writes commits with the job's success, or not at all."""
 
         def finish(session: Session, job: Job) -> None:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 
 import structlog
 from sqlalchemy import select
@@ -12,11 +13,16 @@ from leadtime.db import queue
 from leadtime.db.engine import Database
 from leadtime.errors import DiskFull, Unavailable
 from leadtime.jobs.records import Worker
+from leadtime.operations.forecasts import sweep_chunks
+from leadtime.operations.monitoring import check_changed_models
+from leadtime.operations.schedules import start_due_runs, tell_the_clock
 from leadtime.settings import Settings
 from leadtime.worker import upkeep
 from leadtime.worker.runner import Runner
 from leadtime.worker.trainer import Trainer
 
+CHECK_SECONDS = 1
+CATCH_UP_SECONDS = 15
 SWEEP_SECONDS = 60
 HAND_BACK_SECONDS = 6
 
@@ -38,9 +44,11 @@ class WorkerProcess:
         self._runner.resources.write(lambda session: upkeep.remove_workers(session, replaces))
         self._heartbeat.beat()
         self._repeat(self._heartbeat.beat, self._settings.heartbeat_seconds)
-        queue.listen(self._settings, self._id, self._take)
+        queue.listen(self._settings, self._id, self._take, self._start_due_runs)
         self._repeat(self._recover, self._settings.heartbeat_seconds)
         self._repeat(self._sweep, SWEEP_SECONDS)
+        self._repeat(self._catch_up, CATCH_UP_SECONDS)
+        self._repeat(partial(check_changed_models, self._database), CHECK_SECONDS)
         log.info("worker ready", worker=self._id, pid=os.getpid(), threads=self._settings.train_threads)
         self._stopping.wait()
         self._busy.acquire(timeout=HAND_BACK_SECONDS)
@@ -68,7 +76,16 @@ class WorkerProcess:
         with self._database.read() as session:
             live_workers = session.scalars(select(Worker.id)).all()
         queue.sweep_tickets(live_workers)
+        sweep_chunks(self._database)
         sweep_datasets(self._database)
+
+    def _start_due_runs(self) -> None:
+        start_due_runs(self._database, self._runner.resources.queue)
+
+    def _catch_up(self) -> None:
+        """For the runs whose time passed while no worker was up, or while the run before them went on."""
+        self._start_due_runs()
+        tell_the_clock(self._database, self._runner.resources.queue)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         """Each chore has a thread, so that a slow one cannot hold up the heartbeat."""

@@ -7,19 +7,17 @@ from importlib import metadata
 from sqlalchemy.orm import Session
 
 from leadtime.datasets.fingerprint import fingerprint
-from leadtime.datasets.store import find_dataset
 from leadtime.errors import NotFound
 from leadtime.jobs.records import Job
 from leadtime.names import CHAMPION
 from leadtime.registry.aliases import set_alias
 from leadtime.registry.lookup import find_number
 from leadtime.registry.versions import add_version, describe
-from leadtime.worker.attempt import Attempt
+from leadtime.worker.attempt import Attempt, Finish
 from leadtime.worker.channel import Json, Message
 from leadtime.worker.context import JobContext
 from leadtime_models import Model, compare, dumps, train
 from leadtime_models.errors import CheckpointError, InputError
-from leadtime_models.notices import Notice
 from leadtime_models.spec import Spec
 
 
@@ -27,17 +25,22 @@ class _ChampionMoved(Exception):
     """The champion is no longer the version that the new one was compared with."""
 
 
-def train_and_publish(attempt: Attempt, spec: Json, result: Json | None = None) -> None:
-    """Ends the job. `result` is what the job's result holds beside the promotion."""
-    rule, version = attempt.job.arguments["promote"], attempt.compute(fit, spec)
+def train_and_publish(
+    attempt: Attempt,
+    spec: Json,
+    result: Json | None = None,
+    *,
+    rule: str | None = None,
+    lineage: Json | None = None,
+    finish: Finish | None = None,
+) -> None:
+    """`result` is what the outcome holds beside the promotion. By default this ends the job."""
+    rule, version = rule or attempt.job.arguments["promote"], attempt.compute(fit, spec)
+    lineage = {"job": attempt.job.id, "asked": spec} | (lineage or {})
     while True:
         contest = attempt.compute(judge, {}).data if rule == "if_better" else {}
         with suppress(_ChampionMoved):
-            attempt.succeed(
-                partial(
-                    _publish, rule, version, {"job": attempt.job.id, "asked": spec}, contest, result or {}
-                )
-            )
+            (finish or attempt.succeed)(partial(_publish, rule, version, lineage, contest, result or {}))
             return
 
 
@@ -49,10 +52,9 @@ def fit(context: JobContext, arguments: Json) -> Message:
     spec = Spec.model_validate(arguments)
     context.stage("loading")
     trained = train(context.table, spec, context, context.threads, load_prior(context, spec))
-    dataset = context.read(lambda session: find_dataset(session, context.dataset_id))
-    trained.model.reading = dataset.conventions
+    trained.model.reading = context.given.conventions
     # Whoever sent the table inline has seen no reply about how it was read.
-    trained.model.report.warnings.extend(Notice(**warning) for warning in dataset.warnings)
+    trained.model.report.warnings.extend(context.given.warnings)
     context.kept = trained
     lineage = {"release": metadata.version("leadtime"), "data_hash": fingerprint(context.table)}
     return Message(describe(trained.model) | lineage, dumps(trained.model))

@@ -10,15 +10,15 @@ from sqlalchemy.orm import Session
 
 from leadtime.db.engine import Database
 from leadtime.db.queue import Queue
-from leadtime.errors import DiskFull
+from leadtime.errors import DiskFull, Problem, SourceAway
 from leadtime.jobs.records import Job, new_id
 from leadtime.settings import Settings
 from leadtime.worker import leases
 from leadtime.worker.attempt import Attempt, Resources, Stopping, log_context
 from leadtime.worker.tasks import TASKS
 from leadtime.worker.trainer import Crashed, Trainer
-from leadtime.worker.training_process import INTERNAL_ERROR
-from leadtime_models.errors import TrainingError
+from leadtime.worker.training_process import INTERNAL_ERROR, describe_refusal
+from leadtime_models.errors import CheckpointError, InputError, TrainingError
 
 log = structlog.get_logger()
 
@@ -66,6 +66,10 @@ class Runner:
             attempt.fail(error.code, str(error))
         except DiskFull as error:
             attempt.fail("disk_full", error.detail)
+        except SourceAway as error:
+            attempt.fail("source_unavailable", error.detail)
+        except (InputError, Problem, CheckpointError) as error:
+            attempt.fail(*describe_refusal(error))
         except Exception:
             log.exception("job hit a fault")
             attempt.fail(*INTERNAL_ERROR)
@@ -86,5 +90,5 @@ def _work(attempt: Attempt) -> None:
         task.run(attempt)
         return
     assert task.part is not None
-    result = attempt.compute(task.part, job.arguments).data
+    result = attempt.compute(task.part, job.arguments, task.store_output).data
     attempt.succeed(lambda _session, _job: result)

@@ -39,7 +39,9 @@ class Trainer:
         self._start_fork_server()
         self._connect()
 
-    def call(self, request: Json, on_note: Callable[[str, Json], None], check: Callable[[], None]) -> Message:
+    def call(
+        self, request: Json, on_note: Callable[[str, Message], None], check: Callable[[], None]
+    ) -> Message:
         """The answer to a request. `check` is called often, and raises to have the process killed."""
         try:
             topic, message = self._exchange(request, on_note, check)
@@ -69,7 +71,7 @@ class Trainer:
         self._fork_server.kill()  # it is still importing, so it has no child to end
 
     def _exchange(
-        self, request: Json, on_note: Callable[[str, Json], None], check: Callable[[], None]
+        self, request: Json, on_note: Callable[[str, Message], None], check: Callable[[], None]
     ) -> tuple[str, Message]:
         if self._channel is not None and self._channel.has_message(0):
             self._kill()  # an idle process says nothing, so it has died, and not by this job's fault
@@ -79,9 +81,9 @@ class Trainer:
             check()
             if channel.has_message(CHECK_SECONDS):
                 topic, message = channel.receive()
-                if topic not in ("stage", "epoch"):
+                if topic not in ("stage", "epoch", "output"):
                     return topic, message
-                on_note(topic, message.data)
+                on_note(topic, message)
 
     def _start_fork_server(self) -> None:
         threads = str(self._settings.train_threads)
@@ -121,7 +123,8 @@ class Trainer:
 def _one_openmp() -> dict[str, str]:
     """On macOS torch brings a libomp and LightGBM loads Homebrew's, and the two crash in one process
     (pytorch#191933, LightGBM#6595). The loader looks here first, so both get torch's."""
-    if sys.platform != "darwin" or not (torch := find_spec("torch")) or not torch.origin:
+    torch = find_spec("torch")
+    if sys.platform != "darwin" or not torch or not torch.origin:
         return {}
     folders = [str(Path(torch.origin).with_name("lib")), os.environ.get("DYLD_LIBRARY_PATH")]
     return {"DYLD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}

@@ -10,7 +10,7 @@ import structlog
 
 import leadtime_models
 from leadtime.db.engine import Database
-from leadtime.errors import NotFound
+from leadtime.errors import NotFound, Problem
 from leadtime.logs import configure_logging
 from leadtime.settings import Settings
 from leadtime.worker.channel import Channel, Json, Message
@@ -59,10 +59,8 @@ def _answer(context: JobContext, request: Json) -> tuple[str, Message]:
         return "result", STEPS[request["step"]](context, request["arguments"])
     except TrainingError as error:
         code, message = error.code, str(error)
-    except InputError as error:
-        code, message = "invalid_input", str(error)
-    except (NotFound, CheckpointError) as error:
-        code, message = "version_unavailable", str(error)
+    except (InputError, Problem, CheckpointError) as error:
+        code, message = describe_refusal(error)
     except ConnectionError:
         raise  # the worker is gone
     except Exception as error:
@@ -71,6 +69,13 @@ def _answer(context: JobContext, request: Json) -> tuple[str, Message]:
         log.exception("job hit a fault")
         code, message = INTERNAL_ERROR
     return "failure", Message({"code": code, "message": message})
+
+
+def describe_refusal(error: Exception) -> tuple[str, str]:
+    """A job's error code and message, for what its user can mend."""
+    return "version_unavailable" if isinstance(error, NotFound | CheckpointError) else "invalid_input", str(
+        error
+    )
 
 
 def _is_out_of_memory(error: Exception) -> bool:

@@ -79,6 +79,8 @@ def test_every_example_runs_as_it_stands(document, sqlite_service):
         if path.endswith("/cancel"):
             endless = QUICK_SPEC | {"training": {"epochs": 10_000, "patience": 10_000, "batch_size": 1}}
             return service.submit("endless", sales(), endless).json()["id"]
+        if "/forecasts/" in path:
+            return "latest"
         return (job if path.startswith("/v1/jobs") else dataset)["id"]
 
     def requests(operation):
@@ -94,9 +96,12 @@ def test_every_example_runs_as_it_stands(document, sqlite_service):
     for method, path, operation in [each for each in everything if each[0] != "delete"] + deletions:
         ids = {name: identifier(path) for name in re.findall(r"\{(\w*id)\}", path)}
         url = path.format(**parameters(operation, "path") | ids)
+        query = parameters(operation, "query")
+        if (method, path) == ("delete", "/v1/models/{name}"):
+            query["force"] = True  # it has issued forecasts by now
         assert requests(operation), f"{method} {path} has no example"
         for request in requests(operation):
-            response = http.request(method, url, params=parameters(operation, "query"), **request)
+            response = http.request(method, url, params=query, **request)
             assert response.is_success, (method, path, response.text)
             documented = operation["responses"][str(response.status_code)]
             if response.content and response.headers["Content-Type"] == "application/json":

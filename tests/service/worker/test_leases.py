@@ -65,8 +65,9 @@ class AttemptInThisProcess(Attempt):
 def submit(database, body=None, key=None, limits=None):
     job = Job(id=new_id(), kind="train", model="m", idempotency_key=key)
     table = ReadTable(pa.Table.from_pandas(line()))
+    job.arguments = TrainRequest(**body or spec()).arguments()
     return Submitter(database, Queue(database), limits or Limits()).submit(
-        job, TrainRequest(**body or spec()), table
+        job, {"table": table}, lambda: None
     )
 
 

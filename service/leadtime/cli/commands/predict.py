@@ -34,6 +34,8 @@ def predict(
     """Predict each row of FILE with a table model."""
     from leadtime.cli import show
 
+    if keep and not isinstance(file, Path):
+        raise click.UsageError("--keep needs a file.")
     if output and not (keep or as_json):  # the service writes the file, which saves importing pandas
         show.saved(output, client.save_predictions(output, model, file, quantiles=quantiles or (), **options))
         return

@@ -1,5 +1,5 @@
 """The routes that run a model week after week."""
 
-from leadtime.operations.routes import housekeeping
+from leadtime.operations.routes import actuals, forecasts, models, retraining, schedules
 
-ROUTERS = [housekeeping.router]
+ROUTERS = [feature.router for feature in (models, actuals, retraining, forecasts, schedules)]

@@ -1,0 +1,1 @@
+"""Running a model week after week: its actuals, the forecasts that it issues, and how they did."""
