@@ -109,7 +109,7 @@ class BoundedConnection(HttpToolsProtocol):
         if not (is_replying or self.transport.is_closing() or self.transport.get_write_buffer_size()):
             reply = problem_response(HTTPException(status, reason, {"Connection": "close"}))
             headers = b"".join(b"%b: %b\r\n" % header for header in reply.raw_headers)
-            self.transport.write(b"%b%b\r\n%b" % (STATUS_LINE[status], headers, reply.body))
+            self.transport.write(b"%b%b\r\n%b" % (STATUS_LINE[status], headers, bytes(reply.body)))
             self.transport.close()
         if cycle is not None:
             cycle.disconnected = True
