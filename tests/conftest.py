@@ -18,8 +18,12 @@ from tests.support.sales import QUICK_SPEC, sales
 DATABASES = ["sqlite", "postgres"]
 # What makes a test `slow`: each of these starts processes that only it, or only its database, needs.
 SLOW_FIXTURES = {"postgres", "cluster", "start_service", "start_worker", "browser"}
-# And these train many models at full size, or try many inputs.
-SLOW_FILES = {"test_ensemble.py", "test_fitting.py", "test_kinds.py", "test_fuzz.py", "test_round_trips.py"}
+SLOW_FILES = {
+    *("test_ensemble.py", "test_fitting.py", "test_kinds.py"),  # they train many models at full size
+    *("test_fuzz.py", "test_round_trips.py", "test_limits.py"),  # they try many inputs, or large ones
+    *("test_commands.py", "test_serve.py", "test_keys.py", "test_connections.py"),  # they start processes
+    *("test_schema.py", "test_generated_client.py"),
+}
 
 
 def is_end_to_end(item):
