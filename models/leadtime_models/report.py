@@ -24,6 +24,7 @@ def plain(value: Any) -> Any:
 
 Score = Annotated[float | None, BeforeValidator(plain)]
 Metrics = Annotated[dict[str, Any], BeforeValidator(plain)]  # scores by name, and `by_target`
+Finding = Literal["better", "unclear", "no_better", "too_few_rows", "overlap"]
 Weights = Literal["best_epoch", "refit", "blend"]
 
 
@@ -33,12 +34,23 @@ class Epoch(BaseModel):
     validation_loss: Score
 
 
+class Standing(BaseModel):
+    """How a model compares with one rival, on the rows that both have."""
+
+    finding: Finding
+    ratio: Score
+    rows: int
+
+
 class Verdict(BaseModel):
-    """`ratio` is the model's error over the best baseline's."""
+    """`ratio` is the model's `metric` over the best baseline's. Versions of 0.1.0 have no `finding`."""
 
     beats_baselines: bool
+    finding: Finding | None = None
     best_baseline: str | None
+    metric: str | None = None
     ratio: Score
+    benchmark: Standing | None = None
     summary: str
 
 
@@ -64,6 +76,13 @@ class SamplePoint(BaseModel):
     predicted: float
 
 
+class Overlap(BaseModel):
+    """What training found of targets that cover several times each."""
+
+    span: int
+    leaks: bool  # whether the scores may rest on values that are not known in time
+
+
 class Report(BaseModel):
     """Scores come from weights that never trained on the validation rows."""
 
@@ -80,6 +99,8 @@ class Report(BaseModel):
     importance: list[Importance] = []
     data_end: str | int | None = None  # the last time in the dataset
     validation_sample: list[SamplePoint] = []
+    overlap: Overlap | None = None
+    given_options: list[str] = []  # the `training` options that the spec set; the rest were defaults
 
 
 class Drift(BaseModel):

@@ -41,7 +41,7 @@ class Limits(BaseSettings):
     max_layers: PositiveInt = 64
     max_horizon: PositiveInt = 10_000
     max_quantiles: PositiveInt = 100
-    max_folds: PositiveInt = 100
+    max_folds: PositiveInt = 1000
     max_trials: PositiveInt = 1_000
     max_queued_jobs: PositiveInt = 1_000
     max_query_seconds: PositiveInt = 60  # on a source

@@ -1,4 +1,4 @@
-"""Lineage, actuals, plans, issued forecasts and their scores, schedules, and webhooks that wait."""
+"""Lineage, backtests' predictions, actuals, plans, issued forecasts and scores, schedules, and webhooks."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,18 @@ def upgrade() -> None:
     _add_lineage()
     _add_actuals()
     _add_forecasts()
+    op.create_table(
+        "backtest_chunks",
+        sa.Column("job_id", sa.String, nullable=False),
+        sa.Column("fold", sa.Integer, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("rows", sa.Integer, nullable=False),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("job_id", "fold", "position", name="pk_backtest_chunks"),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name="fk_backtest_chunks_job_id", ondelete="CASCADE"
+        ),
+    )
     op.create_table(
         "schedules",
         sa.Column("model", sa.String, nullable=False),

@@ -24,6 +24,8 @@ def convert_table(model: Document) -> Document:
     intervals["logits"] = np.linspace(-14, 14, 281)
     intervals["spread"]["settings"] = _SPREAD
     model["reference"] |= DRIFT
+    series = np.arange(len(model["last_values"]["names"]))
+    model["last_values"] |= {"series": series, "times": np.full(len(series), -1)}
     for holder in (model, model["predictor"], intervals["spread"], baselines):
         _add_limits(holder)
     model["predictor"] = _predictor(model["predictor"], model["spec"]["estimator"])

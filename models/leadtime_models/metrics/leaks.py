@@ -19,14 +19,14 @@ _OF_A_STEP = 0.02  # a smooth series is close to its own lag; a leak is far clos
 
 
 def leak_notices(rows: Examples, layout: TableLayout) -> Iterator[Notice]:
-    previous = previous_values(rows, None)
+    previous = previous_values(rows)
     for place, target in enumerate(layout.targets):
         seen = np.flatnonzero(~np.isnan(rows.targets[:, place]))
         seen = seen[spaced(len(seen), _MOST_ROWS)]
         x, y = rows.inputs.numbers[seen], rows.targets[seen, place]
         culprits = _culprits(x, y, previous[seen, place])
         # Any category may name series that the spec does not, and the culprit be a lag within them.
-        regrouped = (previous_values(replace(rows, series=codes), None) for codes in rows.inputs.codes.T[:8])
+        regrouped = (previous_values(replace(rows, series=codes)) for codes in rows.inputs.codes.T[:8])
         if culprits and all(_culprits(x, y, each[seen, place]) for each in regrouped):
             names = listing([layout.numbers[column] for column in culprits], 12)
             message = (

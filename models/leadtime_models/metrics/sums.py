@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,98 +11,113 @@ import numpy as np
 from leadtime_models.arrays import Floats, Integers
 
 SUMS = (
-    *("rows", "weight", "error", "absolute", "squared", "size"),
-    *("inside", "pinball", "scaled_weight", "scaled_absolute", "scaled_pinball"),
+    *("rows", "weight", "error", "absolute", "squared", "size", "deviation", "squared_deviation"),
+    *("loss_weight", "loss", "band_weight", "inside", "pinball"),
+    *("scaled_weight", "scaled_absolute", "scaled_pinball"),
 )
-POINT_SUMS = 6  # the rest need quantiles
-LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-MODEL = "model"  # its name among the baselines
+LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # of the quantiles that are scored
+
+POINT_METRICS = ("rmse", "mae", "wape", "bias")
+BAND_METRICS = ("pinball", "coverage_80")
+_RATIOS = {
+    "mae": ("absolute", "weight"),
+    "wape": ("absolute", "size"),
+    "bias": ("error", "weight"),
+    "loss": ("loss", "loss_weight"),
+    "pinball": ("pinball", "band_weight"),
+    "coverage_80": ("inside", "band_weight"),
+    "mase": ("scaled_absolute", "scaled_weight"),
+    "scaled_pinball": ("scaled_pinball", "scaled_weight"),
+}
+
+Terms = dict[str, Floats]  # what each cell adds to some of the SUMS
 
 
 @dataclass(frozen=True)
-class ScoreSums:
-    """One model's sums, three ways."""
+class Grouped:
+    """Sums by key. Adding two pools the sums of equal keys."""
 
-    by_target: Floats  # [targets, sums]
-    by_step: Floats  # [steps ahead, sums]
-    by_series: Floats  # [series, sums]
-    losses: Floats  # [trials]: of parts that are about independent, to tell a gain from chance
+    keys: Integers  # distinct and ascending
+    sums: Floats  # [keys, ...]
 
-    def __add__(self, other: ScoreSums) -> ScoreSums:
-        return ScoreSums(**{name: sums + getattr(other, name) for name, sums in vars(self).items()})
-
-    def as_lists(self) -> dict[str, list[Any]]:
-        return {name: np.nan_to_num(sums).tolist() for name, sums in vars(self).items()}
-
-    @classmethod
-    def from_lists(cls, lists: dict[str, list[Any]]) -> ScoreSums:
-        parts = {name: np.array(sums, float) for name, sums in lists.items()}
-        return cls(**parts | {"by_series": parts["by_series"].reshape(-1, parts["by_target"].shape[1])})
+    def __add__(self, other: Grouped) -> Grouped:
+        keys = np.union1d(self.keys, other.keys)
+        sums = np.zeros((len(keys), *self.sums.shape[1:]))
+        for part in (self, other):
+            sums[np.searchsorted(keys, part.keys)] += part.sums
+        return Grouped(keys, sums)
 
 
-def point_sums(predicted: Floats, actual: Floats, weights: Floats) -> Floats:
-    """[..., POINT_SUMS] for each cell. `weights` is 0 where `actual` is NaN."""
-    actual = np.nan_to_num(actual)
+def point_terms(predicted: Floats, actual: Floats, weights: Floats) -> Terms:
+    """`weights` is 0 where `actual` is NaN. An error is predicted less actual."""
     errors = np.where(weights > 0, predicted - actual, 0.0).astype(np.float64)
-    terms = (
-        weights > 0,
-        weights,
-        weights * errors,
-        weights * abs(errors),
-        weights * errors**2,
-        weights * abs(actual),
-    )
-    return np.stack(terms, -1)
+    weighted = weights * errors
+    return {
+        "rows": 1.0 * (weights > 0),
+        "weight": weights,
+        "error": weighted,
+        "absolute": abs(weighted),
+        "squared": weighted * errors,
+        "size": weights * abs(np.nan_to_num(actual)),
+    }
 
 
-def quantile_sums(quantiles: Floats, actual: Floats, weights: Floats, scales: Floats) -> Floats:
-    """[..., the other sums] from quantiles [..., LEVELS]. A cell whose scale is NaN has no scaled scores."""
+def spread_terms(actual: Floats, weights: Floats, centre: Floats) -> Terms:
+    """For R². Any `centre` near the values will do, if all that is pooled has the same."""
+    deviations = np.nan_to_num(actual - centre)
+    return {"deviation": weights * deviations, "squared_deviation": weights * deviations**2}
+
+
+def band_terms(quantiles: Floats, actual: Floats, weights: Floats) -> Terms:
+    """From quantiles [..., LEVELS]."""
     levels = np.array(LEVELS, quantiles.dtype)
     misses = np.nan_to_num(actual)[..., None] - quantiles
     pinball = 2 * np.maximum(levels * misses, (levels - 1) * misses).mean(-1, dtype=np.float64)
     inside = (misses[..., 0] >= 0) & (misses[..., -1] <= 0)
-    scaled = np.nan_to_num(weights / scales)
-    median_error = abs(misses[..., LEVELS.index(0.5)])
-    terms = (
-        weights * inside,
-        weights * pinball,
-        weights * (scaled > 0),
-        scaled * median_error,
-        scaled * pinball,
-    )
-    return np.stack(terms, -1)
+    return {"band_weight": weights, "inside": weights * inside, "pinball": weights * pinball}
 
 
-def sum_by(groups: Integers, count: int, sums: Floats) -> Floats:
-    """[count, sums] from [rows, sums]."""
-    return np.stack([np.bincount(groups, column, count) for column in sums.T], -1)
+def sums_by(places: Integers, count: int, terms: Terms) -> Floats:
+    """[count, SUMS] from terms of [rows, targets], and each row's place."""
+    sums = np.zeros((count, len(SUMS)))
+    for name, cells in terms.items():
+        sums[:, SUMS.index(name)] = np.bincount(places, cells.sum(1), count)
+    return sums
 
 
-def metrics_of(sums: Sequence[float] | Floats) -> dict[str, Any]:
-    """As `point_metrics` defines them; None where one is undefined."""
+def sums_by_target(terms: Terms) -> Floats:
+    """[targets, SUMS] from terms of [rows, targets]."""
+    sums = np.zeros((terms["rows"].shape[1], len(SUMS)))
+    for name, cells in terms.items():
+        sums[:, SUMS.index(name)] = cells.sum(0, np.float64)
+    return sums
+
+
+def metrics_of(sums: Iterable[float], names: Sequence[str] = POINT_METRICS) -> dict[str, Any]:
+    """From the SUMS, or the first of them. A metric that is undefined is None."""
     total = dict(zip(SUMS, map(float, sums), strict=False))
+    return {name: _metric(total, name) for name in names} | {"rows": round(total["rows"])}
 
-    def ratio(above: str, below: str) -> float | None:
+
+def _metric(total: Mapping[str, float], name: str) -> float | None:
+    if name == "scaled_pinball" and not total["band_weight"]:
+        return None
+    if name in _RATIOS:
+        above, below = _RATIOS[name]
         return total[above] / total[below] if total[below] else None
-
-    squared = ratio("squared", "weight")
-    metrics = {
-        "rmse": squared and squared**0.5,
-        "mae": ratio("absolute", "weight"),
-        "wape": ratio("absolute", "size"),
-        "bias": ratio("error", "weight"),
-    }
-    if len(total) > POINT_SUMS:
-        metrics |= {
-            "mase": ratio("scaled_absolute", "scaled_weight"),
-            "scaled_pinball": ratio("scaled_pinball", "scaled_weight"),
-            "pinball": ratio("pinball", "weight"),
-            "coverage_80": ratio("inside", "weight"),
-        }
-    return metrics | {"rows": round(total["rows"])}
+    if not total["weight"]:
+        return None
+    if name == "rmse":
+        return float(np.sqrt(total["squared"] / total["weight"]))
+    variation = total["squared_deviation"] - total["deviation"] * (total["deviation"] / total["weight"])
+    return 1 - total["squared"] / variation if variation > 1e-12 * total["squared_deviation"] else None
 
 
-def metrics_by_target(sums: Floats, targets: Sequence[str]) -> dict[str, Any]:
-    """From [targets, sums]: overall, and `by_target`."""
-    by_target = {name: metrics_of(own) for name, own in zip(targets, sums, strict=True)}
-    return metrics_of(sums.sum(0)) | {"by_target": by_target}
+def metrics_by_target(sums: Floats, targets: Sequence[str], names: Sequence[str]) -> dict[str, Any]:
+    """From [targets, SUMS]. The overall R² is the targets' mean, since their levels may differ."""
+    by_target = {target: metrics_of(own, names) for target, own in zip(targets, sums, strict=True)}
+    overall = metrics_of(sums.sum(0), names)
+    if "r2" in names:
+        defined = [own["r2"] for own in by_target.values() if own["r2"] is not None]
+        overall["r2"] = sum(defined) / len(defined) if defined else None
+    return overall | {"by_target": by_target}

@@ -1,13 +1,12 @@
-"""One plain sentence on whether a model beats its baselines. A gain that could be chance is not claimed."""
+"""A plain sentence on whether a model beats its baselines. A gain that could be chance is not claimed."""
 
 import math
-from typing import Protocol
+from collections.abc import Mapping
 
-from leadtime_models.report import Verdict
+from leadtime_models.metrics.skill import Contest, SkillTest
+from leadtime_models.report import Finding, Standing, Verdict
 
-_SURE = 1.8  # standard errors
-_LEAST_GAIN = 0.01
-_PLAIN_GAIN = 0.5  # needs no test, which a few huge baseline errors could make fail
+BENCHMARK = "benchmark"
 _NAMES = {
     "mean": "the mean",
     "last_value": "the last value known",
@@ -15,67 +14,114 @@ _NAMES = {
     "seasonal_naive": "the value a season ago",
     "linear": "a linear fit",
     "equal_weight": "equal weights",
+    BENCHMARK: "the benchmark",
 }
 
 
-class Measure(Protocol):
-    """What a verdict needs to know of a loss."""
-
-    @property
-    def title(self) -> str: ...
-
-    @property
-    def squared(self) -> bool: ...
+def finding_of(contest: Contest) -> Finding:
+    if contest.is_won:
+        return "better"
+    if contest.is_thin and not contest.reversed().is_won:
+        return "too_few_rows"
+    return "unclear" if _is_ahead(contest) else "no_better"
 
 
-def error_verdict(
-    loss: Measure, own: float, baselines: dict[str, float], best: str, certainty: float, against_mean: float
-) -> Verdict:
-    """From the model's loss and the baselines'. `certainty` is of its gain on the best of them."""
-    ratio, to_mean = (_ratio(loss, own, baselines[name]) for name in (best, "mean"))
-    beats, rival = _is_gain(ratio, certainty), f"the best baseline, {_NAMES[best]}"
-    error = f"its {loss.title} is {_gap(ratio)}"
-    if beats:
-        summary = f"Beats every baseline: {error} that of {rival}."
-    elif not _is_gain(to_mean, against_mean):
-        summary = f"Shows no skill beyond the mean: {error} that of {rival}."
-    elif ratio < 1:
-        summary = f"Does not clearly beat {rival}: {error} that one's, which could be chance."
-    else:
-        summary = f"Does not beat {rival}: {error} that one's."
-    return Verdict(beats_baselines=beats, best_baseline=best, ratio=ratio, summary=summary)
-
-
-def trading_verdict(loss: Measure, own: float, best: str, theirs: float, certainty: float) -> Verdict:
-    """Trading losses are negated scores, of either sign, so they have no ratio."""
-    beats = own < theirs and certainty > _SURE
-    scores = (
-        f"its {loss.title} is {-own:.3f}, against {0.0 - theirs:.3f} for the best baseline, {_NAMES[best]}"
+def verdict_of(contests: Mapping[str, Contest]) -> Verdict:
+    """From the model's contest with each baseline. The best is the one that it fares worst against."""
+    benchmark = contests.get(BENCHMARK)
+    # A benchmark with too few rows to judge by does not silence what the other rows show.
+    sidelined = benchmark is not None and finding_of(benchmark) == "too_few_rows" and len(contests) > 1
+    rivals = [name for name in contests if not (sidelined and name == BENCHMARK)]
+    best = max(rivals, key=lambda name: _shortfall(contests[name]))
+    if benchmark is not None and not sidelined and contests[best].is_won and not benchmark.is_won:
+        best = BENCHMARK
+    elif best == BENCHMARK and contests[best].is_won and len(rivals) > 1:
+        runner_up = max(set(rivals) - {BENCHMARK}, key=lambda name: _shortfall(contests[name]))
+        best = best if contests[runner_up].is_won else runner_up
+    contest, finding = contests[best], finding_of(contests[best])
+    summary, standing = _summary(contests, best, finding), None
+    if benchmark is not None:
+        standing = Standing(finding=finding_of(benchmark), ratio=benchmark.ratio, rows=benchmark.rows)
+        summary += "" if best == BENCHMARK else f" {_against_benchmark(benchmark, standing.finding)}"
+    return Verdict(
+        beats_baselines=finding == "better",
+        finding=finding,
+        best_baseline=best,
+        metric=contest.measure.metric,
+        ratio=contest.ratio,
+        benchmark=standing,
+        summary=summary,
     )
-    if beats:
-        summary = f"Beats every baseline: {scores}."
-    elif own < theirs:
-        summary = f"Does not clearly beat the baselines: {scores}, a gain that could be chance."
-    else:
-        summary = f"Does not beat the baselines: {scores}."
-    return Verdict(beats_baselines=beats, best_baseline=best, ratio=None, summary=summary)
 
 
-def _ratio(loss: Measure, own: float, theirs: float) -> float:
-    if not theirs > 0:
-        return math.inf if own > 0 else 1.0
-    return math.sqrt(own / theirs) if loss.squared else own / theirs
+def withheld(verdict: Verdict, because: str) -> Verdict:
+    """For scores that may rest on values from the future."""
+    if not verdict.beats_baselines:
+        return verdict
+    summary = f"Cannot tell whether it beats the baselines: {because}"
+    return verdict.model_copy(update={"beats_baselines": False, "finding": "overlap", "summary": summary})
 
 
-def _is_gain(ratio: float, certainty: float) -> bool:
-    return (ratio < 1 - _LEAST_GAIN and certainty > _SURE) or (ratio < _PLAIN_GAIN and certainty > 1)
+def _summary(contests: Mapping[str, Contest], best: str, finding: Finding) -> str:
+    contest, steps = contests[best], best.removeprefix("seasonal_naive_")
+    scores = _scores(contest, f"the best baseline, {_NAMES.get(best, f'the value {steps} steps earlier')}")
+    if finding == "better":
+        return f"Beats every baseline: {scores}."
+    if finding == "too_few_rows":
+        return (
+            f"There are too few rows to tell whether it beats the baselines: {_evidence(contest)}, {scores}."
+        )
+    if finding == "unclear":
+        return f"Does not clearly beat the baselines: {scores}, a gain that could be chance."
+    mean = contests.get("mean")
+    if mean is not None and not contest.measure.signed and not _is_ahead(mean):
+        return f"Shows no skill beyond the mean: {scores}."
+    return f"Does not beat the baselines: {scores}."
 
 
-def _gap(ratio: float) -> str:
+def _against_benchmark(contest: Contest, finding: Finding) -> str:
+    opening = {
+        "better": "It beats the benchmark",
+        "unclear": "It does not clearly beat the benchmark",
+        "too_few_rows": "The benchmark has too few rows to tell",
+    }.get(finding, "It does not beat the benchmark")
+    return f"{opening}: {_evidence(contest)}, {_scores(contest, 'the benchmark')}."
+
+
+def _is_ahead(contest: Contest) -> bool:
+    """By enough to show in a sentence."""
+    return contest.own < contest.theirs if contest.ratio is None else contest.ratio < 0.9995
+
+
+def _shortfall(contest: Contest) -> float:
+    shortfall = contest.own - contest.theirs if contest.ratio is None else contest.ratio
+    return -math.inf if math.isnan(shortfall) else shortfall
+
+
+def _evidence(contest: Contest) -> str:
+    rows = f"on {contest.rows:,} row{'s' * (contest.rows != 1)}"
+    if contest.span > 1 and contest.times < SkillTest.ample_spans * contest.span:
+        stretches = math.ceil(contest.times / contest.span)
+        return f"{rows} from {stretches} separate stretch{'es' * (stretches != 1)} of time"
+    return (
+        rows
+        if contest.times == contest.rows
+        else f"{rows} of {contest.times:,} time{'s' * (contest.times != 1)}"
+    )
+
+
+def _scores(contest: Contest, rival: str) -> str:
+    title, ratio = contest.measure.title, contest.ratio
+    if math.isnan(contest.own) or math.isnan(contest.theirs):
+        return f"its {title} is undefined"
+    if ratio is None:
+        return f"its {title} is {0.0 - contest.own:.3f}, against {0.0 - contest.theirs:.3f} for {rival}"
     if not ratio < 1000:
-        return "far above"
-    if ratio >= 2:
-        return f"{ratio:.1f} times"
-    if abs(ratio - 1) < 0.0005:
-        return "the same as"
-    return f"{abs(ratio - 1):.1%} {'below' if ratio < 1 else 'above'}"
+        gap = "far above"
+    elif ratio >= 2:
+        gap = f"{ratio:.1f} times"
+    elif abs(ratio - 1) <= 0.0005:
+        gap = "the same as"
+    else:
+        gap = f"{abs(ratio - 1):.1%} {'below' if ratio < 1 else 'above'}"
+    return f"its {title} is {gap} that of {rival}"

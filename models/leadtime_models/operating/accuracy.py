@@ -1,16 +1,17 @@
 """From sums of errors to what a planner reads: metrics, a verdict, and a table by group."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from leadtime_models.arrays import Floats
-from leadtime_models.metrics.scoring import Judgement, certainty
+from leadtime_models.metrics.scorecard import Judgement
+from leadtime_models.metrics.skill import ABSOLUTE_ERROR, Contest
 from leadtime_models.metrics.sums import metrics_of
-from leadtime_models.metrics.verdict import error_verdict
+from leadtime_models.metrics.verdict import verdict_of
 from leadtime_models.operating import issued
 from leadtime_models.operating.scoring import MODEL, TARGET, added_up, sum_column, sum_columns
 from leadtime_models.report import Verdict
@@ -19,47 +20,46 @@ TABLE_COLUMNS = ("rows", "mae", "wape", "bias", "coverage_80", "ratio")
 _TABLE_SUMS = {"rows", "error", "absolute", "size", "inside", "banded"}
 
 
-class _AbsoluteError:
-    title: ClassVar[str] = "MAE"
-    squared: ClassVar[bool] = False
-
-
 def judge(by_time: pa.Table | None) -> Judgement:
-    """From sums by time and target."""
+    """From sums by time, step and target."""
     if by_time is None:
-        summary = "Nothing can be scored yet: no issued forecast has actuals."
-        verdict = Verdict(beats_baselines=False, best_baseline=None, ratio=None, summary=summary)
-        return Judgement(_metrics({}, MODEL) | {"by_target": {}}, {}, verdict)
-    total, by_target, each_time = (_sums(by_time, keys) for keys in ([], [TARGET], [issued.TIME]))
-    rivals = [name for name in _rivals(by_time) if total[0][sum_column(name, "rows")]]
+        nothing = _no_verdict("Nothing can be scored yet: no issued forecast has actuals.")
+        return Judgement(_metrics({}, MODEL) | {"by_target": {}}, {}, nothing)
+    (total,), by_target, each_time = (_sums(by_time, keys) for keys in ([], [TARGET], [issued.TIME]))
+    rivals = [name for name in _rivals(by_time) if total[sum_column(name, "rows")]]
     metrics: dict[str, dict[str, Any]] = {
-        name: _metrics(total[0], name)
-        | {"by_target": {row[TARGET]: _metrics(row, name) for row in by_target}}
+        name: _metrics(total, name) | {"by_target": {row[TARGET]: _metrics(row, name) for row in by_target}}
         for name in [MODEL, *rivals]
     }
-    own = metrics[MODEL]["mae"]
-    if not rivals:
-        verdict = Verdict(
-            beats_baselines=False, best_baseline=None, ratio=None, summary="These rows have no baseline."
-        )
-        return Judgement(metrics[MODEL], {}, verdict)
+    span = pc.max(by_time[issued.STEP]).as_py()
 
-    def loss(name: str) -> float:
-        """A rival that has only some rows is compared with the model on those."""
-        model, theirs = (total[0][sum_column(name, part)] for part in ("model", "absolute"))
-        return float(own * theirs / model if model else metrics[name]["mae"])
-
-    def gains(name: str) -> Floats:
-        return np.array(
-            [row[sum_column(name, "absolute")] - row[sum_column(name, "model")] for row in each_time]
+    def contest(name: str) -> Contest:
+        """On the rival's own rows, where it has only some."""
+        rows, own, theirs = (sum_column(name, part) for part in ("rows", "model", "absolute"))
+        gains = np.array([sums[theirs] - sums[own] for sums in each_time if sums[rows]])
+        losses = total[own] / total[rows], total[theirs] / total[rows]
+        return Contest(
+            ABSOLUTE_ERROR, *losses, gains, round(total[rows]), len(gains), span, _breadth(by_time)
         )
 
-    losses = {name: loss(name) for name in rivals if name != "benchmark"}
-    best = min(losses, key=lambda name: losses[name])
-    verdict = error_verdict(
-        _AbsoluteError(), own, losses, best, certainty(gains(best)), certainty(gains("mean"))
-    )
+    contests = {name: contest(name) for name in rivals}
+    verdict = verdict_of(contests) if contests else _no_verdict("These rows have no baseline.")
     return Judgement(metrics.pop(MODEL), metrics, verdict)
+
+
+def _breadth(by_time: pa.Table) -> float:
+    """How many independent errors one forecast's rows of one time are worth: n of them largely cancel."""
+    nearest = by_time.filter(pc.equal(by_time[issued.STEP], pc.min(by_time[issued.STEP])))
+    rows, error, squared = (
+        nearest[sum_column(MODEL, name)].to_numpy() for name in ("rows", "error", "squared")
+    )
+    return float(np.clip(rows @ squared / max(error @ error, 1e-300), 1, rows.mean()))
+
+
+def _no_verdict(summary: str) -> Verdict:
+    return Verdict(
+        beats_baselines=False, finding="too_few_rows", best_baseline=None, ratio=None, summary=summary
+    )
 
 
 def for_tables(sums: pa.Table) -> pa.Table:

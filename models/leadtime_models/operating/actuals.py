@@ -78,7 +78,7 @@ def with_actuals(model: SeriesModel, table: pa.Table, alone: bool = False) -> Se
         np.minimum(began[new], placed.first_ticks),
         np.maximum(lasts[new], placed.last_ticks),
     )
-    steps = max(int(known.lengths.max()), model.forecaster.context, baseline_context(layout.seasons[0]))
+    steps = max(int(known.lengths.max()), model.forecaster.context, baseline_context(layout.seasons))
     spans = Spans(ids, codes, all_alignments, np.maximum(began, lasts + 1 - steps), lasts)
 
     frame = SeriesFrame.blank(layout, spans, ahead=0)

@@ -109,7 +109,7 @@ def _with_series_baselines(
     summary: ForecastSummary,
 ) -> tuple[IssuedRows, ForecastSummary]:
     layout, keys, series = model.layout, RowKeys(model), rows.rows[issued.SERIES].to_numpy()
-    context = baseline_context(layout.seasons[0])
+    context = baseline_context(layout.seasons)
     if "history" in members:
         frame = starting_point(model.stored, members["history"], members.get("series"), context, False)[0]
     else:
@@ -219,7 +219,7 @@ def _table_baselines(
     unknown = np.full((len(times), len(model.targets)), np.nan)
     examples = Examples(inputs, unknown, None, times, rows.rows[issued.SERIES].to_numpy())
     with np.errstate(all="ignore"):
-        guesses = model.baselines.predict(examples, last, model.spec.loss)
+        guesses = model.baselines.predict(examples, last[examples.series], model.spec.loss)
     return {name: guess.clip(*model.bounds) for name, guess in guesses.items()}
 
 

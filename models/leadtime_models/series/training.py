@@ -10,7 +10,6 @@ import pyarrow as pa
 from leadtime_models.arrays import spaced
 from leadtime_models.data.roles import column_types_of, features_of
 from leadtime_models.errors import TrainingError
-from leadtime_models.metrics.sums import MODEL
 from leadtime_models.monitor import Monitor
 from leadtime_models.report import Report, SamplePoint
 from leadtime_models.series.blend.fitting import SeriesFit, fit_forecaster
@@ -22,7 +21,7 @@ from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.parts.problem import SeriesKind
 from leadtime_models.series.scores.baselines import baseline_context
 from leadtime_models.series.scores.importance import importance
-from leadtime_models.series.scores.windows import ScoredWindows, judge, tally_windows
+from leadtime_models.series.scores.windows import ScoredWindows, judge, score_windows
 
 _SAMPLE_POINTS = 500
 _HORIZONS_KEPT = 8  # for plots of history beside a forecast
@@ -37,7 +36,7 @@ def train_series(
     fitted = fit_forecaster(panel, split, spec, kind, monitor, threads)
     monitor.stage("evaluating")
     features, keys = features_of(spec, table), frame.keys()
-    kept = max(fitted.served.context, baseline_context(panel.season), _HORIZONS_KEPT * panel.horizon)
+    kept = max(fitted.served.context, baseline_context(panel.seasons), _HORIZONS_KEPT * panel.horizon)
     trained = split.train_ends > 0
     data_end = int(keys[panel.time_index[panel.offsets[:-1] + panel.lengths - 1]].max())
     with np.errstate(all="ignore"):
@@ -61,11 +60,11 @@ def train_series(
 
 def _report(prepared: Prepared, fitted: SeriesFit) -> Report:
     spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
-    windows = ScoredWindows.of(panel, split.series, split.origins, panel.horizon)
-    tallies = tally_windows(fitted.held_out, windows)
-    if not np.isfinite(tallies[MODEL].by_target).all():
+    windows = ScoredWindows.of(panel, frame.keys(), split.series, split.origins, panel.horizon)
+    card = score_windows(fitted.held_out, windows)
+    if not np.isfinite(card.by_target[:, 0]).all():
         raise TrainingError("diverged", "The model's forecasts are not finite. Lower training.learning_rate.")
-    judged = judge(tallies, spec.targets)
+    judged = judge(card, spec.targets)
     last_time = frame.timeline[0][panel.time_index[panel.offsets[:-1] + panel.lengths - 1].max()]
     return Report(
         n_parameters=fitted.served.n_parameters,

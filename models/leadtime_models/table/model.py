@@ -9,9 +9,9 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.arrays import Floats, memory_of
+from leadtime_models.arrays import Floats, Integers, memory_of
 from leadtime_models.data.encoder import Encoder, Oddities
-from leadtime_models.data.examples import Examples, TableLayout
+from leadtime_models.data.examples import Examples
 from leadtime_models.data.names import find_names
 from leadtime_models.data.ordering import OrderedRows
 from leadtime_models.data.rows import Inputs, RawRows, as_table, feature_columns, side_by_side
@@ -20,15 +20,16 @@ from leadtime_models.errors import InputError, check_quantiles, listing
 from leadtime_models.learners.predictor import CHUNK_ROWS, Predictor, predict_all
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.units import Units
-from leadtime_models.metrics.baselines import Baselines, LastValues
+from leadtime_models.metrics.baselines import Baselines, LastValues, lag_of, previous_values
 from leadtime_models.metrics.drift import Reference
-from leadtime_models.metrics.scoring import Scorer
+from leadtime_models.metrics.sums import LEVELS
 from leadtime_models.notices import Notice
 from leadtime_models.options import as_list
 from leadtime_models.report import Evaluation, Report
 from leadtime_models.table.advice import missing_target_notices
 from leadtime_models.table.intervals.calibration import Intervals
 from leadtime_models.table.provenance import Provenance, clock_of
+from leadtime_models.table.scores.scorer import Predictions, Scorer, benchmark_of
 
 Result = TypeVar("Result")
 
@@ -36,6 +37,16 @@ Result = TypeVar("Result")
 class Prediction(NamedTuple):
     values: Floats  # [rows, targets], float64, in the order sent
     quantiles: dict[float, Floats]  # by level, each [rows, targets]
+    warnings: list[Notice]
+
+
+class KnownRows(NamedTuple):
+    """Rows with actual values, and what a model and its baselines predict for them."""
+
+    rows: OrderedRows  # all that were read
+    places: Integers  # in the table, of those that were predicted
+    examples: Examples
+    made: Predictions
     warnings: list[Notice]
 
 
@@ -140,26 +151,38 @@ class TableModel:
 
     def evaluate(self, table: pa.Table | Any) -> Evaluation:
         """Scores on rows with actual values, beside the baselines, and each feature's drift from training."""
-        table = as_table(table)
-        spec = self.spec_for(table)
-        rows, examples, warnings = self.read(table, spec)
-        known = self.provenance
-        is_later = (
-            clock_of(rows.roles.times) != known.clock
-            or known.clock == "rows"
-            or rows.keys[0] > known.data_end
-        )
-        last = self.last_values.of(rows.series_names) if is_later else None
+        known = self.predict_known(as_table(table))
+        rows, examples, warnings = known.rows, known.examples, known.warnings
         with np.errstate(all="ignore"):
-            guesses = self.baselines.predict(examples, last, spec.loss)
-            judged = self.scorer(examples).judge(self.predict_inputs(examples.inputs), guesses)
+            judged = self.scorer(examples).judge(known.made)
+        warnings += [warning for warning in self.report.warnings if warning.code == "overlap"]
         warnings += missing_target_notices(self.targets, rows.roles)
-        if known.trained_on(rows):
+        if self.provenance.trained_on(rows):
             message = "The version trained on some of these rows, so these scores flatter it."
             warnings.append(Notice(code="in_sample", message=message))
         moving = {feature.name for feature in self.features if feature.type == "time"}  # times always move on
         drift = [item for item in self.reference.check(examples.inputs) if item.feature not in moving]
         return Evaluation(**vars(judged), drift=drift, warnings=warnings)
+
+    @np.errstate(all="ignore")
+    def predict_known(self, table: pa.Table, start: int | None = None) -> KnownRows:
+        """Rows before the time key `start` serve only the baseline `last_value`."""
+        spec, seen = self.spec_for(table), self.provenance
+        rows, examples, warnings = self.read(table, spec)
+        is_later = (
+            clock_of(rows.roles.times) != seen.clock or seen.clock == "rows" or rows.keys[0] > seen.data_end
+        )
+        before = self.last_values.among(rows.series_names) if is_later else None
+        later = slice(0 if start is None else np.searchsorted(rows.keys, start), None)
+        previous, examples = previous_values(examples, lag_of(spec), before)[later], examples[later]
+        rivals = self.baselines.predict(examples, previous, spec.loss) | benchmark_of(
+            table, spec, rows.order[later]
+        )
+        levels = () if spec.loss.trading else LEVELS
+        chunks = _by_chunk(lambda chunk: self._answer(examples.inputs[chunk], levels), len(examples), 1)
+        values, *quantiles = np.concatenate(chunks, 1).clip(*self.bounds)
+        made = Predictions(values, rivals, np.stack(quantiles, -1) if quantiles else None)
+        return KnownRows(rows, rows.order[later], examples, made, warnings)
 
     def spec_for(self, table: pa.Table) -> TrainingSpec:
         """Its spec, less the time, series and weight where a table to be scored lacks them."""
@@ -179,12 +202,7 @@ class TableModel:
         return predict_all(self.predictor, inputs).clip(*self.bounds)
 
     def scorer(self, rows: Examples) -> Scorer:
-        levels = self.encoder.levels
-        sizes = [len(each) + 1 for each in levels]
-        layout = TableLayout(
-            self.encoder.numbers, self.encoder.categories, self.targets, levels, sizes, self.bounds
-        )
-        return Scorer(self.spec, layout, self.units, rows)
+        return Scorer.of(self.spec, self.units, self.bounds, self.report.overlap, rows)
 
     def try_out(self) -> None:
         """Raises unless the parts fit together: sends the highest codes and empty numbers through them."""

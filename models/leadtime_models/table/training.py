@@ -15,17 +15,16 @@ from leadtime_models.data.roles import column_types_of, features_of
 from leadtime_models.data.rows import Inputs
 from leadtime_models.data.splits import split_times
 from leadtime_models.data.times import spell_times
-from leadtime_models.data.types import ColumnType, Feature
+from leadtime_models.data.types import Feature
 from leadtime_models.errors import InputError, TrainingError, listing
 from leadtime_models.learners.objective import Objective
 from leadtime_models.learners.penalties.prior import PRIOR_PREDICTIONS
 from leadtime_models.learners.predictor import predict_all
 from leadtime_models.learners.spec import TrainingSpec, target_bounds
 from leadtime_models.learners.time_limit import TimeLimit
-from leadtime_models.metrics.baselines import Baselines, LastValues
+from leadtime_models.metrics.baselines import Baselines, LastValues, lag_of, previous_values
 from leadtime_models.metrics.drift import Reference
-from leadtime_models.metrics.importance import permutation_importance
-from leadtime_models.metrics.scoring import Scorer
+from leadtime_models.metrics.overlap import find_overlap
 from leadtime_models.monitor import Monitor
 from leadtime_models.notices import Notice
 from leadtime_models.report import Report, SamplePoint
@@ -34,6 +33,8 @@ from leadtime_models.table.intervals.calibration import Intervals
 from leadtime_models.table.model import TableModel
 from leadtime_models.table.problem import Fit, TableKind, TableProblem
 from leadtime_models.table.provenance import Provenance
+from leadtime_models.table.scores.importance import importance
+from leadtime_models.table.scores.scorer import Predictions, Scorer, benchmark_of
 
 _SAMPLE_POINTS = 500
 
@@ -52,7 +53,7 @@ def train_table(
         fit.warnings += _prior_notices(spec, table.take(rows.order[-len(problem.validation) :]), prior)
     monitor.stage("evaluating")
     with np.errstate(all="ignore"):
-        held_out = _held_out_model(problem, fit, rows, features, column_types_of(spec, table, features))
+        held_out = _held_out_model(problem, fit, table, rows, features)
         if fit.served is fit.held_out:
             return held_out, held_out
         layout, everything = problem.layout, problem.everything
@@ -60,6 +61,7 @@ def train_table(
             held_out,
             predictor=fit.served,
             encoder=Encoder.fit(features, layout.levels, everything.inputs),
+            baselines=Baselines.fit(everything, layout.refit_sizes, spec.loss, lag_of(spec)),
             provenance=Provenance.of(rows, len(everything)),
         )
     return served, held_out
@@ -142,11 +144,7 @@ def _pose(
 
 
 def _held_out_model(
-    problem: TableProblem,
-    fit: Fit,
-    rows: OrderedRows,
-    features: list[Feature],
-    column_types: dict[str, ColumnType],
+    problem: TableProblem, fit: Fit, table: pa.Table, rows: OrderedRows, features: list[Feature]
 ) -> TableModel:
     spec, layout, train, validation = problem.spec, problem.layout, problem.train, problem.validation
     predicted = predict_all(fit.held_out, validation.inputs)
@@ -157,33 +155,34 @@ def _held_out_model(
             "The model's predictions are not finite. Lower training.learning_rate, "
             "and check the table for extreme values.",
         )
-    baselines = Baselines.fit(train, layout.sizes, spec.loss)
+    baselines = Baselines.fit(train, layout.sizes, spec.loss, lag_of(spec))
+    before = LastValues.fit(problem.everything[: -len(validation)], rows.series_names, lag_of(spec))
+    rivals = baselines.predict(validation, previous_values(validation, lag_of(spec), before), spec.loss)
+    rivals |= benchmark_of(table, spec, rows.order[-len(validation) :])
     refitted = fit.served is not fit.held_out
     learnt_from = problem.everything if refitted else train
     levels = [each[: size - 1] for each, size in zip(layout.levels, layout.sizes, strict=True)]
     return TableModel(
         spec=spec,
-        report=_report(problem, fit, rows, predicted.clip(*layout.bounds), baselines),
-        column_types=column_types,
+        report=_report(problem, fit, rows, Predictions(predicted.clip(*layout.bounds), rivals)),
+        column_types=column_types_of(spec, table, features),
         bounds=layout.bounds,
         predictor=fit.held_out,
         encoder=Encoder.fit(features, levels, train.inputs),
         units=problem.units,
         intervals=Intervals.fit(problem, fit.held_out, predicted, refitted),
         baselines=baselines,
-        last_values=LastValues.fit(problem.everything, rows.series_names),
+        last_values=LastValues.fit(problem.everything, rows.series_names, lag_of(spec)),
         reference=Reference.fit([*layout.numbers, *layout.categories], learnt_from.inputs),
         provenance=Provenance.of(rows, len(train)),
     )
 
 
-def _report(
-    problem: TableProblem, fit: Fit, rows: OrderedRows, predicted: Floats, baselines: Baselines
-) -> Report:
+def _report(problem: TableProblem, fit: Fit, rows: OrderedRows, made: Predictions) -> Report:
     spec, layout, validation = problem.spec, problem.layout, problem.validation
-    scorer_for = partial(Scorer, spec, layout, problem.units)
-    last = LastValues.fit(problem.train, rows.series_names).values
-    judged = scorer_for(validation).judge(predicted, baselines.predict(validation, last, spec.loss))
+    overlap, about_overlap = find_overlap(problem.everything, layout.numbers, spec)
+    scorer_for = partial(Scorer.of, spec, problem.units, layout.bounds, overlap)
+    judged = scorer_for(validation).judge(made)
     times = None if rows.roles.times is None else rows.roles.times.take(rows.order[-len(validation) :])
     return Report(
         n_parameters=fit.n_parameters,
@@ -192,13 +191,14 @@ def _report(
         metrics={"validation": judged.metrics},
         baselines=judged.baselines,
         verdict=judged.verdict,
-        warnings=advise(problem, rows.roles, fit),
+        warnings=about_overlap + advise(problem, rows.roles, fit),
+        overlap=overlap,
         parts=fit.parts,
         details=fit.details | _penalty_values(problem, fit),
         epochs=fit.epochs,
-        importance=permutation_importance(fit.held_out, validation, layout, scorer_for, spec.loss.trading),
+        importance=importance(fit.held_out, validation, [*layout.numbers, *layout.categories], scorer_for),
         data_end=None if times is None else spell_times(times[-1:])[0],
-        validation_sample=_sample(layout.targets, times, validation.targets, predicted),
+        validation_sample=_sample(layout.targets, times, validation.targets, made.values),
     )
 
 

@@ -29,6 +29,9 @@ def resolve_with_panel(spec: Spec | dict[str, Any], table: pa.Table) -> tuple[Sp
     spec = assign_roles(Spec.model_validate(spec), table)
     if spec.horizon is None:
         return _resolve_for_table(spec, table), None
+    if spec.target_span is not None:
+        message = "target_span applies only to table models. For a sum over several steps, forecast `totals`."
+        raise InputError(message, ("target_span",))
     prepared = resolve_series(spec, table)
     return spec.model_copy(update=dict(prepared.spec)), prepared
 
@@ -54,6 +57,11 @@ def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
     validation = spec.validation
     if not validation.is_chosen:
         validation = validation.model_copy(update={"fraction": 0.2})
+    if spec.target_span is not None and "gap" not in validation.model_fields_set:
+        # The last training row's target is then known by the first validation row's time.
+        validation = validation.model_copy(update={"gap": spec.target_span - 1})
+    if spec.benchmarks:
+        number_columns(table, spec.benchmarks)
     training = spec.training.with_defaults(kind.training_defaults(spec, int(roles.usable.sum())), kind.kind)
     spec = spec.model_copy(update={"validation": validation, "training": training})
     _check_split(spec, roles)

@@ -26,7 +26,9 @@ _CELLS_A_THREAD = 500_000  # on less of a table, LightGBM's threads would mostly
 class Trained:
     model: Model  # what is served
     held_out: Model  # its weights never trained on the validation rows; the same model if there was no refit
-    prepared: Prepared | None = None  # a series model's table, as it was laid out
+    asked: Spec  # before its defaults were filled in
+    prior: Model | None
+    prepared: Prepared | None  # a series model's table, as it was laid out
 
 
 def train(
@@ -44,14 +46,17 @@ def train(
     if _openmp_would_crash():
         threads = 1
     monitor.stage("preparing")
-    spec, prepared = resolve_with_panel(spec, table)
+    asked = Spec.model_validate(spec)
+    spec, prepared = resolve_with_panel(asked, table)
     useful = min(threads, max(1, table.num_rows * table.num_columns // _CELLS_A_THREAD))
     # NumPy's idle threads spin, and would take the cores from torch's and LightGBM's.
     with torch_threads(threads), threadpool_limits(1, user_api="blas"):
         if prepared is None:
-            return Trained(*train_table(table, spec, spec.estimator, monitor, useful, prior))
-
-        return Trained(*train_series(table, prepared, spec.estimator, monitor, useful), prepared)
+            models: tuple[Model, Model] = train_table(table, spec, spec.estimator, monitor, useful, prior)
+        else:
+            models = train_series(table, prepared, spec.estimator, monitor, useful)
+    models[0].report.given_options = [name for name, value in asked.training if value is not None]
+    return Trained(*models, asked, prior, prepared)
 
 
 def _openmp_would_crash() -> bool:

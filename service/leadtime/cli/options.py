@@ -98,12 +98,14 @@ def spec_options(command: Command) -> Command:
     @click.option("--frequency", help="A pandas alias, such as D.  [default: inferred]")
     @click.option("--timezone", help="The zone of local times, such as Europe/Paris.")
     @click.option("--holidays", help="A country code, such as GB.")
+    @names_option("--benchmark", help="A column with the forecast to beat; one for each target.")
+    @click.option("--target-span", type=int, help="How many times a table's target covers, from its row on.")
     @click.option("--kind", help="The kind of model.  [default: ensemble]")
     @click.option("--spec", default="{}", callback=parse_object, help="Any other members, as JSON or @FILE.")
     @functools.wraps(command)
     def run(*positional: Any, spec: dict[str, Any], kind: str | None, **arguments: Any) -> None:
         roles = ("target", "time", "series", "horizon", "known_future", "static", "features")
-        spec |= _given(arguments, *roles, "frequency", "timezone", "holidays")
+        spec |= _given(arguments, *roles, "frequency", "timezone", "holidays", "benchmark", "target_span")
         if kind:
             spec["estimator"] = {**spec.get("estimator", {}), "kind": kind}
         if "target" not in spec:

@@ -24,6 +24,8 @@ class Spec(TypedDict):
     features: NotRequired[list[str]]
     categorical: NotRequired[list[str]]
     weight: NotRequired[str | None]
+    benchmark: NotRequired[str | list[str] | None]
+    target_span: NotRequired[int | None]
     horizon: NotRequired[int | None]
     known_future: NotRequired[list[str]]
     static: NotRequired[list[str]]
@@ -43,6 +45,8 @@ class TrainSpec(Spec, total=False):
 class BacktestSpec(Spec, total=False):
     folds: int
     step: int
+    start: str | int
+    window: int
 
 
 class SearchSpec(TrainSpec, total=False):
@@ -95,8 +99,11 @@ class Job(TypedDict):
 
 class Verdict(TypedDict):
     beats_baselines: bool
+    finding: NotRequired[Literal["better", "unclear", "no_better", "too_few_rows", "overlap"] | None]
     best_baseline: str | None
+    metric: NotRequired[str | None]
     ratio: float | None
+    benchmark: NotRequired[dict[str, Any] | None]
     summary: str
 
 
@@ -159,6 +166,8 @@ class Backtest(Scores):
     folds: list[dict[str, Any]]
     by_step: Any
     by_series: Any
+    warnings: list[Notice]
+    job: str
 
 
 class Posted(TypedDict):

@@ -71,6 +71,18 @@ class JobEpoch(Base):
     losses: Mapped[dict[str, Any]]
 
 
+class BacktestChunk(Base):
+    """Some of one fold's predictions, as Parquet."""
+
+    __tablename__ = "backtest_chunks"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    fold: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    rows: Mapped[int]
+    content: Mapped[bytes]
+
+
 class Worker(Base):
     """A worker that is taken to be alive. A running job whose worker has no row here is restarted."""
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, FastAPI, Path, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from leadtime.datasets.store import load_source
@@ -19,7 +19,7 @@ from leadtime.jobs.dependencies import SubmissionDep, Wait, Waiter
 from leadtime.jobs.kind import JobKind
 from leadtime.jobs.kinds import KINDS
 from leadtime.jobs.records import Status
-from leadtime.jobs.schemas import JobReply
+from leadtime.jobs.schemas import JobId, JobReply
 from leadtime.jobs.submitting import Submitter
 from leadtime.jobs.waiting import JobWaiter
 from leadtime.names import NAME_PATTERN
@@ -42,8 +42,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 router = APIRouter(tags=["jobs"], lifespan=_lifespan)
-
-JobId = Annotated[str, Path(description="The job's `id`.")]
 
 
 def _add_submit_route(kind: JobKind) -> None:

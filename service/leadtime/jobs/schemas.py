@@ -1,8 +1,9 @@
 """What the job routes give back."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime.jobs.records import Status
@@ -36,3 +37,6 @@ class JobReply(BaseModel):
     created_at: datetime
     started_at: datetime | None = Field(description="When its latest attempt started.")
     finished_at: datetime | None
+
+
+JobId = Annotated[str, Path(description="The job's `id`.")]

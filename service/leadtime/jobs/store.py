@@ -10,7 +10,7 @@ from leadtime.datasets.store import INLINE_LIFETIME, release_dataset
 from leadtime.db.base import utc_now
 from leadtime.db.paging import Paging, fetch_page
 from leadtime.errors import Conflict, NotFound
-from leadtime.jobs.records import LIVE, Job, JobEpoch, Status
+from leadtime.jobs.records import LIVE, BacktestChunk, Job, JobEpoch, Status
 from leadtime.webhooks.outbox import announce
 
 
@@ -75,6 +75,8 @@ def end_job(session: Session, job: Job, status: Status) -> None:
     revoke_lease(session, job)
     if job.parent_id is None and job.dataset_id is not None:
         release_dataset(session, job.dataset_id, timedelta() if job.version else INLINE_LIFETIME)
+    if job.kind == "backtest" and status != "succeeded":
+        session.execute(delete(BacktestChunk).filter_by(job_id=job.id))
     job.status, job.finished_at, job.dataset_id = status, utc_now(), None
     if job.parent_id is None and status != "cancelled":
         told = {

@@ -12,7 +12,7 @@ from leadtime.operations.monitoring import check_accuracy
 from leadtime.operations.scores import Issued, Scores
 from leadtime.tables.raw import shown
 from leadtime_models.errors import listing
-from leadtime_models.metrics.scoring import Judgement
+from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.notices import Notice
 from leadtime_models.operating import issued
 from leadtime_models.operating.accuracy import accuracy_table, for_tables, judge
@@ -50,7 +50,7 @@ def report_accuracy(
         grouped.append(for_tables(groups))
         if sum(table.num_rows for table in grouped[1:]) > max(_ROWS_HELD, grouped[0].num_rows):
             grouped = [added_up(grouped, columns)]
-    judgement, sums = judge(added_up(by_time, [issued.TIME, TARGET])), added_up(grouped, columns)
+    judgement, sums = judge(added_up(by_time, BY_TIME)), added_up(grouped, columns)
     if sums is not None and issued.TIME in columns:
         spelt = data.keys.values(sums[issued.TIME].to_numpy())
         sums = sums.set_column(sums.column_names.index(issued.TIME), issued.TIME, spelt)

@@ -21,7 +21,7 @@ from leadtime.webhooks.outbox import announce
 from leadtime_models.operating import issued
 from leadtime_models.operating.accuracy import judge
 from leadtime_models.operating.degradation import FORECAST, degradation
-from leadtime_models.operating.scoring import TARGET, added_up
+from leadtime_models.operating.scoring import BY_TIME, added_up
 from leadtime_models.series.time.grid import DAY
 
 _CLAIM = timedelta(minutes=5)  # after which another worker takes over a check that died or failed
@@ -37,7 +37,7 @@ def check_accuracy(data: ModelData, sums: Sequence[tuple[Issued, pa.Table]]) -> 
     promises = {place: each.summary.promise for place, (each, _) in enumerate(recent) if each.summary.promise}
     by_step = added_up(tables, [FORECAST, issued.TIME, issued.STEP])
     found = None if by_step is None else degradation(by_step, promises, DAY if data.keys.is_dated else 1)
-    judged = judge(added_up([table for _, table in sums], [issued.TIME, TARGET]))
+    judged = judge(added_up([table for _, table in sums], BY_TIME))
     metrics = {name: judged.metrics[name] for name in ("mae", "wape", "bias", "coverage_80", "rows")}
     metrics["ratio"] = judged.verdict.ratio
     with data.database.read() as session:

@@ -24,6 +24,7 @@ POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class FinishedPart:
+    id: str
     arguments: Json
     result: Json | None
     error: Json | None
@@ -85,7 +86,7 @@ class _Spread:
             parts = list(session.scalars(select(Job).where(Job.id.in_(self._open)).order_by(Job.created_at)))
         for part in parts:
             if part.status not in LIVE:
-                self._tell(FinishedPart(self._open.pop(part.id), part.result, part.error))
+                self._tell(FinishedPart(part.id, self._open.pop(part.id), part.result, part.error))
         return [part.id for part in parts if part.status == "queued"]
 
     def _top_up(self) -> list[str]:

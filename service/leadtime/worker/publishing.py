@@ -67,7 +67,7 @@ def judge(context: JobContext, _arguments: Json) -> Message:
     if number is not None:
         context.stage("comparing")
         try:
-            comparison = compare(context.kept, context.load_version(number), context.table)
+            comparison = compare(context.kept, context.load_version(number), context.table, context.threads)
             outcome = comparison.model_dump(mode="json")
         except (CheckpointError, InputError, NotFound) as error:
             outcome["reason"] = f"The champion stays, because it could not be scored on this table: {error}"

@@ -1,14 +1,14 @@
-"""Evaluating on fresh rows, drift, and `if_better`."""
+"""Evaluating on fresh rows, and drift."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from leadtime_models import InputError, compare
+from leadtime_models import InputError
 from leadtime_models.data.rows import Inputs
 from leadtime_models.metrics.drift import Reference
-from tests.models.planted import codes, curved, fit, train
+from tests.models.planted import codes, curved, fit
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +18,9 @@ def model():
 
 def test_evaluating_the_validation_rows_repeats_the_report(model):
     evaluation = model.evaluate(curved(900)[480:600])
-    assert evaluation.metrics == model.report.metrics["validation"]
-    assert evaluation.baselines["linear"] == model.report.baselines["linear"]
+    for name in ("loss", "rmse", "r2", "rows"):
+        assert evaluation.metrics[name] == pytest.approx(model.report.metrics["validation"][name])
+        assert evaluation.baselines["linear"][name] == pytest.approx(model.report.baselines["linear"][name])
     assert evaluation.warnings == []
 
 
@@ -35,6 +36,12 @@ def test_the_last_value_carries_over_from_the_dataset(model):
     assert model.evaluate(frame[600:601]).baselines["last_value"]["bias"] == pytest.approx(
         frame.y[599] - frame.y[600]
     )
+
+
+def test_it_says_how_many_rows_the_80_percent_band_holds(model):
+    later = curved(900)[600:]
+    low, high = (each[:, 0] for each in model.predict(later, [0.1, 0.9]).quantiles.values())
+    assert model.evaluate(later).metrics["coverage_80"] == pytest.approx(later.y.between(low, high).mean())
 
 
 def test_rows_with_no_actual_value_are_refused(model):
@@ -81,44 +88,3 @@ def test_planted_changes_of_each_sort_raise_their_alarms():
     later.numbers[::2, 6] = np.nan
     later.codes[::3, 1] = 0
     assert drifted(Reference.fit(NAMES, inputs[:1500]), later) == {"plain", "weather", "skewed", "shop"}
-
-
-WEAK = {"training": {"epochs": 1, "learning_rate": 1e-5}}
-
-
-@pytest.mark.parametrize("dropped", [[], ["day"]])
-def test_only_a_better_model_is_promoted_and_only_on_rows_new_to_both(dropped):
-    frame = curved(700).drop(columns=dropped)
-    weak, strong = fit(frame[:600], **WEAK), fit(frame[:600], training={"refit": True})
-    better, worse = compare(train(frame), weak, frame), compare(train(frame, **WEAK), strong, frame)
-    assert (better.promote, worse.promote) == (True, False)
-    assert better.challenger < better.champion
-    assert "100 validation rows later" in better.reason
-
-
-def test_with_no_later_rows_the_champion_must_not_have_trained_on_the_validation_part():
-    frame = curved()
-    challenger = train(frame, training={"refit": True})
-    fair = compare(challenger, fit(frame, **WEAK), frame)
-    assert fair.promote
-    assert fair.challenger == pytest.approx(challenger.model.report.metrics["validation"]["loss"])
-    unfair = compare(challenger, fit(frame, training={"epochs": 1, "refit": True}), frame)
-    assert (unfair.promote, unfair.champion) == (False, None)
-    assert "trained on these validation rows" in unfair.reason
-
-
-def test_the_new_versions_loss_decides():
-    frame = curved(noise=2)
-    challenger = train(frame, training={"loss": {"kind": "cost", "under": 9, "over": 1}})
-    champion = fit(frame)
-    assert (
-        challenger.model.report.metrics["validation"]["rmse"] > champion.report.metrics["validation"]["rmse"]
-    )
-    assert compare(challenger, champion, frame).promote
-
-
-def test_a_champion_that_cannot_read_the_table_is_kept(model):
-    frame = curved(900).drop(columns="b")
-    comparison = compare(train(frame, **WEAK), model, frame)
-    assert not comparison.promote
-    assert "'b' is missing" in comparison.reason

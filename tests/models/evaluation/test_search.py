@@ -6,7 +6,7 @@ import pytest
 
 from leadtime_models import InputError, Spec, train
 from leadtime_models.workflows.search.plan import plan_search
-from leadtime_models.workflows.search.stretches import STRETCHES, stretch_of
+from leadtime_models.workflows.search.stretches import STRETCHES, plan_stretches
 from leadtime_models.workflows.search.study import Search
 from leadtime_models.workflows.search.trial import TrialResult, TrialSpec, run_trial
 
@@ -25,10 +25,14 @@ def starts_for(kinds, table=None, **members):
     return plan_search(table or planted(), Spec(target="y", time="step", **members), kinds)
 
 
+def try_out(table, trial):
+    return run_trial(table, trial, plan_stretches(table, Spec(**trial.spec), trial.stretch + 1), 1, None)
+
+
 def run(table, kinds, trials, **members):
     search = Search(starts_for(kinds, table, **members), trials, None)
     while trial := search.explore() or search.confirm():
-        search.tell(trial, run_trial(table, trial, 1, None))
+        search.tell(trial, try_out(table, trial))
     return search.standings
 
 
@@ -93,26 +97,25 @@ def test_refusals_name_the_cause(kinds, members, cause):
 def test_a_trial_behind_its_rivals_is_pruned():
     spec = starts_for(["boosting"])[0].given
     behind, ahead = (TrialSpec(number=0, spec=spec, rivals=[[loss] * 20] * 3) for loss in (0, 1e9))
-    assert run_trial(planted(), behind, 1, None) is None
-    assert run_trial(planted(), ahead, 1, None).score > 0
+    assert try_out(planted(), behind) is None
+    assert try_out(planted(), ahead).score > 0
 
 
 def test_a_trial_is_scored_as_served_on_rows_that_it_never_saw():
     table, spec = planted(), starts_for(["boosting"])[0].given
     expected = train(table[:256], spec, threads=1).model.evaluate(table[256:320])
-    assert run_trial(table, TrialSpec(number=0, spec=spec), 1, None).metrics == expected.metrics
+    assert try_out(table, TrialSpec(number=0, spec=spec)).metrics == expected.metrics
 
 
 @pytest.mark.parametrize("horizon", [None, 2])
 def test_each_stretch_follows_its_own_past_and_precedes_the_next(horizon):
     table = planted().take(np.random.default_rng(0).permutation(400))
     spec, end = Spec(target="y", time="step", horizon=horizon, validation={"from": 300, "gap": 5}), 295
-    for back in range(STRETCHES):
-        past, _, scored, start = stretch_of(table, spec, back)
-        earlier, later = (np.sort(rows["step"]) for rows in (past, scored))
-        assert (later[0] - earlier[-1], later[-1]) == (1 if horizon else 6, end - 1)
-        assert start - earlier[-1] == 6
-        end = len(earlier)
+    stretches = plan_stretches(table, spec)
+    assert len(stretches) == STRETCHES
+    for stretch in stretches:
+        assert (stretch.start - stretch.train_stop, stretch.stop) == (5, end)
+        end = stretch.train_stop
 
 
 @pytest.mark.parametrize(
@@ -213,14 +216,14 @@ def test_a_trial_holds_out_less_where_rows_are_few(members):
     table = planted().append_column("late", pa.array([None] * 230 + list(range(170))))
     spec = Spec(**{"target": "y", "time": "step", "features": ["a"]} | members)
     [start] = plan_search(table, spec, ["linear"])
-    assert run_trial(table, TrialSpec(number=0, spec=start.given), 1, None).score > 0
+    assert try_out(table, TrialSpec(number=0, spec=start.given)).score > 0
 
 
 def test_a_series_gap_is_history_and_is_not_scored():
     spec = starts_for(["linear"], horizon=4, validation={"last": 20, "gap": 10})[0].given
-    stretch = stretch_of(planted(), Spec(**spec), 0)
-    scored = run_trial(planted(), TrialSpec(number=0, spec=spec), 1, None).metrics["rows"]
-    assert scored == stretch.later.num_rows - 10
+    [stretch] = plan_stretches(planted(), Spec(**spec), 1)
+    scored = try_out(planted(), TrialSpec(number=0, spec=spec)).metrics["rows"]
+    assert scored == stretch.stop - stretch.train_stop - 10
 
 
 def test_a_stretch_that_a_baseline_gets_exactly_still_ranks_by_error():
@@ -234,4 +237,4 @@ def test_a_stretch_that_a_baseline_gets_exactly_still_ranks_by_error():
 def test_trials_on_series_stop_before_the_validation_part_whatever_the_weights():
     table = pa.table({"step": range(100), "y": np.sin(range(100)), "weight": [0] * 50 + [1] * 50})
     spec = Spec(target="y", time="step", weight="weight", horizon=2, validation={"fraction": 0.2})
-    assert max(stretch_of(table, spec, 0).later["step"].to_pylist()) == 89
+    assert plan_stretches(table, spec, 1)[0].stop == 90

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import leadtime_models
 from leadtime_models.errors import InputError
-from tests.models.series.made_up import QUICK, SHOPS, along, codes, fit, message, shops, weeks
+from tests.models.series.made_up import SHOPS, along, codes, fit, message, shops, weeks
 
 LEVELS = np.arange(1, 10) / 10
 
@@ -116,19 +115,17 @@ def test_a_known_column_that_gives_the_target_away_is_named():
     assert "leak" not in codes(fit(frame, time="t").report)
 
 
-def test_if_better_compares_on_rows_that_neither_trained_on(trained, sales):
-    first_100 = weeks(sales, 0, 100)
-    blind = {"target": "units", "series": "store", "horizon": 6, "features": []} | QUICK
-    older, same_rows, newer = (
-        leadtime_models.train(weeks(sales, 0, stop), blind, threads=1) for stop in (92, 100, 120)
+def test_hourly_load_is_judged_against_the_same_hour_last_week():
+    hours = pd.date_range("2024-01-01", periods=24 * 7 * 5, freq="h")
+    load = 100 + 20 * np.sin(hours.hour / 24 * 2 * np.pi) - 40 * (hours.day_of_week >= 5)
+    frame = pd.DataFrame({"t": hours, "y": load + np.random.default_rng(0).normal(size=len(hours))})
+
+    report = fit(
+        frame, horizon=24, estimator={"kind": "linear"}, training={}, validation={"last": 168}
+    ).report
+
+    assert report.verdict.best_baseline == "seasonal_naive_168"
+    assert "the value 168 steps earlier" in report.verdict.summary
+    assert report.baselines["seasonal_naive_168"]["mae"] == pytest.approx(
+        frame.y.diff(168)[-168:].abs().mean(), rel=1e-4
     )
-
-    won = leadtime_models.compare(trained, older.model, first_100)
-    lost = leadtime_models.compare(newer, trained.model, sales)
-    unfair = leadtime_models.compare(same_rows, trained.model, first_100)
-
-    assert won.promote and won.challenger < won.champion
-    assert "48 validation values later than all of the champion's data" in won.reason
-    assert not lost.promote and lost.challenger > lost.champion
-    assert not unfair.promote and "no fair comparison" in unfair.reason
-    assert "never trained on" in leadtime_models.compare(same_rows, same_rows.model, first_100).reason

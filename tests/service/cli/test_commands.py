@@ -63,7 +63,10 @@ def test_forecast_backtest_and_search(leadtime):
     assert set(pd.read_csv("steps.csv")["store"].value_counts()) == {2}
     one = json.loads(leadtime(f"forecast {name} --series {HOSTILE_ID} --horizon 2 --json").stdout)
     assert [row[0] for row in one["data"]] == [HOSTILE_ID] * 2
-    assert "Seasonal naive" in leadtime(f"backtest {name} {roles} --kind linear --folds 2").stdout
+    assert (
+        "Seasonal naive" in leadtime(f"backtest {name} {roles} --kind linear --folds 2 -o scored.csv").stdout
+    )
+    assert set(pd.read_csv("scored.csv")["fold"]) == {1, 2}
     assert "2. " in leadtime(f"search {name} {roles} --try linear --try boosting --trials 2").stdout
 
 

@@ -117,7 +117,11 @@ def test_forecast_totals_and_the_offline_checkpoint(client, tmp_path):
 def test_evaluate_backtest_and_search(client, model):
     with pytest.warns(LeadtimeWarning, match="trained on"):
         assert client.evaluate(model, sales())["metrics"]["rmse"] > 0
-    assert len(client.backtest(new_name(), sales(), folds=2, **SERIES_SPEC)["folds"]) == 2
+    result = client.backtest(new_name(), sales(), folds=2, **SERIES_SPEC)
+    assert (len(result["folds"]), len(client.backtest_predictions(result["job"]))) == (
+        2,
+        result["metrics"]["rows"],
+    )
     job = client.search(new_name(), sales(), target="units", kinds=["linear", "boosting"], trials=2)
     assert (job["version"], len(job["result"]["leaderboard"])) == (1, 2)
 

@@ -191,7 +191,7 @@ def test_a_fold_that_fails_fails_its_backtest_by_name(sqlite_service):
     job = sqlite_service.wait(accepted(sqlite_service.submit(new_name(), line(), body, "backtest")))
     assert job["status"] == "failed"
     assert job["error"]["message"].startswith("Fold 1: ")
-    refusal = sqlite_service.submit(new_name(), line(), spec() | {"folds": 101}, "backtest")
+    refusal = sqlite_service.submit(new_name(), line(), spec() | {"folds": 1001}, "backtest")
     assert "LEADTIME_MAX_FOLDS" in refusal.json()["detail"]
 
 

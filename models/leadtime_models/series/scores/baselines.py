@@ -1,7 +1,8 @@
-"""What a planner would get with no model: the last value, the value a season ago, and the recent mean."""
+"""What a planner would get with no model: the last value, the value each season ago, and the recent mean."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -12,29 +13,45 @@ from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.panel import Panel
 
 
-def baseline_context(season: int) -> int:
-    """How many steps before an origin the baselines read."""
+def recent_steps(season: int) -> int:
+    """How many steps before an origin give the mean and the spreads."""
     return max(104, min(4 * season, 512), 2 * season)
+
+
+def baseline_context(seasons: Sequence[int]) -> int:
+    """How many steps before an origin the baselines need."""
+    return max(recent_steps(seasons[0]), *seasons)
 
 
 def baseline_forecasts(
     panel: Panel, series: Indexes, origins: Indexes, horizon: int
 ) -> dict[str, ForecastArrays]:
-    season = panel.season
-    steps = -(-min(baseline_context(season), int(origins.max())) // season) * season
-    past = panel.history(series, origins, steps).astype(np.float64)  # [windows, steps, targets]
-    ahead = np.arange(horizon)
+    """`seasonal_naive` is of the main season. Any other has its steps in its name: `seasonal_naive_168`."""
+
+    def history(season: int, steps: int) -> np.ndarray:
+        """[windows, whole seasons of steps, targets]."""
+        steps = -(-min(steps, int(origins.max())) // season) * season
+        return panel.history(series, origins, steps).astype(np.float64)
+
+    past, ahead = history(panel.season, recent_steps(panel.season)), np.arange(horizon)
 
     last, spread = np.nan_to_num(_latest(past))[:, None], np.nan_to_num(_spread(past, 1))[:, None]
-    naive = last.repeat(horizon, 1), spread * np.sqrt(ahead + 1)[:, None]
-    by_place = _latest(past.reshape(len(past), -1, season, past.shape[2]))[:, ahead % season]
-    widths = _spread(past, season)[:, None] * np.sqrt(ahead // season + 1)[:, None]
-    seasonal = np.where(np.isnan(by_place), last, by_place), np.where(np.isnan(widths), naive[1], widths)
+    centre, width = last.repeat(horizon, 1), spread * np.sqrt(ahead + 1)[:, None]
+    normals = {"naive": (centre, width)}
+    for season in panel.seasons:  # where one has no value to go by, it takes the previous one's
+        cycles = past if season == panel.season else history(season, 2 * season)
+        by_place = _latest(cycles.reshape(len(past), -1, season, past.shape[2]))[:, ahead % season]
+        widths = _spread(cycles, season)[:, None] * np.sqrt(ahead // season + 1)[:, None]
+        centre, width = (
+            np.where(np.isnan(by_place), centre, by_place),
+            np.where(np.isnan(widths), width, widths),
+        )
+        normals["seasonal_naive" if season == panel.season else f"seasonal_naive_{season}"] = centre, width
 
     normal = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
     found = {
         name: (centre, centre[..., None] + width[..., None] * normal)
-        for name, (centre, width) in (("naive", naive), ("seasonal_naive", seasonal))
+        for name, (centre, width) in normals.items()
     }
     mean, quantiles = _distribution(past)
     found["mean"] = mean[:, None].repeat(horizon, 1), quantiles[:, None].repeat(horizon, 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.metrics.scoring import Judgement
+from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.notices import Notice
 from leadtime_models.report import Evaluation
 from leadtime_models.series.arrays import Indexes, has_target
@@ -16,7 +16,7 @@ from leadtime_models.series.data.splitting import windows_from
 from leadtime_models.series.data.warnings import series_without_store, uncovered_steps, unseen_categories
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.scores.baselines import baseline_context
-from leadtime_models.series.scores.windows import ScoredWindows, judge, tally_windows
+from leadtime_models.series.scores.windows import ScoredWindows, judge, score_windows
 
 _MOST_CELLS = 2_000_000
 
@@ -24,25 +24,27 @@ _MOST_CELLS = 2_000_000
 def lay_over(model: FittedSeries, table: pa.Table, private: bool = False) -> tuple[SeriesFrame, Overlay]:
     """The whole table, with the stored steps that lead up to it."""
     layout = model.layout
-    context = max(model.forecaster.context, baseline_context(layout.seasons[0]))
+    context = max(model.forecaster.context, baseline_context(layout.seasons))
     overlay = model.stored.overlay(
         table, sort_rows(table, layout.id_columns, layout.clock), context, whole=True, private=private
     )
     return overlay.frame.weighted(table, overlay.placed, model.spec), overlay
 
 
-def windows_after(frame: SeriesFrame, starts: Indexes, horizon: int) -> ScoredWindows:
+def windows_after(
+    frame: SeriesFrame, starts: Indexes, horizon: int, most: int | None = None
+) -> ScoredWindows:
     """Back-to-back forecasts that cover each series from its start, or a fair sample where they are many."""
     panel = frame.panel()
-    series, origins = windows_from(panel, starts, horizon, max(_MOST_CELLS // horizon, 1))
-    return ScoredWindows.of(panel, series, origins, horizon)
+    series, origins = windows_from(panel, starts, horizon, most or max(_MOST_CELLS // horizon, 1))
+    return ScoredWindows.of(panel, frame.keys(), series, origins, horizon)
 
 
 def judge_from(model: FittedSeries, table: pa.Table, start: int) -> Judgement:
     """Rows before the time key `start` serve only as history."""
     frame, _ = lay_over(model, table)
     windows = windows_after(frame, frame.steps_before(start), model.layout.horizon)
-    return judge(tally_windows(model.forecaster, windows), model.targets)
+    return judge(score_windows(model.forecaster, windows), model.targets)
 
 
 def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Evaluation:
@@ -60,7 +62,7 @@ def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Eva
     use = "They served as history, and only later rows were scored."
     if not len(windows.series):
         windows, use = windows_after(frame, starts, layout.horizon), "So these scores flatter it."
-    judged = judge(tally_windows(model.forecaster, windows), model.targets)
+    judged = judge(score_windows(model.forecaster, windows), model.targets)
 
     warnings = series_without_store(overlay) + uncovered_steps(overlay)
     warnings += unseen_categories(table, [layout.known, layout.past, layout.static], layout.id_columns)

@@ -1,4 +1,4 @@
-"""Permutation importance: how much the loss rises when one feature's values are shuffled."""
+"""Shuffling a series model's features among validation windows, for their importance."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from leadtime_models.arrays import spaced
+from leadtime_models.metrics.importance import permutation_importance, sample_size
 from leadtime_models.report import Importance
 from leadtime_models.series.arrays import Indexes, offsets_of, runs
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.panel import Panel, PanelColumns
-from leadtime_models.series.scores.windows import ScoredWindows, loss_of
+from leadtime_models.series.scores.windows import ScoredWindows
 
-_CELLS = 12_000  # forecast in all: every job pays for them
 _FEWEST_WINDOWS, _MOST_WINDOWS = 16, 256
 
 
@@ -24,17 +24,15 @@ def importance(
     """Largest first. What varies in time is shuffled within its series, and the rest among the series."""
     if not features:
         return []
-    count = np.clip(_CELLS // (len(features) * windows.horizon), _FEWEST_WINDOWS, _MOST_WINDOWS)
-    sample = windows[spaced(len(windows.series), int(count))]
+    count = sample_size(len(features), windows.horizon, _FEWEST_WINDOWS, _MOST_WINDOWS)
+    sample = windows[spaced(len(windows.series), count)]
     intact = _cut_out(sample, forecaster.context)
 
     def loss(panel: Panel) -> float:
-        return loss_of(intact.sums(replace(intact, panel=panel).predict(forecaster)))
+        return intact.loss(replace(intact, panel=panel).predict(forecaster))
 
-    base = loss(intact.panel)
-    rises = {name: loss(panel) - base for name, panel in _shuffled(intact.panel, sample, ids)}
-    found = [Importance(feature=name, importance=np.nan_to_num(rises.get(name, 0.0))) for name in features]
-    return sorted(found, key=lambda item: -item.importance)
+    shuffled = ((name, loss(panel)) for name, panel in _shuffled(intact.panel, sample, ids))
+    return permutation_importance(features, loss(intact.panel), shuffled)
 
 
 def _cut_out(windows: ScoredWindows, context: int) -> ScoredWindows:
@@ -56,7 +54,9 @@ def _cut_out(windows: ScoredWindows, context: int) -> ScoredWindows:
         series_codes=panel.series_codes[series],
         time_index=panel.time_index[rows],
     )
-    return ScoredWindows(small, np.arange(len(series)), before, windows.horizon, windows.scales[series])
+    return replace(
+        windows, panel=small, series=np.arange(len(series)), origins=before, scales=windows.scales[series]
+    )
 
 
 def _shuffled(small: Panel, source: ScoredWindows, ids: list[str]) -> Iterator[tuple[str, Panel]]:

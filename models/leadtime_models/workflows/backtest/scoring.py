@@ -1,109 +1,144 @@
-"""Scoring one fold's model on the rows after its origin."""
+"""Training one fold, and scoring its model on the rows after its origin."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import io
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.arrays import Floats, Integers
-from leadtime_models.data.ordering import number_columns, series_codes
-from leadtime_models.data.spec import DataSpec
-from leadtime_models.data.times import spell_times, time_values
-from leadtime_models.data.types import labels
+from leadtime_models.arrays import Floats
+from leadtime_models.data.times import spell_times
 from leadtime_models.errors import InputError
-from leadtime_models.families import Model
-from leadtime_models.metrics.scoring import Judgement
-from leadtime_models.metrics.sums import MODEL, ScoreSums, point_sums, sum_by
+from leadtime_models.metrics.scorecard import Judgement
+from leadtime_models.metrics.sums import LEVELS
+from leadtime_models.monitor import Monitor
 from leadtime_models.series.data.splitting import windows_from
-from leadtime_models.series.model import SeriesModel
+from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
 from leadtime_models.series.scores.evaluating import lay_over
-from leadtime_models.series.scores.windows import MOST_TRIALS, ScoredWindows, judge, tally_windows
+from leadtime_models.series.scores.windows import ScoredWindows, judge
+from leadtime_models.spec import Spec
 from leadtime_models.table.model import TableModel
-from leadtime_models.workflows.backtest.results import MOST_SERIES, Fold, FoldResult
+from leadtime_models.workflows.backtest.listing import ListedSeries
+from leadtime_models.workflows.backtest.results import FoldResult, FoldSummary
+from leadtime_models.workflows.folds import Fold, TimedTable
+from leadtime_models.workflows.train import train
 
+RIVAL = "rival "  # before a baseline's name, among a table fold's arrays
 _ID_SEPARATOR = "\x1f"  # as `series_codes` joins the parts of an id
-_MOST_STEPS = 1000  # a table fold's later times are pooled into the last
+_SHOWN = [LEVELS.index(level) for level in DEFAULT_QUANTILES]
 
-Scored = tuple[Judgement, dict[str, ScoreSums], list[str]]  # the last names the rows of `by_series`
+Scored = tuple[Judgement, bytes, pa.Table]
 
 
-def score_fold(model: Model, table: pa.Table, keys: Integers, fold: Fold) -> FoldResult:
-    """`keys` are the rows' time keys."""
-    spec, tested = model.spec, np.flatnonzero((keys >= fold.start) & (keys < fold.stop))
-    if isinstance(model, SeriesModel):
-        scored = _score_series(model, table.filter(keys < fold.stop), fold)
-    else:
-        scored = _score_table(model, table.take(tested))
-    if scored is None:
-        raise InputError(
-            f"Fold {fold.fold} has no actual value to score. Use other `folds` or another `step`."
+def run_fold(
+    table: pa.Table, spec: Spec, fold: Fold, monitor: Monitor | None = None, threads: int | None = None
+) -> FoldResult:
+    whole = TimedTable(table, spec)
+    past = whole.past(fold)
+    model = train(past.table, past.spec, monitor, threads).model
+    with np.errstate(all="ignore"):
+        scored = (
+            _score_series(model, whole, fold)
+            if isinstance(model, SeriesModel)
+            else _score_table(model, whole, fold)
         )
-    judged, tallies, names = scored
-    ends = tested[[keys[tested].argmin(), keys[tested].argmax()]]
-    first, last = (
-        spell_times(time_values(table.take(ends), spec.time_columns)) if spec.time else (ends + 1).tolist()
-    )
-    ids, n_series = _largest_series(table, spec)
-    listed = [place for place, name in enumerate(names) if name in ids]
-    return FoldResult(
+    judged, for_pooling, predictions = scored
+    tested, roles = whole.places(fold.start, fold.stop), whole.roles
+    ends = tested[[roles.keys[tested].argmin(), roles.keys[tested].argmax()]]
+    first, last = (ends + 1).tolist() if roles.times is None else spell_times(roles.times.take(ends))
+    summary = FoldSummary(
         fold=fold.fold,
         start=first,
         end=last,
-        train_rows=int((keys < fold.train_stop).sum()),
+        train_rows=past.table.num_rows,
         **vars(judged),
-        spec=spec,
-        tallies={name: replace(t, by_series=t.by_series[listed]).as_lists() for name, t in tallies.items()},
-        series={names[place]: ids[names[place]] for place in listed},
-        n_series=n_series,
+        overlap=model.report.overlap,
+        warnings=[warning for warning in model.report.warnings if warning.code in ("leak", "overlap")],
     )
+    return FoldResult(summary, for_pooling, predictions)
 
 
-def _score_series(model: SeriesModel, table: pa.Table, fold: Fold) -> Scored | None:
-    frame, _ = lay_over(model, table)
-    panel, starts = frame.panel(), frame.steps_before(fold.start)
+def _score_series(model: SeriesModel, whole: TimedTable, fold: Fold) -> Scored:
+    frame, _ = lay_over(model, whole.between(None, fold.stop))
+    panel, starts, layout = frame.panel(), frame.steps_before(fold.start), frame.layout
     series, origins = windows_from(panel, starts, panel.horizon, most=2 * panel.n_series)
     from_origin = origins == starts[series]  # not so for a series that began after it
     if not from_origin.any():
-        return None
-    windows = ScoredWindows.of(panel, series[from_origin], origins[from_origin], panel.horizon)
-    tallies = tally_windows(model.forecaster, windows)
-    return judge(tallies, model.targets), tallies, [_ID_SEPARATOR.join(key) for key in frame.spans.ids.keys]
-
-
-def _score_table(model: TableModel, table: pa.Table) -> Scored:
-    rows, examples, _ = model.read(table, model.spec)
-    guesses = model.baselines.predict(examples, model.last_values.of(rows.series_names), model.spec.loss)
-    scorer, predicted = model.scorer(examples), model.predict_inputs(examples.inputs)
-    steps = np.minimum(np.unique(examples.times, return_inverse=True)[1], _MOST_STEPS - 1)
-
-    def tally(values: Floats) -> ScoreSums:
-        sums = point_sums(values.clip(*model.bounds), examples.targets, examples.cell_weights())
-        losses, by_row = -scorer.merits(values), sums.sum(1)
-        trials = np.arange(len(losses)) * min(len(losses), MOST_TRIALS) // len(losses)
-        return ScoreSums(
-            by_target=sums.sum(0),
-            by_step=sum_by(steps, 0, by_row),
-            by_series=sum_by(examples.series, len(rows.series_names), by_row),
-            losses=sum_by(trials, 0, losses[:, None])[:, 0],
+        raise InputError(
+            f"Fold {fold.fold} has no actual value to score. Use other `folds` or another `step`."
         )
+    windows = ScoredWindows.of(panel, frame.keys(), series[from_origin], origins[from_origin], panel.horizon)
+    listed = ListedSeries.of(whole.table, model.spec).keys(
+        [_ID_SEPARATOR.join(key) for key in frame.spans.ids.keys]
+    )
+    cards, tables = [], []
+    for chunk in windows.chunks():
+        made, actual = chunk.predict(model.forecaster), panel.targets[chunk.rows]
+        cards.append(chunk.scorecard(made, series_keys=listed))
+        window, step = cells = np.nonzero(~np.isnan(actual).all(2))
+        times = frame.timeline[0][panel.time_index[chunk.rows[cells]]]
+        keys = [*frame.spans.ids.take(chunk.series[window]).columns, *layout.clock.write(times)]
+        columns = dict(zip([*layout.id_columns, *layout.clock.columns], keys, strict=True))
+        added = {"fold": np.full(len(step), fold.fold), "step": step + 1}
+        tables.append(
+            _table(columns, added, model.targets, actual[cells], made.mean[cells], made.quantiles[cells])
+        )
+    card = reduce(add, cards)
+    return judge(card, model.targets), card.to_bytes(), pa.concat_tables(tables)
 
-    tallies = {name: tally(values) for name, values in ({MODEL: predicted} | guesses).items()}
-    return scorer.judge(predicted, guesses), tallies, rows.series_names
+
+def _score_table(model: TableModel, whole: TimedTable, fold: Fold) -> Scored:
+    scored, spec = whole.predict_known(model, fold), model.spec
+    made, places = scored.made, scored.places
+    arrays: dict[str, Any] = {
+        RIVAL + name: values.clip(*model.bounds) for name, values in made.rivals.items()
+    }
+    arrays |= {
+        "places": places,
+        "values": made.values,
+        "centre": model.units.centre,
+        "scale": model.units.scale,
+    }
+    file = io.BytesIO()
+    np.savez(file, **arrays, **({} if made.quantiles is None else {"quantiles": made.quantiles}))
+    columns = {name: whole.table[name].take(places) for name in [*spec.series_columns, *spec.time_columns]}
+    added = ({} if spec.time else {"row": places + 1}) | {"fold": np.full(len(places), fold.fold)}
+    table = _table(columns, added, model.targets, scored.examples.targets, made.values, made.quantiles)
+    return model.scorer(scored.examples).judge(made), file.getvalue(), table
 
 
-def _largest_series(table: pa.Table, spec: DataSpec) -> tuple[dict[str, Any], int]:
-    """The ids, as they were sent, of the series that a result lists, and how many series there are."""
-    if not spec.series_columns:
-        return {"": None}, 1
-    codes, names = series_codes(table, spec.series_columns)
-    sizes = np.bincount(codes, np.nansum(abs(number_columns(table, spec.targets)), 1))
-    chosen = np.sort(np.argsort(-sizes, kind="stable")[:MOST_SERIES])
-    a_row = np.empty(len(names), np.int64)
-    a_row[codes] = np.arange(len(codes))
-    columns = table.select(spec.series_columns).take(a_row[chosen]).columns
-    spelt = [(labels(c) if pa.types.is_temporal(c.type) else c).to_pylist() for c in columns]
-    ids = spelt[0] if len(spelt) == 1 else [list(id_) for id_ in zip(*spelt, strict=True)]
-    return {names[place]: id_ for place, id_ in zip(chosen, ids, strict=True)}, len(names)
+def _table(
+    keys: dict[str, Any],
+    added: dict[str, Any],
+    targets: list[str],
+    actual: Floats,
+    values: Floats,
+    quantiles: Floats | None,
+) -> pa.Table:
+    """A name of ours that one of the user's columns has gets an underscore after it."""
+    columns, taken = dict(keys), {*keys, *targets}
+
+    def put(name: str, cells: Any) -> None:
+        while name in taken or name in columns:
+            name += "_"
+        columns[name] = pa.array(cells, from_pandas=True)
+
+    for name, cells in added.items():
+        put(name, cells)
+    for place, target in enumerate(targets):
+        put(f"{target}_actual", _widened(actual[:, place]))
+        columns[target] = pa.array(values[:, place].astype(np.float64))
+        for level in () if quantiles is None else _SHOWN:
+            assert quantiles is not None
+            put(f"{target}_q{LEVELS[level]}", quantiles[:, place, level].astype(np.float64))
+    return pa.table(columns)
+
+
+def _widened(values: Floats) -> Any:
+    """A panel holds float32, and 10.1 should not come back as 10.100000381."""
+    cells = pa.array(values, from_pandas=True)
+    return cells.cast(pa.string()).cast(pa.float64()) if values.dtype == np.float32 else cells

@@ -9,7 +9,7 @@ from leadtime_models.errors import InputError, listing
 from leadtime_models.kinds import DEFAULT_KIND, KINDS
 from leadtime_models.spec import Spec
 from leadtime_models.workflows.resolve import resolve
-from leadtime_models.workflows.search.stretches import stretch_of
+from leadtime_models.workflows.search.stretches import plan_stretches
 
 Json = dict[str, Any]
 _OBJECTIVE = {"loss", "penalties"}
@@ -80,7 +80,7 @@ def _start(table: pa.Table, spec: Spec, kind: str) -> Start:
 
 def _check_trial_rows(table: pa.Table, spec: Spec) -> None:
     try:
-        stretch_of(table, spec, 0)
+        plan_stretches(table, spec, 1)
     except InputError as error:
         message = "A search splits the rows before the validation part again, and too few are left"
         raise InputError(f"{message}. Of those: {error.message}", ("validation",)) from error

@@ -7,17 +7,17 @@ import optuna
 import pyarrow as pa
 from pydantic import BaseModel
 
-from leadtime_models.errors import TrainingError
+from leadtime_models.errors import InputError, TrainingError
 from leadtime_models.families import Model
 from leadtime_models.learners.time_limit import CUT_SHORT
-from leadtime_models.metrics.scoring import Judgement
+from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.monitor import Silent
-from leadtime_models.report import Epoch, Evaluation, Metrics
+from leadtime_models.report import Epoch, Metrics
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.scores.evaluating import judge_from
 from leadtime_models.spec import Spec
+from leadtime_models.workflows.folds import Fold, TimedTable
 from leadtime_models.workflows.search.plan import Json
-from leadtime_models.workflows.search.stretches import stretch_of
 from leadtime_models.workflows.train import train
 
 _RIVALS_NEEDED = 3
@@ -39,22 +39,31 @@ class TrialResult(BaseModel):
 
 
 def run_trial(
-    table: pa.Table, trial: TrialSpec, threads: int | None, prior: Model | None
+    table: pa.Table, trial: TrialSpec, stretches: list[Fold], threads: int | None, prior: Model | None
 ) -> TrialResult | None:
     """None if it was pruned.
 
     The rows that chose its best epoch would flatter a kind whose epochs vary, and miss what a refit gains.
     """
-    past, spec, later, start = stretch_of(table, Spec.model_validate(trial.spec), trial.stretch)
+    if trial.stretch >= len(stretches):
+        raise InputError("Too few rows lie before this stretch of time to train on.")
+    whole, fold = TimedTable(table, Spec.model_validate(trial.spec)), stretches[trial.stretch]
+    past = whole.past(fold)
     began = time.perf_counter()
     try:
-        model = train(past, spec, _Pruning(trial.rivals), threads, prior).model
+        model = train(past.table, past.spec, _Pruning(trial.rivals), threads, prior).model
     except optuna.TrialPruned:
         return None
     with np.errstate(all="ignore"):
-        judged = judge_from(model, later, start) if isinstance(model, SeriesModel) else model.evaluate(later)
+        # Trials are ranked against the baselines alone: a benchmark has other rows, or another measure.
+        model.spec = model.spec.model_copy(update={"benchmark": None})
+        if isinstance(model, SeriesModel):
+            judged = judge_from(model, whole.between(fold.train_stop, fold.stop), fold.start)
+        else:
+            scored = whole.predict_known(model, fold)
+            judged = model.scorer(scored.examples).judge(scored.made)
     return TrialResult(
-        score=_score(judged, spec),
+        score=_score(judged, past.spec),
         metrics=judged.metrics,
         seconds=time.perf_counter() - began,
         curve=[epoch.validation_loss for epoch in model.report.epochs if epoch.validation_loss is not None],
@@ -62,7 +71,7 @@ def run_trial(
     )
 
 
-def _score(judged: Judgement | Evaluation, spec: Spec) -> float:
+def _score(judged: Judgement, spec: Spec) -> float:
     """A kind chooses the unit of its own loss, but every trial faces the same baselines."""
     if spec.loss.trading:
         score = judged.metrics["loss"]

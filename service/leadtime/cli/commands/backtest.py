@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from leadtime.cli.connection import connected
-from leadtime.cli.options import FILE, read_options, spec_options
+from leadtime.cli.options import FILE, output_option, read_options, spec_options
 from leadtime.cli.training import run_job, with_members
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 @spec_options
 @click.option("--folds", type=int, help="How many origins.")
 @click.option("--step", type=int, help="Times between origins.")
+@click.option("--start", help="The first time that is scored. The folds then run to the table's end.")
+@click.option("--window", type=int, help="Train on only this many of the latest times.")
+@output_option
 @read_options
 @connected
 def backtest(
@@ -30,13 +33,21 @@ def backtest(
     file: Path,
     spec: dict[str, Any],
     read: ReadOptions,
+    output: Path | None,
     as_json: bool,
-    **folds: int,
+    **folds: Any,
 ) -> None:
-    """Score a spec at rolling origins, without making a version."""
+    """Score a spec at rolling origins, without making a version. -o saves its predictions."""
     from leadtime.cli import show
+    from leadtime.client import frames
 
-    result = run_job(client, "backtest", model, file, with_members(spec, **folds), read)["result"] or {}
+    job = run_job(client, "backtest", model, file, with_members(spec, **folds), read)
+    result = (job["result"] or {}) | {"job": job["id"]}
+    frames.warn(result["warnings"])
+    if output:
+        from leadtime.cli.output import emit
+
+        emit(client.backtest_predictions(job["id"]), output, as_json=False)
     if as_json:
         show.as_json(result)
         return

@@ -9,12 +9,20 @@ from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.publishing import fit, judge, load_prior, train_and_publish
 from leadtime.worker.task import Task
 from leadtime_models.spec import Spec
+from leadtime_models.workflows.folds import Fold
 from leadtime_models.workflows.search.plan import Start, plan_search
+from leadtime_models.workflows.search.stretches import plan_stretches
 
 
 def plan(context: JobContext, arguments: Json) -> Message:
     starts = plan_search(context.table, Spec.model_validate(arguments["spec"]), arguments["kinds"])
-    return Message({"starts": [start.model_dump() for start in starts]})
+    stretches = plan_stretches(context.table, Spec.model_validate(starts[0].given))
+    return Message(
+        {
+            "starts": [each.model_dump() for each in starts],
+            "stretches": [each.model_dump() for each in stretches],
+        }
+    )
 
 
 def run(attempt: Attempt) -> None:
@@ -23,20 +31,21 @@ def run(attempt: Attempt) -> None:
 
     arguments = attempt.job.arguments
     deadline = arguments["max_seconds"] and time.monotonic() + arguments["max_seconds"]
-    starts = [Start(**start) for start in attempt.compute(plan, arguments).data["starts"]]
-    search = Search(starts, arguments["trials"], deadline)
+    planned = attempt.compute(plan, arguments).data
+    stretches = {"stretches": planned["stretches"]}
+    search = Search([Start(**start) for start in planned["starts"]], arguments["trials"], deadline)
     outcomes: Json = {"trials": 0, "pruned": 0, "failed": []}
 
     def explore() -> Json | None:
         attempt.report("searching", outcomes["trials"], arguments["trials"])
         trial = search.explore()
-        return None if trial is None else trial.model_dump()
+        return None if trial is None else trial.model_dump() | stretches
 
     def confirm() -> Json | None:
         if (trial := search.confirm()) is None:
             return None
         attempt.report("confirming")
-        return trial.model_dump()
+        return trial.model_dump() | stretches
 
     def tell(part: FinishedPart) -> None:
         search.tell(TrialSpec(**part.arguments), TrialResult(**part.result) if part.result else None)
@@ -64,8 +73,9 @@ def run_part(context: JobContext, arguments: Json) -> Message:
     from leadtime_models.workflows.search.trial import TrialSpec, run_trial
 
     trial = TrialSpec(**arguments)
+    stretches = [Fold(**each) for each in arguments["stretches"]]
     result = run_trial(
-        context.table, trial, context.threads, load_prior(context, Spec.model_validate(trial.spec))
+        context.table, trial, stretches, context.threads, load_prior(context, Spec.model_validate(trial.spec))
     )
     return Message({} if result is None else result.model_dump())
 
