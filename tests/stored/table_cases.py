@@ -105,6 +105,20 @@ class FarRows(TableCase):
         return table, calls
 
 
+class FarDrift(TableCase):
+    """More rows than drift reads, and a move past the highest score."""
+
+    def build(self):
+        table, _ = super().build()
+        price = np.random.default_rng(0).integers(0, 900, 12_000)
+        rows = pd.DataFrame({"price": price.astype(float), "change": 0.0})
+        far = rows[:20].assign(price=1e9)
+        return table, {
+            "many": ("evaluate", {"rows": _table(rows)}),
+            "far": ("evaluate", {"rows": _table(far)}),
+        }
+
+
 class Wide(TableCase):
     """Past 200 columns, the networks see only some."""
 
@@ -150,6 +164,9 @@ CASES = {
     "edge-boosting": FarRows("orders", boosting("orders").spec),
     "edge-ramps": FarRows("change", {"training": {"epochs": 5}}, count=1000),
     "edge-logarithm": FarRows("orders", mlp("orders", "poisson").spec),
+    "edge-drift": FarDrift(
+        "change", {"estimator": {"kind": "linear"}, "features": ["price"], "categorical": []}
+    ),
     "wide": Wide("y", {"training": {"epochs": 5}}, count=200),
     "few-rows": TableCase("units", count=24),
     "linear": TableCase(["units", "change"], {"estimator": {"kind": "linear"}}),
