@@ -38,9 +38,7 @@ def plan_template(
     columns = dict(zip([*layout.id_columns, *layout.clock.columns], keys, strict=True))
 
     usual = decoded(layout.known, _usual_values(frame))
-    no_rows = np.full(len(each), -1)
-    planned = no_rows if plan is None else rows_ahead(frame, plan, horizon)
-    changed = no_rows if changes is None else rows_ahead(frame, changes, horizon)
+    planned, changed = (rows_ahead(frame, table, horizon) for table in (plan, changes))
     if changes is not None:
         changes = renamed(changes, [*columns, *names])
         if strays := [name for name in changes.column_names if name not in (*columns, *names)]:
@@ -83,6 +81,8 @@ def _as_written(values: pa.Array) -> pa.Array:
 def _assumed(names: list[str], missing: int, rows: int) -> list[Notice]:
     if not (names and missing):
         return []
-    start = "No plan covers these steps" if missing == rows else f"The plan lacks {missing:,} of {rows:,} rows"
+    start = (
+        "No plan covers these steps" if missing == rows else f"The plan lacks {missing:,} of {rows:,} rows"
+    )
     message = f"{start}, so each series' usual recent {listing(names)} stand in there."
     return [Notice(code="assumed_plan", message=message)]

@@ -76,11 +76,7 @@ class SeriesModel(FittedSeries):
         """One series' stored rows: its id, the time and the targets. With no id, the first series'."""
         layout = self.layout
         chosen = np.arange(1) if not id_ else find_series(self.ids, [list(id_)], layout, "the training data")
-        frame = self.stored.recent(chosen, len(self.stored.frame.targets), ahead=0)
-        ids = frame.spans.ids.take(np.zeros(len(frame.targets), np.int64)).columns
-        targets = [pa.array(values, mask=np.isnan(values)) for values in frame.targets.T.copy()]
-        names = [*layout.id_columns, *layout.clock.columns, *self.targets]
-        return pa.Table.from_arrays([*ids, *layout.clock.write(frame.timeline[0]), *targets], names)
+        return self.stored.recent(chosen, len(self.stored.frame.targets), ahead=0).target_table()
 
     def _horizon(self, asked: int | None) -> int:
         trained = self.layout.horizon

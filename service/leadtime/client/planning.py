@@ -9,7 +9,7 @@ from leadtime.client import frames
 from leadtime.client.connection import CHAMPION, Ref, model_path, segment
 from leadtime.client.datasets import Datasets
 from leadtime.client.frames import Table
-from leadtime.client.shapes import ReadOptions
+from leadtime.client.shapes import Dataset, ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,9 +23,8 @@ class Planning(Datasets):
 
     def preview(self, table: Table, read: ReadOptions | None = None, **spec: Any) -> dict[str, Any]:
         """The spec with its defaults, and the largest series as training would see them."""
-        seen: dict[str, Any] = self._api.json(
-            "POST", f"{self._stored(table, read)}/preview", **frames.spec_body(spec)
-        )
+        path, headers = f"{self._stored(table, read)}/preview", {"Content-Type": "application/json"}
+        seen: dict[str, Any] = self._api.json("POST", path, content=frames.to_json(spec), headers=headers)
         frames.warn(seen["warnings"])
         return seen
 
@@ -41,9 +40,20 @@ class Planning(Datasets):
     ) -> pd.DataFrame:
         """The rows that a forecast's `future` needs: the plan's values, or else each series' usual ones."""
         body = frames.spec_body({"series": series}, future=future, changes=changes)
-        body["headers"] = body.get("headers", {}) | {"Accept": frames.ARROW}
         path = f"{model_path(model, version or CHAMPION)}/plan-template"
-        return frames.frame_from_reply(self._api.send("POST", path, params=read, **body))
+        reply = self._api.send("POST", path, params=read, headers={"Accept": frames.ARROW}, **body)
+        return frames.frame_from_reply(reply)
+
+    def upload_for(
+        self, model: str, table: Table, version: Ref | None = None, read: ReadOptions | None = None
+    ) -> Dataset:
+        """Store a table for a week, read as the version's training file was."""
+        path = f"{model_path(model, version or CHAMPION)}/datasets"
+        dataset: Dataset = self._api.json(
+            "POST", path, params=read, repeatable=False, **frames.table_body(table)
+        )
+        frames.warn(dataset["warnings"])
+        return dataset
 
     def _stored(self, table: Table, read: ReadOptions | None) -> str:
         dataset = (frames.reference(table) or {}).get("dataset") or self.upload(table, read, True)["id"]

@@ -12,10 +12,10 @@ from leadtime.errors import Forbidden, Invalid, NotAcceptable
 from leadtime.forecasting.newer import newer_version
 from leadtime.forecasting.replies import forecast_reply
 from leadtime.forecasting.schemas import TABLES, ForecastReply, ForecastRequest, SeriesItem, StoredHistory
+from leadtime.forecasting.versions import series_version
 from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.dependencies import PagingDep, Ref, SeriesModelName
 from leadtime.http.problems import problems
-from leadtime.serving.cache import Loaded
 from leadtime.serving.calls import count_rows, loaded_version, run
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.predicting import BINARY_CELL_BYTES, TEXT_CELL_BYTES
@@ -43,7 +43,7 @@ async def forecast(request: Request) -> Response:
     the steps ahead, and is by default the model's plan. `Accept` may ask for CSV, Parquet or Arrow."""
     state, path = request.app.state, request.path_params
     # Its actuals come later, so that `revision` can get past actuals that do not load.
-    version, trained = _series(await loaded_version(request, as_trained=True))
+    version, trained = series_version(await loaded_version(request, as_trained=True))
     limits, file_format, private = limits_of(request), reply_format(request), not is_admin(request.scope)
     body, sources = await body_with_tables(
         request, ForecastRequest, TABLES, lambda _: expected_by_model(trained)
@@ -57,7 +57,9 @@ async def forecast(request: Request) -> Response:
         raise Forbidden(
             "A `predict` key may not choose a `revision`: comparing two would give their rows away."
         )
-    loaded, model = _series(await state.predictors.get(path["name"], str(version.number), body.revision))
+    loaded, model = series_version(
+        await state.predictors.get(path["name"], str(version.number), body.revision)
+    )
     warnings = [*loaded.warnings, *([] if "history" in sources else await newer_version(request, loaded))]
     cell_bytes = BINARY_CELL_BYTES if file_format and file_format.signatures else TEXT_CELL_BYTES
 
@@ -88,10 +90,12 @@ async def list_series(
     name: SeriesModelName,
     ref: Ref,
     paging: PagingDep,
-    search: Annotated[str, Query(max_length=1000, description="Text that an id contains, in any case.")] = "",
+    search: Annotated[
+        str, Query(max_length=1000, description="Words that an id contains, in any case.")
+    ] = "",
 ) -> Page[SeriesItem]:
-    """In the order of their ids."""
-    _, model = _series(await loaded_version(request))
+    """In the order of their ids, after those that a word of `search` matches exactly."""
+    _, model = series_version(await loaded_version(request))
     cursor = paging.cursor or "0"
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
         message = "The cursor is not one of this list's. Send the `next` of the page before, or none."
@@ -117,7 +121,7 @@ async def stored_history(
     ] = None,
 ) -> Response:
     """The id, the time and the targets. A gap is a row with no target."""
-    loaded, model = _series(await loaded_version(request))
+    loaded, model = series_version(await loaded_version(request))
     file_format, table = reply_format(request), await run(request, False, partial(model.history, series))
     return (
         file_reply(table, file_format, loaded.number)
@@ -135,16 +139,6 @@ async def schema(request: Request) -> Response:
         body = body_with_tables_schema(ForecastRequest, TABLES, {})["requestBody"]
         return json_reply(body["content"][reading.JSON]["schema"])
     return json_reply(await run(request, False, reader.schema.json_schema))
-
-
-def _series(loaded: Loaded) -> tuple[Loaded, SeriesModel]:
-    if not isinstance(loaded.model, SeriesModel):
-        raise Invalid(
-            f"Version {loaded.number} of {loaded.name!r} is a table model. Call POST /v1/models/{loaded.name}"
-            f"/versions/{loaded.number}/predict, or train with a `horizon` to forecast.",
-            ("path", "name"),
-        )
-    return loaded, loaded.model
 
 
 def _is_small(model: SeriesModel, body: ForecastRequest, sources: dict[str, ReadTable | DatasetRef]) -> bool:

@@ -36,7 +36,9 @@ _PLAN_TABLES = ("future", "changes")
 _SPEC = {member: value for member, value in examples.TRAIN_SERIES.items() if member != "table"}
 
 
-@router.get("/v1/datasets/{id}/proposal", summary="Propose a spec for a dataset", response_model=ProposalReply)
+@router.get(
+    "/v1/datasets/{id}/proposal", summary="Propose a spec for a dataset", response_model=ProposalReply
+)
 async def propose_spec(
     id: DatasetId, database: DatabaseDep, target: Name = "value", time: Name = "time"
 ) -> Response:
@@ -50,7 +52,9 @@ async def propose_spec(
         first_rows = named_table(proposal.table.slice(0, _SAMPLED_ROWS))["data"]
         columns = [
             {"name": name, "type": column_type(column.type), "missing": column.null_count, "cells": cells}
-            for name, column, *cells in zip(proposal.table.column_names, proposal.table, *first_rows, strict=True)
+            for name, column, *cells in zip(
+                proposal.table.column_names, proposal.table, *first_rows, strict=True
+            )
         ]
         return json_reply({"spec": proposal.spec, "reasons": proposal.reasons, "columns": columns})
 
@@ -86,7 +90,9 @@ async def preview_spec(request: Request, id: DatasetId, spec: Spec, database: Da
     responses={200: {"content": TABLE_FILES}, **problems(406, 409, 415)},
     openapi_extra=body_with_tables_schema(TemplateRequest, _PLAN_TABLES, {}),
 )
-async def fill_plan_template(request: Request, name: SeriesModelName, ref: Ref, database: DatabaseDep) -> Response:
+async def fill_plan_template(
+    request: Request, name: SeriesModelName, ref: Ref, database: DatabaseDep
+) -> Response:
     """A row for each series and step after the model's data. Its values are those of `future`, which is by
     default the model's plan, with the filled cells of `changes` over them. Where neither has a row, they are
     the series' usual recent ones, with the warning `assumed_plan`."""
@@ -125,7 +131,7 @@ async def upload_for_version(
     """It is read as the version's training file was, with the same types, date order and decimal mark. The
     dataset is temporary: it goes after a week, unless something needs it."""
     expected = expected_by_model((await loaded_version(request, as_trained=True)).model)
-    read = await table_from_request(request, replace(expected, ignore_others=False, used=frozenset(expected.roles)))
+    read = await table_from_request(request, replace(expected, ignore_others=False, used=frozenset()))
     dataset = await in_thread(save_dataset, database, read, True)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return DatasetReply.model_validate(dataset)

@@ -22,7 +22,9 @@ class ProposalReply(BaseModel):
 
 class PreviewReply(BaseModel):
     spec: dict[str, Any] = Field(description="With every default filled in.")
-    series: int | None = Field(None, description="How many there are. Null for a table model, as are the rest.")
+    series: int | None = Field(
+        None, description="How many there are. Null for a table model, as are the rest."
+    )
     start: str | int | None = None
     end: str | int | None = None
     table: NamedTable | None = Field(None, description="The last steps of the largest few series.")

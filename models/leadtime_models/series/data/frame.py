@@ -164,6 +164,14 @@ class SeriesFrame:
         self.layout.clock.check_range(times)
         return times, np.tile(places.astype(np.int32), len(sizes) // len(series))
 
+    def target_table(self) -> pa.Table:
+        """The ids, the time and the targets of every row."""
+        layout, (times, places) = self.layout, self.timeline
+        ids = self.spans.ids.take(np.repeat(np.arange(len(self.spans.ids)), np.diff(self.offsets))).columns
+        targets = [pa.array(values, mask=np.isnan(values)) for values in self.targets.T.copy()]
+        names = [*layout.id_columns, *layout.clock.columns, *layout.targets.names]
+        return pa.Table.from_arrays([*ids, *layout.clock.write(times[places]), *targets], names)
+
     def keys(self) -> Indexes:
         """The distinct times as `time_keys`, which compare across tables and models."""
         return np.asarray(time_keys(self.layout.clock.values(self.timeline[0])), np.int64)

@@ -20,13 +20,7 @@ def fill_future(frame: SeriesFrame, future: pa.Table | None, horizon: int) -> pa
     if not layout.known.names:
         _refuse_unusable(future, [*layout.id_columns, *layout.clock.columns])
         return None
-    table_rows = np.full(len(frame.spans.ids) * horizon, -1)  # [series x steps ahead]
-    if future is not None and future.num_rows:
-        used, slots = _slots(frame, future, horizon)
-        table_rows[slots] = used
-        if (table_rows[slots] != used).any():
-            repeated = np.unique(slots[table_rows[slots] != used])
-            raise InputError(f"There are several rows for {_describe(frame, repeated, horizon)}. Keep one.")
+    table_rows = rows_ahead(frame, future, horizon)
     if future is None or (table_rows < 0).any():
         raise InputError(
             f"Send {listing(layout.known.names)} for every step ahead. There is no row for "
@@ -35,6 +29,18 @@ def fill_future(frame: SeriesFrame, future: pa.Table | None, horizon: int) -> pa
     rows = (frame.offsets[:-1] + frame.spans.lengths)[:, None] + np.arange(horizon)
     frame.steps["known"][rows.ravel()] = layout.known.read(future, table_rows)
     return future if len(table_rows) == future.num_rows else future.take(table_rows)
+
+
+def rows_ahead(frame: SeriesFrame, future: pa.Table | None, horizon: int) -> Indexes:
+    """[series x steps ahead]: the table's row for each, or -1."""
+    table_rows = np.full(len(frame.spans.ids) * horizon, -1)
+    if future is not None and future.num_rows:
+        used, slots = _slots(frame, future, horizon)
+        table_rows[slots] = used
+        if (table_rows[slots] != used).any():
+            repeated = np.unique(slots[table_rows[slots] != used])
+            raise InputError(f"There are several rows for {_describe(frame, repeated, horizon)}. Keep one.")
+    return table_rows
 
 
 def _slots(frame: SeriesFrame, future: pa.Table, horizon: int) -> tuple[Indexes, Indexes]:

@@ -45,11 +45,15 @@ class Ids:
         return Ids([column.take(indices) for column in self.columns])
 
     def search(self, text: str) -> Indexes:
-        """The places of the ids that contain the text, in any case."""
-        found = np.full(len(self), not text)
-        for column in self.columns if text else []:
-            found |= pc.match_substring(labels(column), text, ignore_case=True).to_numpy(zero_copy_only=False)
-        return np.flatnonzero(found)
+        """The places of the ids that contain each word of the text, in any case. Exact ones come first."""
+        found, exact = np.ones(len(self), bool), np.zeros(len(self), np.int64)
+        words = set(pc.utf8_lower(text).as_py().split()) - {"·"}  # the dashboard joins ids with a dot
+        texts = [pc.utf8_lower(labels(column)) for column in self.columns if words]
+        for word in words:
+            found &= np.any([pc.match_substring(each, word) for each in texts], axis=0)
+            exact += np.any([pc.equal(each, word) for each in texts], axis=0)
+        places = np.flatnonzero(found)
+        return places[np.argsort(-exact[places], kind="stable")]
 
     def values(self) -> list[list[Any]]:
         return [list(id_) for id_ in zip(*(column.to_pylist() for column in self.columns), strict=True)] or [

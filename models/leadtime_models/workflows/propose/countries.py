@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from leadtime_models.series.time.calendar import holiday_days
+from leadtime_models.series.time.calendar import dated_calendar
+from leadtime_models.series.time.grid import DAY
 
 # The larger economies. More would cost time, and would tie more often.
 _COUNTRIES = (
     "AR AT AU BE BR CA CH CL CN CO CZ DE DK ES FI FR GB GR HU ID IE IL IN IT JP KR MX NL NO NZ PL PT RO SE "
     "SG TR US ZA"
 )
+_SHARED_DAYS = ("12-25", "01-01")  # they would speak for whichever country has the fewest other holidays
 _WEEKS_COMPARED = 7
 _LAST_DAYS = 4 * 365
 _UNUSUAL_SPREADS = 4.5  # median absolute deviations: about three standard ones
@@ -32,11 +34,12 @@ def find_country(daily: "pd.Series[float]") -> str | None:
         return None
     share = max(unusual.mean(), 0.02)
     evidence = np.log(np.where(unusual, _HOLIDAYS_THAT_SHOW / share, (1 - _HOLIDAYS_THAT_SHOW) / (1 - share)))
-    years = np.unique(days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970).tolist()
+    dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
+    evidence[dates.strftime("%m-%d").isin(_SHARED_DAYS)] = 0
 
     def support(country: str) -> float:
-        holidays = np.concatenate([holiday_days(country, year) for year in years])
-        return float(evidence[np.isin(days, holidays)].sum())
+        calendar = dated_calendar(days * DAY, DAY, country)
+        return float(evidence @ calendar.numbers[:, calendar.number_names.index("holiday")])
 
     *_, (second, _), (best, country) = sorted((support(country), country) for country in _COUNTRIES.split())
     return country if best >= max(_LEAST_EVIDENCE, second + _LEAST_LEAD) else None

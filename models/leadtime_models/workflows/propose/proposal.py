@@ -31,9 +31,10 @@ _LEAST_STEPS_USED = 0.05
 class Proposal:
     spec: dict[str, Any]
     reasons: dict[str, str]  # by member, where the choice is not plain to see
+    table: pa.Table  # as the spec sees it
 
 
-def propose(table: pa.Table) -> Proposal:
+def propose(table: pa.Table, values: str = "value", dates: str = "time") -> Proposal:
     survey = Survey(table)
     spec: dict[str, Any] = {"target": survey.target, "features": survey.inputs}
     reasons: dict[str, str] = {}
@@ -44,7 +45,9 @@ def propose(table: pa.Table) -> Proposal:
             spec |= _series_members(survey, survey.target, reasons)
         except InputError:  # a preview of the spec names the fault
             spec["horizon"] = _OTHER_HORIZON
-    return Proposal({member: value for member, value in spec.items() if value or member == "features"}, reasons)
+    return Proposal(
+        {member: value for member, value in spec.items() if value or member == "features"}, reasons, table
+    )
 
 
 def _series_members(survey: Survey, target: str, reasons: dict[str, str]) -> dict[str, Any]:

@@ -25,4 +25,6 @@ def propose(client: Client, file: Path, preview: bool, read: ReadOptions, as_jso
     """Guess a spec for FILE, to check and then give to train as --spec."""
     dataset = client.upload(file, read, temporary=True)
     spec = client.propose(dataset)
-    click.echo(json.dumps(client.preview(dataset, **spec) if preview else spec, indent=None if as_json else 2))
+    click.echo(
+        json.dumps(client.preview(dataset, **spec) if preview else spec, indent=None if as_json else 2)
+    )

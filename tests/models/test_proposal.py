@@ -1,0 +1,78 @@
+"""Proposals on tables whose roles were planted."""
+
+import holidays
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from leadtime_models import Spec
+from leadtime_models.workflows.preview import preview
+from leadtime_models.workflows.propose.proposal import propose
+
+RANDOM = np.random.default_rng(0)
+
+
+def proposed(frame):
+    dates = {name: frame[name].dt.date for name in frame if name in ("day", "week", "Date")}
+    table = pa.Table.from_pandas(frame.assign(**dates), preserve_index=False)
+    spec = propose(table).spec
+    return spec, preview(Spec(**spec), table)[1]
+
+
+def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
+    levels = [[11, 12, 13, 14], ["a", "b", "c"], pd.date_range("2024-01-01", periods=70, freq="W-MON")]
+    frame = pd.MultiIndex.from_product(levels, names=["StoreID", "sku", "week"]).to_frame(index=False)
+    rows = len(frame)
+    frame = frame.assign(
+        region=np.where(frame["StoreID"] < 13, "north", "south"),
+        row_id=np.arange(rows),
+        sold=RANDOM.poisson(20, rows),
+        unit_price=RANDOM.uniform(4, 5, rows),
+        rain=RANDOM.random(rows),
+        currency="EUR",
+    )
+    spec, seen = proposed(frame.sample(frac=1, random_state=0))
+    assert spec.pop("groups", [[]])[0] == []
+    assert spec == {
+        "target": "sold",
+        "time": ["week"],
+        "series": ["StoreID", "sku"],
+        "features": ["region", "unit_price", "rain"],
+        "static": ["region"],
+        "known_future": ["unit_price"],
+        "frequency": "W-MON",
+        "horizon": 13,
+    }
+    assert (seen.series, seen.start, seen.end) == (12, "2024-01-01", "2025-04-28")
+    largest = frame.groupby(["StoreID", "sku"])["sold"].sum().idxmax()
+    assert tuple(seen.table.slice(0, 1).to_pandas().iloc[0, :2]) == largest
+
+
+def test_a_date_beside_an_hour_is_one_time():
+    times = pd.date_range("2024-01-01", periods=24 * 20, freq="h")
+    spec, _ = proposed(pd.DataFrame({"Date": times, "Hour": times.hour + 1, "MW": RANDOM.random(len(times))}))
+    assert spec == {"target": "MW", "features": [], "time": ["Date", "Hour"], "frequency": "h", "horizon": 24}
+
+
+def test_a_table_with_no_time_is_a_table_model():
+    spec, seen = proposed(pd.DataFrame({"rooms": RANDOM.integers(1, 6, 50), "rent": RANDOM.random(50)}))
+    assert (spec, seen) == ({"target": "rent", "features": ["rooms"]}, None)
+
+
+@pytest.mark.parametrize(
+    ("closed", "country"),
+    [(holidays.DE(years=range(2022, 2025)), "DE"), (holidays.US(years=range(2022, 2025)), "US"), ([], None)],
+    ids=["germany", "united states", "none"],
+)
+def test_holidays_are_those_on_which_the_values_dip(closed, country):
+    days = pd.date_range("2022-01-01", "2024-12-31")
+    level = (100 + 30 * (days.day_of_week > 4)) * np.where(np.isin(days.date, list(closed)), 0.4, 1)
+    spec, _ = proposed(pd.DataFrame({"day": days, "units": RANDOM.poisson(level)}))
+    assert spec.get("holidays") == country
+
+
+def test_dips_that_most_countries_share_name_none():
+    days = pd.date_range("2021-01-01", "2024-12-31")
+    level = np.where(days.strftime("%m-%d").isin(["12-25", "01-01"]), 10, 100)
+    assert "holidays" not in proposed(pd.DataFrame({"day": days, "units": RANDOM.poisson(level)}))[0]
