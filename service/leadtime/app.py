@@ -35,7 +35,7 @@ from leadtime.planning import routes as planning
 from leadtime.registry import alias_routes
 from leadtime.registry import routes as registry
 from leadtime.registry.catalog import Catalog
-from leadtime.serving.runtime import return_freed_memory, tune_process
+from leadtime.serving.runtime import FreedMemory, tune_process
 from leadtime.serving.setup import add_serving
 from leadtime.settings import Settings
 
@@ -57,7 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.settings, state.database, state.watcher = settings, Database(settings), Watcher(settings)
     state.database.is_frozen = state.watcher.is_frozen
     state.catalog = Catalog(state.watcher)
-    state.budget = Budget(settings.limits.max_work_bytes, return_freed_memory)
+    state.budget = Budget(settings.limits.max_work_bytes, FreedMemory().give_back)
     state.load_dataset = partial(load_source, state.database)
     state.draining = False
     handle_problems(app)

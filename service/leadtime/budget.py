@@ -18,7 +18,6 @@ from leadtime.errors import Busy, HungUp, TooLarge
 
 UNCOUNTED_BYTES = 256 * 2**10  # so a small request never waits; the cap on connections bounds their sum
 HEAVY_BYTES = 16 * 2**20
-_WORTH_RETURNING_BYTES = 128 * 2**20
 _HEAVY_SHARE = 7 / 8  # the rest is kept for light requests
 # More threads would finish no sooner, and would take the GIL from the event loop.
 _LIGHT_THREADS, _HEAVY_THREADS = 4, 2
@@ -67,7 +66,8 @@ class _Wait:
 class Budget:
     """Its state changes only on the event loop, so it needs no lock."""
 
-    def __init__(self, nbytes: int, return_memory: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, nbytes: int, return_memory: Callable[[int], None] = lambda _: None) -> None:
+        """`return_memory` is called in a thread after heavy work, with the bytes that are still held."""
         self.nbytes = nbytes
         self._return_memory = return_memory
         self.largest = int(nbytes * _HEAVY_SHARE)
@@ -83,8 +83,8 @@ class Budget:
         return total <= claim.held or self.held - claim.held + total <= room
 
     def freed(self, nbytes: int) -> None:
-        if nbytes > _WORTH_RETURNING_BYTES:
-            self.threads.submit(self._return_memory)
+        if nbytes > HEAVY_BYTES:
+            self.threads.submit(self._return_memory, self.held)
         self.serve()
 
     def serve(self) -> None:

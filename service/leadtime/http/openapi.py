@@ -51,6 +51,10 @@ def _complete(document: dict[str, Any], app: FastAPI) -> None:
                 operation = document["paths"][route.path_format][method.lower()]
                 _complete_operation(operation, access_of(route.endpoint))
                 _complete_body(operation.get("requestBody", {}).get("content", {}), components["schemas"])
+    for schema in components["schemas"].values():
+        for member in schema.get("properties", {}).values():
+            if isinstance(member.get("default"), dict):
+                del member["default"]  # openapi-python-client would drop the whole schema for it
     training = document["paths"]["/v1/models/{name}/train"]["post"]["requestBody"]["content"][_JSON]
     training["examples"] = {
         "table": {"summary": "A table model", "value": training.pop("example")},

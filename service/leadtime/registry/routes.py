@@ -3,8 +3,8 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from starlette.concurrency import run_in_threadpool
 
+from leadtime.budget import in_thread, reserve
 from leadtime.datasets.store import sweep_datasets
 from leadtime.db.engine import Database
 from leadtime.db.paging import Page
@@ -18,10 +18,12 @@ from leadtime.registry.importing import import_checkpoint
 from leadtime.registry.lookup import get_version
 from leadtime.registry.schemas import Items, ModelSummary, Promotion, Version
 from leadtime.registry.versions import load_checkpoint, load_list
+from leadtime.tables.requests import read_body
 from leadtime_models.report import Epoch, Importance, SamplePoint
 
 MODEL = "/v1/models/{name}"
 VERSION = MODEL + "/versions/{ref}"
+_IMPORT_COPIES = 4  # the model, its file written again, and the database's copies
 _BINARY = "application/octet-stream"
 _CHECKPOINT_FILE = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
 
@@ -59,10 +61,13 @@ async def import_version(
     promote: Annotated[Promotion, Query(description="When it becomes `champion`, as in training.")] = "first",
 ) -> Version:
     """The body is the file that `GET …/versions/{ref}/checkpoint` gives, here or on another service."""
-    checkpoint = await request.body()
-    version = await run_in_threadpool(
-        import_checkpoint, database, settings.limits, name, checkpoint, promote, key_name
-    )
+    checkpoint = await read_body(request)
+
+    def store() -> Version:
+        reserve(_IMPORT_COPIES * len(checkpoint), "The checkpoint")
+        return import_checkpoint(database, settings.limits, name, checkpoint, promote, key_name)
+
+    version = await in_thread(store)
     await catalog.catch_up()
     response.headers["Location"] = VERSION.format(name=name, ref=version.version)
     return version

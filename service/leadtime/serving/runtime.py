@@ -4,7 +4,10 @@ import ctypes
 import gc
 import importlib
 import platform
+import resource
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
@@ -32,12 +35,28 @@ def tune_process() -> None:
     _keep_freed_memory()
 
 
-def return_freed_memory() -> None:
-    """After a heavy request. Each allocator would keep its own share, and together they pass the budget."""
-    gc.collect()  # a refusal's traceback holds what the request had made
-    pa.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+class FreedMemory:
+    """Each allocator keeps its own share of what heavy requests free, and together they pass the budget."""
+
+    def __init__(self) -> None:
+        self._at_rest = _resident_bytes()
+
+    def give_back(self, held: int) -> None:
+        """If more is kept than the next batch gains from. `held` is what requests hold now."""
+        if _resident_bytes() - held - self._at_rest > _KEPT_BYTES:
+            gc.collect()  # a refusal's traceback holds what the request had made
+            pa.default_memory_pool().release_unused()
+            if platform.libc_ver()[0] == "glibc":
+                ctypes.CDLL(None).malloc_trim(0)
+            if not held:  # the cache of versions may have grown
+                self._at_rest = _resident_bytes()
+
+
+def _resident_bytes() -> int:
+    """0 except on Linux."""
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+    return 0
 
 
 def _keep_freed_memory() -> None:
