@@ -186,3 +186,82 @@ class DriftLimits:
     rows_a_stretch = 256
     margin, least_shift = 1.5, 0.1  # beyond training's own stretches: less alarms sooner, and more falsely
     far_ranges = 3.0  # `out_of_range` is this many training ranges beyond the range's end
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much the default table kind spends. An epoch of its networks is a run of steps, not a pass."""
+
+    members: int  # networks: more average their luck away, and cost time at every predict
+    width: int
+    batch_rows: int
+    rows_a_step: int  # an epoch has a step for this many training rows: validating must stay cheap
+    steps: tuple[int, int]  # but at least and at most so many
+    patience_steps: int
+    learning_rate: float
+    loop: dict[str, Any]
+    tree_patience: int
+    tree_gain: float  # a smaller relative gain does not renew the patience
+    trees: dict[str, Any]
+
+
+class TableEnsemble:
+    # A small step's cost is mostly Python's, so the networks take few, long ones.
+    quick = Effort(
+        members=5,
+        width=32,
+        batch_rows=512,
+        rows_a_step=800,
+        steps=(8, 50),
+        patience_steps=35,
+        learning_rate=0.017,
+        loop={"betas": (0.9, 0.95), "averaging": 0.04, "patience_share": 0.2, "min_gain": 0.006},
+        tree_patience=15,
+        tree_gain=0.001,
+        trees={"learning_rate": 0.13, "num_leaves": 24},
+    )
+    # For many rows, which bear more detail, and for penalties and trading losses, whose gradients are noisy.
+    thorough = Effort(
+        members=6,
+        width=64,
+        batch_rows=256,
+        rows_a_step=400,
+        steps=(15, 100),
+        patience_steps=120,
+        learning_rate=0.004,
+        loop={"betas": (0.9, 0.95), "averaging": 0.01, "patience_share": 0.25, "min_gain": 0.004},
+        tree_patience=25,
+        tree_gain=0.0005,
+        trees={"learning_rate": 0.15, "num_leaves": 63},
+    )
+    many_rows, large_batch_rows, batch_times = 150_000, 1024, 32
+    trees: ClassVar[dict[str, Any]] = {"feature_fraction": 0.7, "max_bin": 63, "cat_l2": 30}
+    rounds, refit_rounds = 500, 1.3  # more rows bear more rounds
+    most_tree_targets = 16  # each target needs trees of its own, in training and at every predict
+    refit_share, least_refit_steps = 0.6, 16  # of the best epoch's number: a refit starts from its weights
+    embedding_width, initial_size = 8, 0.4
+    embedding_gain, skip_gain, input_gain = 3.0, 0.3, 4.0  # a weight is its parameter times this: its speed
+    unknown_share = 0.1  # of category cells are hidden in training, so that unseen values work
+    wide_columns = 200  # beyond it the networks would learn mostly noise, so they see only some
+    rows_a_column, seen_columns = 40, (16, 150)
+
+
+class TableFeatures:
+    most_anchors = 64
+    anchor_prior_rows = 3.0  # the level is pulled towards the anchors' plain mean as by this many rows
+    most_values = 1000  # of a category that the parts tell apart; beyond it, they also get its means
+    few_rows = 20  # a mean over fewer rows than this gives too much of each row's own target away
+    ramps, few_values = 8, 25  # for a column; one with few values, such as the hour, gets one for each
+    most_ramps, rows_for_ramps = 160, 500
+    soft_limit = 3.0  # robust standard deviations
+    eras, rows_for_eras = 6, 300
+    era_trial_epochs, era_gain = 5, 0.94  # eras stay if by then they cut the validation loss to this share
+
+
+class TableBlending:
+    most_rows = 20_000
+    prior_weights: ClassVar[dict[str, float]] = {"networks": 0.5, "trees": 0.45, "linear": 0.05}
+    caution, caution_rows = 0.2, 30  # leaving the prior weights must pay, the more so with few rows
+    runs = 12  # of validation times: a gain in only one or two of them is little evidence
+    lucky_evidence = 2.0  # twice the log-likelihood that choosing among epochs, rounds and weights gains
+    clear_evidence, clear_gain = 4.0, 0.01  # from which a baseline is served in the blend's place

@@ -49,7 +49,11 @@ def _predictor(old: Document, options: dict[str, Any]) -> Document:
             name: {"networks": _networks, "linear": _linear, "trees": _trees}[name](old[name])
             for name in weights
         }
-        normalizer = old["frame"] | {"level": old["frame"], "largest_number": 1e100, "largest_input": 1e6}
+        frame = old["frame"] | {
+            "latest_era": old["frame"]["now"],
+            "unanchored_spread": old["frame"]["blind_spread"],
+        }
+        normalizer = frame | {"level": frame, "largest_number": 1e100, "largest_input": 1e6}
         return {"tag": "ensemble", "normalizer": normalizer, "parts": parts, "weights": weights}
     if options["kind"] == "mlp":
         layers, bare = old["network"], {"bias": None, "projection": None}

@@ -6,10 +6,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from leadtime_models.errors import InputError
-from leadtime_models.kinds.kind import refuse_other_losses
+from leadtime_models.kinds.kind import refuse_other_losses, refuse_penalty, refuse_soft_penalties
 from leadtime_models.kinds.trees import TreeKind
-from leadtime_models.learners.penalties.monotonic import Monotonic
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
 from leadtime_models.table.problem import Fit, TableProblem
@@ -52,22 +50,12 @@ class Boosting(TreeKind):
 
     def check(self, spec: TrainingSpec) -> None:
         refuse_other_losses(spec, ["mse", "mae", "huber", "quantile", "cost", "poisson", "tweedie"])
-        directions: dict[str, str] = {}
+        refuse_soft_penalties(spec)
         for penalty in spec.training.penalties or []:
-            if not isinstance(penalty, Monotonic):
-                problem = f"the {penalty.kind} penalty"
-            elif spec.loss.level is not None:
-                problem = "a monotonic penalty with a loss that predicts a quantile"
-            elif penalty.target is not None and len(spec.targets) > 1:
-                problem = "a monotonic penalty on only one of several targets"
-            elif directions.setdefault(penalty.feature, penalty.direction) != penalty.direction:
-                problem = f"monotonic penalties in both directions on {penalty.feature!r}"
-            else:
-                continue
-            raise InputError(
-                f"Kind 'boosting' cannot honour {problem}. Use kind 'ensemble' or 'mlp'.",
-                ("training", "penalties"),
-            )
+            if spec.loss.level is not None:
+                refuse_penalty(spec, "a monotonic penalty with a loss that predicts a quantile")
+            if getattr(penalty, "target", None) is not None and len(spec.targets) > 1:
+                refuse_penalty(spec, "a monotonic penalty on only one of several targets")
 
     def fit_table(self, problem: TableProblem) -> Fit:
         from leadtime_models.table.trees.fitting import fit_boosting

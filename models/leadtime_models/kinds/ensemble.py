@@ -10,10 +10,8 @@ from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.series.parts.network.encoders import Residual
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
-from leadtime_models.table.ensemble.schedule import batch_size, steps_per_epoch
+from leadtime_models.table.ensemble.schedule import network_defaults
 from leadtime_models.table.problem import Fit, TableProblem
-
-_PATIENCE_STEPS = 120
 
 
 class Ensemble(Kind):
@@ -24,11 +22,10 @@ class Ensemble(Kind):
     def training_defaults(self, spec: TrainingSpec, rows: int) -> dict[str, Any]:
         return {
             "epochs": 150,
-            "patience": max(3, round(_PATIENCE_STEPS / steps_per_epoch(rows * 4 // 5))),
-            "batch_size": batch_size(spec, rows),
-            "learning_rate": 4e-3,
+            **network_defaults(spec, rows),
             "weight_decay": 0.02,
             "optimizer": "muon",
+            "momentum": None,
             "schedule": "constant",
             "shuffle": True,
             "loss": "mse",

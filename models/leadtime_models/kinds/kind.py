@@ -3,11 +3,12 @@
 A kind's module is imported whenever a spec is read, so it imports torch and LightGBM only when it fits.
 """
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from leadtime_models import presets
 from leadtime_models.data.examples import Examples
 from leadtime_models.errors import InputError, listing
+from leadtime_models.learners.penalties.monotonic import Monotonic
 from leadtime_models.learners.spec import KindOptions, TrainingSpec
 from leadtime_models.learners.units import Units
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
@@ -26,6 +27,7 @@ class Kind(KindOptions):
 
     def check(self, spec: TrainingSpec) -> None:
         """Raise InputError for a loss, penalty or mix of options that a table model cannot honour."""
+        spec.loss.check()
 
     def units(self, spec: TrainingSpec, rows: Examples) -> Units:
         """The units that this kind computes its loss in."""
@@ -41,6 +43,7 @@ class Kind(KindOptions):
         batch_size = min(max(preset.batch_cells // (spec.horizon or 1), 8), 256)
         return preset.training | {
             "batch_size": batch_size,
+            "momentum": None,
             "loss": "quantile",
             "refit": True,
             "max_seconds": None,
@@ -50,6 +53,24 @@ class Kind(KindOptions):
     def fit_parts(self, problem: SeriesProblem) -> dict[str, FittedPart]:
         """By name. One part stands alone; several are blended, with the smoother among them."""
         raise NotImplementedError
+
+
+def refuse_soft_penalties(spec: TrainingSpec) -> None:
+    """For a kind that takes only `monotonic`, as a hard constraint."""
+    directions: dict[tuple[str, str], str] = {}
+    for penalty in spec.training.penalties or []:
+        if not isinstance(penalty, Monotonic):
+            refuse_penalty(spec, f"the {penalty.kind} penalty")
+        for target in [penalty.target] if penalty.target else spec.targets:
+            if directions.setdefault((penalty.feature, target), penalty.direction) != penalty.direction:
+                refuse_penalty(spec, f"monotonic penalties in both directions on {penalty.feature!r}")
+
+
+def refuse_penalty(spec: TrainingSpec, what: str) -> NoReturn:
+    raise InputError(
+        f"Kind {spec.estimator.kind!r} cannot honour {what}. Use kind 'ensemble' or 'mlp'.",
+        ("training", "penalties"),
+    )
 
 
 def refuse_other_losses(spec: TrainingSpec, losses: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The `linear` kind: ridge, LASSO or elastic net."""
+"""The `linear` kind: ridge, LASSO (Tibshirani 1996) or elastic net."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from pydantic import Field
 
 from leadtime_models.arrays import Floats
 from leadtime_models.data.examples import TableLayout
-from leadtime_models.kinds.kind import Kind, refuse_other_losses
+from leadtime_models.kinds.kind import Kind, refuse_other_losses, refuse_soft_penalties
 from leadtime_models.learners.linear.predictor import LinearPredictor
+from leadtime_models.learners.penalties.monotonic import monotonic_signs
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.series.parts.linear import fit_line
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
@@ -33,17 +34,19 @@ class Linear(Kind):
     series_losses: ClassVar[list[str]] = ["mse"]
 
     def training_defaults(self, spec: TrainingSpec, rows: int) -> dict[str, Any]:
-        return {"loss": "mse", "refit": True, "seed": 0}
+        return {"loss": "mse", "penalties": [], "refit": True, "seed": 0}
 
     def check(self, spec: TrainingSpec) -> None:
         refuse_other_losses(spec, ["mse"])
+        refuse_soft_penalties(spec)
 
     def fit_table(self, problem: TableProblem) -> Fit:
         from leadtime_models.learners.linear.fitting import LinearProblem
 
         layout, refit = problem.layout, problem.spec.training.refit
         problem.monitor.stage("training")
-        early = LinearProblem(problem.train, layout.sizes, self.l1_ratio, _TIME_BLOCKS)
+        signs = monotonic_signs(problem.spec.training.penalties, layout)
+        early = LinearProblem(problem.train, layout.sizes, self.l1_ratio, _TIME_BLOCKS, signs)
         if self.alpha is None:
             penalties = early.choose_penalties(problem.validation)
         else:
@@ -52,13 +55,15 @@ class Linear(Kind):
         epochs = [EpochScorer(problem).single_epoch(held_out)]
         if refit:
             problem.monitor.stage("refitting")
-            served = LinearProblem(problem.everything, layout.refit_sizes, self.l1_ratio).fit(penalties)
+            served = LinearProblem(problem.everything, layout.refit_sizes, self.l1_ratio, 1, signs).fit(
+                penalties
+            )
         details = {"coefficients": _coefficients(served, layout, penalties)}
         weights: Literal["refit", "best_epoch"] = "refit" if refit else "best_epoch"
         return Fit(held_out, served, weights, served.n_parameters, 1, epochs, details=details)
 
     def series_defaults(self, spec: TrainingSpec) -> dict[str, Any]:
-        return self.training_defaults(spec, 0)
+        return {"loss": "mse", "refit": True, "seed": 0}
 
     def fit_parts(self, problem: SeriesProblem) -> dict[str, FittedPart]:
         return {"linear": fit_line(problem, self.alpha, self.l1_ratio)}

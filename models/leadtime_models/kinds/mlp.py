@@ -29,6 +29,7 @@ class Mlp(PerceptronOptions, Kind):
             "learning_rate": 1e-3,
             "weight_decay": 1e-4,
             "optimizer": "adam",
+            "momentum": None,
             "schedule": "constant",
             "shuffle": True,
             "loss": "mse",
@@ -39,6 +40,7 @@ class Mlp(PerceptronOptions, Kind):
         }
 
     def check(self, spec: TrainingSpec) -> None:
+        super().check(spec)
         if spec.loss.positive and not self.centred and self.head_activation == "identity":
             raise InputError(
                 "With this loss the network outputs a logarithm, so it cannot predict 0 for a row of zeros. "

@@ -50,12 +50,13 @@ class Plan:
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     optimizer: OptimizerName = "adam"
+    momentum: float = 0.9  # of SGD and Muon
     schedule: Schedule = "constant"
     out_of_time: OutOfTime = never
     betas: tuple[float, float] = (0.9, 0.999)
     patience_share: float = 0.0  # wait at least this share of the best epoch's number, too
     min_gain: float = 0.0  # a smaller relative gain is kept, but does not renew the patience
-    averaging: float | None = None  # check and keep a moving average that takes this share of each step
+    averaging: float | None = None  # check and keep a moving average (Polyak's) with this share of each step
     clip_norm: float | None = None
     validate: bool = True  # False for a refit: run every epoch, keep the last, report none
     stage: str = "training"
@@ -114,7 +115,9 @@ class _Stepper:
     def __init__(self, task: Task[Any], plan: Plan) -> None:
         self._task, self._plan = task, plan
         self._parameters = tuple(task.parameters)
-        self._optimizer = Optimizer(plan.optimizer, self._parameters, plan.weight_decay, plan.betas)
+        self._optimizer = Optimizer(
+            plan.optimizer, self._parameters, plan.weight_decay, plan.betas, plan.momentum
+        )
         self.weights = self._optimizer.weights
         self._seed = (torch.ones((), device=self.weights.device),)
         self.kept = self.weights if plan.averaging is None else self.weights.clone()

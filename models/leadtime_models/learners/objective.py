@@ -42,7 +42,7 @@ class Objective:
         self.units, self._rows, self._loss, self._bounds = units, rows, spec.loss, layout.bounds
         self._constant = _converter(device)
         self._penalties = spec.training.penalties or []
-        self.by_time = self._loss.trading or any(penalty.by_time for penalty in self._penalties)
+        self.by_time = spec.by_time
 
         weights = rows.cell_weights()
         self._weights = None if (weights == 1).all() else self._constant(weights / weights.mean())

@@ -1,4 +1,5 @@
-"""Update rules on one flat tensor.
+"""Update rules on one flat tensor: SGD, Adam (Kingma and Ba 2015), AdamW (Loshchilov and Hutter 2019) and
+Muon (Jordan et al. 2024).
 
 They call the fused kernels that `torch.optim` itself calls. Its wrappers would cost more than the
 update of a small network, and import the compiler stack, which takes seconds.
@@ -13,7 +14,6 @@ import torch
 OptimizerName = Literal["adam", "adamw", "sgd", "muon"]
 Schedule = Literal["constant", "one_cycle"]
 
-_MOMENTUM = 0.9
 _WARM_SHARE = 0.3
 _MUON_GAIN = 5.0  # times the learning rate: an orthogonal step has much smaller entries than Adam's
 _MUON_WIDTH = 16  # matrices no wider, such as embeddings and heads, are left to AdamW
@@ -30,6 +30,7 @@ class Optimizer:
         parameters: Sequence[torch.Tensor],
         weight_decay: float,
         betas: tuple[float, float],
+        momentum: float = 0.9,
     ) -> None:
         """The parameters become views of one flat tensor, `weights`."""
         self.weights = weights = torch.cat([parameter.detach().reshape(-1) for parameter in parameters])
@@ -42,19 +43,19 @@ class Optimizer:
             for parameter, gradient in zip(parameters, self.gradients, strict=True)
             if name == "muon" and parameter.ndim > 1 and min(parameter.shape[-2:]) > _MUON_WIDTH
         ]
-        self._name, self._decay, self._betas = name, weight_decay, betas
+        self._name, self._decay, self._betas, self._momentum = name, weight_decay, betas, momentum
         self._mean, self._square = torch.zeros_like(weights), torch.zeros_like(weights)
         self._steps = torch.zeros((), device=weights.device)
         self._one = torch.ones((), device=weights.device)
 
     def step(self, rate: float) -> None:
         if self._name == "sgd":
-            self._mean.mul_(_MOMENTUM).add_(self.gradient).add_(self.weights, alpha=self._decay)
+            self._mean.mul_(self._momentum).add_(self.gradient).add_(self.weights, alpha=self._decay)
             self.weights.sub_(self._mean, alpha=rate)
             return
         for matrix, gradient, momentum in self._matrices:
-            momentum.lerp_(gradient, 1 - _MOMENTUM)
-            matrix.sub_(_orthogonal(gradient.lerp(momentum, _MOMENTUM)), alpha=_MUON_GAIN * rate)
+            momentum.lerp_(gradient, 1 - self._momentum)
+            matrix.sub_(_orthogonal(gradient.lerp(momentum, self._momentum)), alpha=_MUON_GAIN * rate)
             gradient.zero_()  # so that AdamW only decays it
         kernel = torch._fused_adam_ if self._name == "adam" else torch._fused_adamw_
         kernel(

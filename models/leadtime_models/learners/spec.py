@@ -26,6 +26,7 @@ class Training(Options):
     learning_rate: float | None = Field(None, gt=0, le=1e30)
     weight_decay: float | None = Field(None, ge=0, le=1e30)
     optimizer: Literal["adam", "adamw", "sgd", "muon"] | None = None
+    momentum: float | None = Field(None, ge=0, lt=1, description="For the optimizer `sgd`; 0.9 by default.")
     schedule: Literal["constant", "one_cycle"] | None = None
     shuffle: bool | None = None
     loss: Loss | None = None
@@ -45,7 +46,13 @@ class Training(Options):
                 f"Leave it out, or choose {other}. This one takes {listing(defaults, 20)}.",
                 ("training", refused[0]),
             )
-        return Training(**(defaults | given))
+        filled = Training(**(defaults | given))
+        if filled.momentum is not None and filled.optimizer != "sgd":
+            raise InputError(
+                f"Only the optimizer 'sgd' takes momentum, and this one is {filled.optimizer!r}.",
+                ("training", "momentum"),
+            )
+        return filled
 
 
 class KindOptions(Options):
@@ -72,6 +79,11 @@ class TrainingSpec(DataSpec):
     @property
     def loss(self) -> BaseLoss:
         return self.training.loss or SquaredError()
+
+    @property
+    def by_time(self) -> bool:
+        """Whether a batch is a run of whole times, which `batch_size` then counts."""
+        return self.loss.trading or any(penalty.by_time for penalty in self.training.penalties or [])
 
     @property
     def prior_version(self) -> int | None:

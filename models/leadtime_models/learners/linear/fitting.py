@@ -25,9 +25,19 @@ _CHUNK_CELLS = 1 << 20
 
 
 class LinearProblem:
-    """Time-ordered rows, summed in `blocks` stretches of time. `sizes` counts each category's codes."""
+    """Time-ordered rows, summed in `blocks` stretches of time.
 
-    def __init__(self, rows: Examples, sizes: list[int], l1_ratio: float, blocks: int = 1) -> None:
+    `sizes` counts each category's codes. `signs` is [numbers, targets], as `solve` takes them.
+    """
+
+    def __init__(
+        self,
+        rows: Examples,
+        sizes: list[int],
+        l1_ratio: float,
+        blocks: int = 1,
+        signs: Integers | None = None,
+    ) -> None:
         self._rows, self._l1_ratio = rows, l1_ratio
         self._scaler, self._units = Scaler.fit(rows.inputs.numbers), Units.fit(rows, SquaredError())
         quota = _quota(sizes)
@@ -35,6 +45,9 @@ class LinearProblem:
             most_frequent(codes, size, quota) for codes, size in zip(rows.inputs.codes.T, sizes, strict=True)
         ]
         self._starts = np.cumsum([0, *(places.max() for places in self._places)])
+        self._signs = np.zeros((rows.inputs.numbers.shape[1] + self._starts[-1], rows.targets.shape[1]), int)
+        if signs is not None:
+            self._signs[: len(signs)] = signs
         self._is_wide = len(rows) < rows.inputs.numbers.shape[1]
         # Targets with no gaps have the same rows, and so share their sums.
         gappy = np.isnan(rows.targets).any(0)
@@ -49,14 +62,16 @@ class LinearProblem:
         """[targets], by expanding windows over these rows' blocks and then the `later` rows."""
         penalties = np.empty(self._rows.targets.shape[1])
         for group, blocks in zip(self._groups, self._blocks, strict=True):
-            penalties[group] = choose_penalties([*blocks, self._moments(later, group)], self._l1_ratio)[0]
+            windows = [*blocks, self._moments(later, group)]
+            penalties[group] = choose_penalties(windows, self._l1_ratio, self._signs[:, group])[0]
         return penalties
 
     def fit(self, penalties: Floats) -> LinearPredictor:
         n_numbers = self._rows.inputs.numbers.shape[1]
         coefficients = np.empty((1 + n_numbers + self._starts[-1], len(penalties)))
         for group, blocks in zip(self._groups, self._blocks, strict=True):
-            coefficients[:, group] = solve(reduce(add, blocks), penalties[None, group], self._l1_ratio)[:, 0]
+            moments, signs = reduce(add, blocks), self._signs[:, group]
+            coefficients[:, group] = solve(moments, penalties[None, group], self._l1_ratio, signs)[:, 0]
         coefficients *= self._units.scale
         effects = [
             np.where(places[:, None] > 0, coefficients[n_numbers + start + places], 0)

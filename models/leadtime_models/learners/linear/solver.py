@@ -1,4 +1,7 @@
-"""The elastic net, solved from sums of products, so that its cost barely grows with the rows."""
+"""The elastic net (Zou and Hastie 2005), by ADMM (Boyd et al. 2011).
+
+It is solved from sums of products, so that its cost barely grows with the rows.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +14,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from leadtime_models.arrays import Floats
+from leadtime_models.arrays import Floats, Integers
+from leadtime_models.learners.linear.ridge import Ridge
 
 _PATH_LENGTH = 25
 _MOST_ITERATIONS = 400
 _TOLERANCE = 1e-4
 _RELAXATION = 1.6  # over-relaxed ADMM needs about half the iterations
+_CONSTRAINED_STEP = 0.02  # without a penalty the step would be 0, and a constraint would never bite
 
 
 @dataclass(frozen=True)
@@ -105,49 +110,54 @@ class WideRows:
 Sums = TypeVar("Sums", Moments, WideRows)
 
 
-def solve(moments: Moments | WideRows, penalties: Floats, l1_ratio: float) -> Floats:
+def solve(
+    moments: Moments | WideRows, penalties: Floats, l1_ratio: float, signs: Integers | None = None
+) -> Floats:
     """Coefficients [1 + inputs, penalties, targets], intercept first, for `penalties` [penalties, targets].
 
-    Each minimises mean(error²) / 2 + penalty × (l1_ratio × |b|₁ + (1 - l1_ratio) × |b|² / 2).
+    Each minimises mean(error²) / 2 + penalty × (l1_ratio × |b|₁ + (1 - l1_ratio) × |b|² / 2). `signs` is
+    [inputs, targets]: a slope marked 1 is never below 0, and one marked -1 never above.
     """
     means, covariances = moments.centred()
-    last = -moments.n_targets
-    cross = np.tile(covariances, len(penalties))
-    flat = penalties.ravel()
-    slopes = _slopes(*moments.spectrum(), cross, flat * l1_ratio, flat * (1 - l1_ratio))
+    last, flat = -moments.n_targets, penalties.ravel()
+    ridge, cross = Ridge(*moments.spectrum()), np.tile(covariances, len(penalties))
+    l1, l2 = flat * l1_ratio, flat * (1 - l1_ratio) + 1e-10
+    if signs is not None and signs.any():
+        slopes = _admm(ridge, cross, l1, l2, np.tile(signs, len(penalties)))
+    else:
+        slopes = _admm(ridge, cross, l1, l2, None) if l1.any() else ridge.slopes(cross, l2)
     intercepts = np.tile(means[last:], len(penalties)) - means[:last] @ slopes
     return np.vstack([intercepts, slopes]).reshape(-1, *penalties.shape)
 
 
-def _slopes(values: Floats, vectors: Floats, cross: Floats, l1: Floats, l2: Floats) -> Floats:
-    """ADMM on every column at once: in the Gram matrix's eigenbasis, each may have its own step size."""
-    values = values.clip(min=0)[:, None] + l2 + 1e-10
-    rotated = vectors.T @ cross
-    if not l1.any():
-        ridge: Floats = vectors @ (rotated / values)
-        return ridge
-    step = 5 * l1 + 1e-12
-    threshold, sparse, dual = l1 / step, np.zeros_like(cross), np.zeros_like(cross)
-    outside = step / (l2 + 1e-10 + step) if len(values) < len(cross) else 0.0  # the pull where no row varies
-    start, pull = rotated / (values + step), step / (values + step) - outside
-    for _ in range(_MOST_ITERATIONS):
+def _admm(ridge: Ridge, cross: Floats, l1: Floats, l2: Floats, signs: Integers | None) -> Floats:
+    """Every column at once: in the covariances' eigenbasis, each may have its own step size."""
+    step = 5 * l1 + (1e-12 if signs is None else _CONSTRAINED_STEP)
+    low, high, iterations = -l1 / step, l1 / step, _MOST_ITERATIONS
+    if signs is not None:  # a forbidden sign is an infinite penalty
+        low, high = np.where(signs > 0, -np.inf, low), np.where(signs < 0, np.inf, high)
+        iterations *= 10
+    vectors, sparse, dual = ridge.vectors, np.zeros_like(cross), np.zeros_like(cross)
+    outside = step / (l2 + step) if len(ridge.values) < len(cross) else 0.0  # the pull where no row varies
+    start, pull = ridge.slopes(cross, l2 + step), step / (ridge.values + l2 + step) - outside
+    for _ in range(iterations):
         aim = sparse - dual
-        dense = vectors @ (start + pull * (vectors.T @ aim)) + outside * aim
+        dense = start + vectors @ (pull * (vectors.T @ aim)) + outside * aim
         moved = _RELAXATION * dense + (1 - _RELAXATION) * sparse + dual
-        dual = moved.clip(-threshold, threshold)
+        dual = moved.clip(low, high)
         gap, sparse = dense - sparse, moved - dual
         if abs(gap).max(initial=0) < _TOLERANCE:
             break
     return sparse
 
 
-def choose_penalties(blocks: Sequence[Sums], l1_ratio: float) -> Floats:
+def choose_penalties(blocks: Sequence[Sums], l1_ratio: float, signs: Integers | None = None) -> Floats:
     """[1, targets]: the penalties that best predict each block of time from all the blocks before it."""
     blocks = [block for block in blocks if block.weight > 0]
     path = _path(reduce(add, blocks[:-1] or blocks), l1_ratio)
     errors = np.zeros_like(path)
     for earlier, block in zip(accumulate(blocks), blocks[1:], strict=False):
-        errors += block.squared_errors(solve(earlier, path, l1_ratio))
+        errors += block.squared_errors(solve(earlier, path, l1_ratio, signs))
     return np.take_along_axis(path, errors.argmin(0)[None], 0)
 
 

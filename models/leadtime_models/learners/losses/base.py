@@ -32,6 +32,9 @@ class BaseLoss(Options):
         """The quantile of the target that minimises this loss. None for the mean."""
         return None
 
+    def check(self) -> None:
+        """Raise InputError if it cannot be trained on."""
+
     def errors(self, predicted: Numeric, actual: Numeric) -> Numeric:
         """The loss of each cell."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Growing LightGBM trees on plain matrices, a round at a time, for any number of targets."""
+"""Growing trees with LightGBM (Ke et al. 2017), a round at a time, for any number of targets."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.time_limit import OutOfTime, never
 from leadtime_models.learners.trees.checking import trimmed
 from leadtime_models.learners.trees.predictor import TreePredictor, as_matrix
+from leadtime_models.monitor import Monitor
 
 Parameters = dict[str, Any]
 
@@ -33,6 +34,10 @@ _ALWAYS = {
     "bin_construct_sample_cnt": 50_000,
     "feature_pre_filter": False,
 }
+
+
+def common_parameters(loss: BaseLoss, seed: int | None, threads: int) -> Parameters:
+    return objective_for(loss) | {"seed": seed, "num_threads": threads}
 
 
 def objective_for(loss: BaseLoss) -> Parameters:
@@ -76,6 +81,14 @@ class Matrix:
             categorical_feature=list(self.categorical),
             params=parameters,
         )
+
+
+def grow_trees(
+    rows: Matrix, parameters: Parameters, rounds: int, out_of_time: OutOfTime, monitor: Monitor, stage: str
+) -> TreePredictor:
+    boosters = Boosters(rows, parameters)
+    boosters.grow(rounds, out_of_time, lambda done: monitor.stage(stage, done, rounds))
+    return boosters.predictor()
 
 
 class Boosters:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from leadtime_models.arrays import Flags, Floats
+from leadtime_models.learners.linear.ridge import Ridge
+from leadtime_models.presets import TableFeatures
 from leadtime_models.table.ensemble.normalizer import Level
 
-_MOST_ANCHORS = 64
-_PRIOR_ROWS = 3.0  # the level is pulled towards the anchors' plain mean as by this many rows
 _SIZE_GROUPS = 10
 
 
@@ -22,7 +22,7 @@ def medians(columns: Floats) -> Floats:
 def anchor_strengths(columns: Floats, target: Floats) -> Floats:
     """[columns]: the rank correlation of each column that could stand in for the target, else 0."""
     strengths = np.array([_anchor_strength(column, target) for column in columns.T])
-    strengths[np.argsort(-strengths, kind="stable")[_MOST_ANCHORS:]] = 0
+    strengths[np.argsort(-strengths, kind="stable")[TableFeatures.most_anchors :]] = 0
     return strengths
 
 
@@ -62,7 +62,7 @@ def fit_level(columns: Floats, targets: Floats, weights: Floats, anchors: Flags,
     count = targets.shape[1]
     shares, zeros, ones = anchors / anchors.sum(0).clip(min=1), np.zeros(count), np.ones(count)
     level = like or Level(shares, zeros, shares, ones, zeros, ones, np.nanstd(targets, 0), medians(columns))
-    informed = weights * ~level.blind(columns)
+    informed = weights * ~level.unanchored(columns)
     weights = np.where(informed.any(0), informed, weights)
     columns, fits = level.filled(columns), []
     for target in range(count):
@@ -108,7 +108,11 @@ def _fit_line(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, float]:
     design = np.column_stack([x - mean[:, None], mean])
     design -= weights @ design
     gram, cross = (design.T * weights) @ design, (design.T * weights) @ (y - mean)
-    ridge = _PRIOR_ROWS / len(y) * gram.diagonal() + 1e-12 * gram.trace() + 1e-300
-    *differences, gain = np.linalg.solve(gram + np.diag(ridge), cross)
+    # Dividing by these gives each column a penalty of its own.
+    roots = np.sqrt(
+        TableFeatures.anchor_prior_rows / len(y) * gram.diagonal() + 1e-12 * gram.trace() + 1e-300
+    )
+    ridge = Ridge(*np.linalg.eigh(gram / roots / roots[:, None]))
+    *differences, gain = ridge.slopes((cross / roots)[:, None], 1.0)[:, 0] / roots
     slopes = np.array(differences) + (1 + gain - sum(differences)) / x.shape[1]
     return slopes, float(weights @ (y - x @ slopes))

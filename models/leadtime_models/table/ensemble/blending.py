@@ -1,4 +1,4 @@
-"""Scoring the parts on validation rows, and choosing their weights."""
+"""Choosing on validation rows what to serve: weights for the parts, or else a simple baseline."""
 
 from __future__ import annotations
 
@@ -8,32 +8,31 @@ import numpy as np
 
 from leadtime_models.arrays import Floats, spaced
 from leadtime_models.learners.objective import Objective
+from leadtime_models.presets import TableBlending
+from leadtime_models.table.ensemble.baselines import BASELINES
 from leadtime_models.table.ensemble.normalizer import Normalizer
-from leadtime_models.table.ensemble.schedule import by_time
 from leadtime_models.table.problem import TableProblem
 
-_MOST_ROWS = 20_000
-_PRIOR_WEIGHTS = {"networks": 0.5, "trees": 0.45, "linear": 0.05}
 _STEPS = 10  # weights are tenths: a part that earns less than half of one is dropped
-# Leaving the prior weights must pay for itself, the more so with few rows to judge by.
-_CAUTION, _CAUTION_ROWS = 0.1, 30
-_PRIOR_ROWS, _FULL_EVIDENCE = 30, 6.0
 
 
 class ValidationRows:
-    """Up to 20,000 validation rows as the parts see them, and the spec's objective on them."""
+    """A sample of the validation rows as the parts see them, and the spec's objective on them."""
 
     def __init__(self, problem: TableProblem, normalizer: Normalizer) -> None:
-        rows, spec = problem.validation, problem.spec
-        in_runs = by_time(spec) or any(penalty.pairs_times for penalty in spec.training.penalties or [])
-        self.rows = rows[-_MOST_ROWS:] if in_runs else rows[spaced(len(rows), _MOST_ROWS)]
+        rows, spec, most = problem.validation, problem.spec, TableBlending.most_rows
+        in_runs = spec.by_time or any(penalty.pairs_times for penalty in spec.training.penalties or [])
+        self.rows = rows[-most:] if in_runs else rows[spaced(len(rows), most)]
         self._objective = Objective(spec, problem.layout, self.rows, problem.units)
-        self.relative = normalizer(self._objective.inputs)
-        self.level_competes = spec.loss.kind == "mse"
+        self.relative, self.loss = normalizer(self._objective.inputs), spec.loss
         self.neutral = float(normalizer.multiplies)  # the output that leaves the level as it is
+        self._units, self._bounds = problem.units, problem.layout.bounds
 
     def predictions(self, outputs: Floats | float) -> Floats:
         return self.relative.level + self.relative.spread * outputs
+
+    def outputs(self, predictions: Floats) -> Floats:
+        return (predictions - self.relative.level) / self.relative.spread
 
     def score(self, outputs: Floats | float) -> float:
         return self._objective.score(self.predictions(outputs))
@@ -42,30 +41,58 @@ class ValidationRows:
         errors = np.nan_to_num(self.predictions(outputs)[: len(self.rows)] - self.rows.targets)
         return float(np.sqrt(np.average(errors**2, weights=self.rows.cell_weights())))
 
+    def evidence(self, outputs: Floats | float, rival: Floats | float) -> float:
+        """Twice a log-likelihood ratio for `outputs`.
+
+        Rows of one time, or of one run of times, count for less where they gain together (Kish 1965).
+        """
+        own, theirs = self._row_losses(outputs), self._row_losses(rival)
+        gains = theirs - own - (theirs - own).mean()
+        times = self.rows.time_starts()
+        runs = np.unique(times[np.arange(TableBlending.runs) * len(times) // TableBlending.runs])
+        squares = max((np.add.reduceat(gains, starts) ** 2).sum() for starts in (times, runs))
+        design_effect = max(squares / (gains @ gains + 1e-300), 1)
+        gain = np.log((theirs.mean() + 1e-30) / (own.mean() + 1e-30)) * (1 if self.loss.level is None else 2)
+        return float(np.nan_to_num(gain * len(gains) / design_effect))
+
+    def _row_losses(self, outputs: Floats | float) -> Floats:
+        predicted, actual = self.predictions(outputs).clip(*self._bounds), self.rows.targets
+        errors = self.loss.errors(self._units.standard(predicted), self._units.standard(actual))
+        losses: Floats = np.nansum(errors * self.rows.cell_weights(), 1)
+        return losses
+
 
 def choose_weights(validation: ValidationRows, outputs: dict[str, Floats]) -> dict[str, float]:
-    """Weights for the parts that earn one. What they leave of 1 goes to the level alone."""
+    """Weights for the parts that earn one, the level alone having the rest; or 1 for one of the BASELINES."""
+    parts = {name: output for name, output in outputs.items() if name not in BASELINES}
+    weights = _weigh_parts(validation, parts)
+    blend = sum((weight * parts[name] for name, weight in weights.items()), np.zeros(()))
+    if validation.loss.kind == "mse":
+        trust = _trust(validation.evidence(blend, validation.neutral))
+        weights, blend = {name: weight * trust for name, weight in weights.items()}, blend * trust
+    scores = {name: validation.score(output) for name, output in outputs.items() if name in BASELINES}
+    for name in sorted(scores, key=scores.__getitem__):
+        is_better = scores[name] < (1 - TableBlending.clear_gain) * validation.score(blend)
+        if is_better and validation.evidence(outputs[name], blend) > TableBlending.clear_evidence:
+            return {name: 1.0}
+    return {name: round(weight, 3) for name, weight in sorted(weights.items()) if weight}
+
+
+def _weigh_parts(validation: ValidationRows, outputs: dict[str, Floats]) -> dict[str, float]:
+    """The best weights that sum to 1, less a price for their distance from the prior ones."""
     if len(outputs) == 1:
         return dict.fromkeys(outputs, 1.0)
-    stacked, prior = np.stack(list(outputs.values())), np.array([_PRIOR_WEIGHTS[name] for name in outputs])
+    stacked = np.stack(list(outputs.values()))
+    prior = np.array([TableBlending.prior_weights[name] for name in outputs])
     tenths = [each for each in product(range(_STEPS + 1), repeat=len(outputs)) if sum(each) == _STEPS]
     candidates = np.array(tenths) / _STEPS
     scores = np.array([validation.score(np.tensordot(weights, stacked, 1)) for weights in candidates])
     distances = ((candidates - prior / prior.sum()) ** 2).sum(1)
-    caution = _CAUTION + _CAUTION_ROWS / len(validation.rows)
+    caution = TableBlending.caution + TableBlending.caution_rows / len(validation.rows)
     costs = np.log(np.nan_to_num(scores, nan=np.inf) + 1e-30) + caution * distances
-    best = costs.argmin()
-    chosen = zip(outputs, candidates[best] * _trust(validation, scores[best]), strict=True)
-    return {name: round(float(weight), 3) for name, weight in chosen if weight}
+    return dict(zip(outputs, candidates[costs.argmin()].tolist(), strict=True))
 
 
-def _trust(validation: ValidationRows, score: float) -> float:
-    """The parts' share together, the level alone having the rest. It is 1 unless the gain is slight."""
-    if not validation.level_competes:
-        return 1.0
-    rows = len(validation.rows)
-    evidence = rows * np.log(
-        (validation.score(0.0) + 1e-30) / (score + 1e-30)
-    )  # twice a log-likelihood ratio
-    least = min(rows / (rows + _PRIOR_ROWS), 0.5)
-    return round(min(max(least, float(evidence) / _FULL_EVIDENCE), 1.0), 1) or 0.1
+def _trust(evidence: float) -> float:
+    """In tenths: the chance that the parts know something, rather than nothing, beyond the level."""
+    return round(0.5 + 0.5 * float(np.tanh((evidence - TableBlending.lucky_evidence) / 4)), 1)

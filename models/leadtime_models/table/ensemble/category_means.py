@@ -1,4 +1,4 @@
-"""Targets' means by category: the anchor of a target with no lags, or a stand-in for a large category."""
+"""Target encoding (Micci-Barreca 2001), to anchor a target with no lags or stand in for a large category."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.linear.fitting import LinearProblem
 from leadtime_models.learners.linear.group_means import GroupMeans
 from leadtime_models.learners.predictor import predict_all
-
-MOST_VALUES = 1000  # of a category that the parts tell apart; beyond it, they also get its means
-_FEW_ROWS = 20  # a mean over fewer rows than this gives too much of each row's own target away
+from leadtime_models.presets import TableFeatures
 
 
 def _group_means(rows: Examples, category: int, target: int, size: int) -> tuple[Floats, Floats]:
     """A target's mean by code, and by row from other rows only."""
     values, weights = np.nan_to_num(rows.targets[:, target]), rows.cell_weights()[:, target]
     mean = np.average(values, weights=weights)
-    if size > MOST_VALUES:  # a value has few rows, so what the numbers explain would not average out
+    if (
+        size > TableFeatures.most_values
+    ):  # a value has few rows, so what the numbers explain would not average out
         values = np.nan_to_num(_unexplained(rows, target)) + mean
     groups = GroupMeans(rows.inputs.codes[:, category], values - mean, weights, size)
     return mean + groups.table(), mean + groups.out_of_fold()
@@ -45,7 +45,7 @@ def wanted_means(rows: Examples, sizes: list[int], needs_anchor: Flags) -> tuple
             errors[1:] = [np.nanmean((values - guess) ** 2) for guess in guesses]
         most_telling = int(np.argmin(errors)) - 1
         for category, codes in enumerate(rows.inputs.codes.T):
-            if category == most_telling or codes.max() > MOST_VALUES:
+            if category == most_telling or codes.max() > TableFeatures.most_values:
                 pairs.append((category, target))
                 anchors.append((np.arange(len(needs_anchor)) == target) * float(category == most_telling))
     return np.array(pairs, int).reshape(-1, 2), np.array(anchors).reshape(-1, len(needs_anchor))
@@ -58,6 +58,8 @@ def category_means(rows: Examples, sizes: list[int], pairs: Integers) -> tuple[F
     for place, (category, target) in enumerate(pairs):
         codes = rows.inputs.codes[:, category]
         table, from_others = _group_means(rows, category, target, sizes[category])
-        means[:, place] = np.where(np.bincount(codes)[codes] < _FEW_ROWS, from_others, table[codes])
+        means[:, place] = np.where(
+            np.bincount(codes)[codes] < TableFeatures.few_rows, from_others, table[codes]
+        )
         tables.append(table)
     return np.concatenate(tables), means

@@ -7,18 +7,17 @@ import numpy as np
 from leadtime_models.arrays import Floats, Integers
 from leadtime_models.learners.objective import Objective
 from leadtime_models.learners.predictor import Predictor, predict_all
+from leadtime_models.presets import TableEnsemble
 from leadtime_models.report import PartScore
+from leadtime_models.table.ensemble.baselines import BASELINES, fit_baselines
 from leadtime_models.table.ensemble.blending import ValidationRows, choose_weights
 from leadtime_models.table.ensemble.network_training import NetworkTrainer
 from leadtime_models.table.ensemble.normalizer import Relative
 from leadtime_models.table.ensemble.normalizing import NormalizedRows, fit_normalizer, refit_normalizer
 from leadtime_models.table.ensemble.parts import LinearTrainer, TreeTrainer
 from leadtime_models.table.ensemble.predictor import EnsemblePredictor
+from leadtime_models.table.ensemble.schedule import is_shaped
 from leadtime_models.table.problem import Fit, TableProblem
-
-_MOST_TARGETS_FOR_TREES = 16  # each target needs trees of its own, in training and at every predict
-_WIDE = 200  # columns
-_ROWS_A_COLUMN, _FEWEST_COLUMNS, _MOST_COLUMNS = 40, 16, 150  # that the networks see of a wide table
 
 
 def fit_ensemble(problem: TableProblem) -> Fit:
@@ -28,21 +27,23 @@ def fit_ensemble(problem: TableProblem) -> Fit:
 
 class _Fitting:
     def __init__(self, problem: TableProblem) -> None:
-        spec = problem.spec
-        self._problem, self._time = problem, problem.time_limit
-        # Only networks can follow a penalty or a trading loss, and a level would resist either.
-        self._shaped = bool(spec.training.penalties) or spec.loss.trading
+        self._problem, self._time, self._shaped = problem, problem.time_limit, is_shaped(problem.spec)
+        # Trees and baselines know nothing of penalties, positions or a plug-in's loss.
+        self._networks_only = self._shaped or problem.spec.loss.kind == "plugin"
         self._normalized = fit_normalizer(problem, with_level=not self._shaped)
         self._validation = ValidationRows(problem, self._normalized.normalizer)
 
     def run(self) -> Fit:
-        validation, parts = self._validation, self._fit_parts()
+        problem, validation, parts = self._problem, self._validation, self._fit_parts()
         outputs = {name: predict_all(part, validation.relative.inputs) for name, part in parts.items()}
-        weights = dict(sorted(choose_weights(validation, outputs).items()))
-        held_out = EnsemblePredictor(
-            self._normalized.normalizer, {name: parts[name] for name in weights}, weights
-        )
-        refit = self._problem.spec.training.refit
+        if not self._networks_only:
+            for name, line in fit_baselines(problem.train, problem.layout.sizes, problem.spec.loss).items():
+                parts[name], outputs[name] = (
+                    line,
+                    validation.outputs(predict_all(line, validation.rows.inputs)),
+                )
+        weights = choose_weights(validation, outputs)
+        held_out, refit = _predictor(self._normalized, parts, weights), problem.spec.training.refit
         served = self._refit(weights) if refit else held_out
         return Fit(
             held_out=held_out,
@@ -57,16 +58,16 @@ class _Fitting:
 
     def _fit_parts(self) -> dict[str, Predictor]:
         problem, rows, relative = self._problem, self._normalized.rows, self._relative(self._normalized)
-        has_trees = not self._shaped and len(problem.layout.targets) <= _MOST_TARGETS_FOR_TREES
+        has_trees = not self._networks_only and len(problem.layout.targets) <= TableEnsemble.most_tree_targets
         columns: Integers = np.arange(relative.inputs.numbers.shape[1])
         if has_trees:
             self._trees = TreeTrainer(problem, relative)
-            columns = self._promising(relative) if len(columns) > _WIDE else columns
+            columns = self._promising(relative) if len(columns) > TableEnsemble.wide_columns else columns
         self._networks = NetworkTrainer(problem, self._normalized, relative, self._validation, columns)
-        share = (0.5 if problem.spec.training.refit else 0.8) + 0.2 * self._shaped
+        share = (0.5 if problem.spec.training.refit else 0.8) + 0.2 * self._networks_only
         self._history = self._networks.fit(self._normalized, relative, self._time.share(share))
         parts: dict[str, Predictor] = {"networks": self._networks.networks()}
-        if len(self._normalized.normalizer.now) and not self._networks.eras_help:
+        if len(self._normalized.normalizer.latest_era) and not self._networks.eras_help:
             self._normalized = self._normalized.without_eras()
             relative.inputs.numbers[:, -1] = self._validation.relative.inputs.numbers[:, -1] = np.nan
         if not self._shaped and problem.spec.loss.kind == "mse":
@@ -81,13 +82,18 @@ class _Fitting:
         """Among hundreds of columns networks learn mostly noise. The other parts still see them all."""
         gains = self._trees.gains(self._normalized.rows, relative)
         gains[len(self._problem.layout.numbers) :] = np.inf  # the normalizer's own columns
-        count = min(max(len(self._normalized.rows) // _ROWS_A_COLUMN, _FEWEST_COLUMNS), _MOST_COLUMNS)
+        count = np.clip(
+            len(self._normalized.rows) // TableEnsemble.rows_a_column, *TableEnsemble.seen_columns
+        )
         return np.sort(np.argsort(-gains, kind="stable")[: count + np.isinf(gains).sum()])
 
-    def _refit(self, weights: dict[str, float]) -> EnsemblePredictor:
-        self._problem.monitor.stage("refitting")
-        normalized = refit_normalizer(self._normalized, self._problem)
+    def _refit(self, weights: dict[str, float]) -> Predictor:
+        problem = self._problem
+        problem.monitor.stage("refitting")
+        normalized = refit_normalizer(self._normalized, problem)
         relative, parts = self._relative(normalized), dict[str, Predictor]()
+        if weights.keys() & BASELINES:
+            parts |= fit_baselines(problem.everything, problem.layout.refit_sizes, problem.spec.loss)
         if "linear" in weights:
             parts["linear"] = self._linear.refit(normalized.rows, relative)
         if "trees" in weights:
@@ -95,7 +101,7 @@ class _Fitting:
         if "networks" in weights:
             self._networks.refit(normalized, relative, self._history.best_epoch, self._time.share(1.0))
             parts["networks"] = self._networks.networks()
-        return EnsemblePredictor(normalized.normalizer, {name: parts[name] for name in weights}, weights)
+        return _predictor(normalized, parts, weights)
 
     def _relative(self, normalized: NormalizedRows) -> Relative:
         problem, inputs = self._problem, normalized.rows.inputs
@@ -111,12 +117,22 @@ class _Fitting:
         return [
             PartScore(name=name, weight=shares.get(name, 0), validation_error=error(output))
             for name, output in ({"level": np.array(validation.neutral)} | outputs).items()
+            if name in weights or name not in BASELINES
         ]
 
     def _anchors(self) -> dict[str, list[str]]:
         layout, normalizer = self._problem.layout, self._normalized.normalizer
-        names = [*layout.numbers, *(layout.categories[place] for place in normalizer.mean_categories)]
+        names = [*layout.numbers, *layout.categories]
         return {
-            target: [names[place] for place in np.flatnonzero(shares)]
+            target: [names[place] for place in normalizer.features_of(shares > 0)]
             for target, shares in zip(layout.targets, normalizer.level.shares.T, strict=True)
         }
+
+
+def _predictor(
+    normalized: NormalizedRows, parts: dict[str, Predictor], weights: dict[str, float]
+) -> Predictor:
+    chosen = {name: parts[name] for name in weights}
+    if weights.keys() & BASELINES:
+        return chosen.popitem()[1]
+    return EnsemblePredictor(normalized.normalizer, chosen, weights)

@@ -1,42 +1,37 @@
-"""Training the ensemble's networks through the one loop."""
+"""Training the ensemble's networks through the one loop.
+
+At first half the rows come with their era, so that validation can tell whether things drift with time.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import torch
 
 from leadtime_models.arrays import Floats, Integers, spaced
 from leadtime_models.data.rows import Inputs
-from leadtime_models.learners.loop import LearningCurve, Plan, run, training_device
-from leadtime_models.learners.objective import Objective
+from leadtime_models.learners.loop import LearningCurve, Plan, run
 from leadtime_models.learners.predictor import CHUNK_ROWS
 from leadtime_models.learners.time_limit import OutOfTime
+from leadtime_models.presets import LARGEST_LOGARITHM, TableEnsemble, TableFeatures
 from leadtime_models.table.ensemble.blending import ValidationRows
 from leadtime_models.table.ensemble.networks import Expansion, Networks, NetworkWeights
 from leadtime_models.table.ensemble.normalizer import Relative
 from leadtime_models.table.ensemble.normalizing import NormalizedRows
-from leadtime_models.table.ensemble.schedule import steps_per_epoch
+from leadtime_models.table.ensemble.schedule import effort_for, steps_per_epoch
 from leadtime_models.table.problem import TableProblem
+from leadtime_models.table.task import TableTask, to_numpy
 
-_MEMBERS, _WIDTH, _EMBEDDING_WIDTH = 6, 64, 8
-_INITIAL_SIZE = 0.4
-_UNKNOWN_SHARE = 0.1  # of category cells in a batch, so that an unseen value gets a sensible answer
-_REFIT_SHARE = 0.6  # of the epochs to the best one: the refit carries on from there
-# At first half the rows come with their era, so that validation can tell whether things drift with time.
-_ERA_GAIN = 0.94  # eras are used only if they cut the validation loss to this share
-_ERA_TRIAL = 5  # epochs, after which every row has its era, or none has
-# A weight is its parameter times this gain, which sets how fast it learns.
-_EMBEDDING_GAIN, _SKIP_GAIN, _INPUT_GAIN = 3.0, 0.3, 4.0
+_ROWS_AT_ONCE = 4096
 
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # row numbers, expanded numbers, embedding rows
 
 
-class NetworkTrainer:
+class NetworkTrainer(TableTask):
     """The loop's task. `fit` stops by the validation rows; `refit` carries on from there with all rows."""
 
     def __init__(
@@ -47,15 +42,19 @@ class NetworkTrainer:
         validation: ValidationRows,
         columns: Integers,
     ) -> None:
-        self._problem, self._training, self._validation = problem, problem.spec.training, validation
-        self._device, self._random = training_device(), np.random.default_rng(self._training.seed)
+        super().__init__(problem)
+        self._validation, self._effort = validation, effort_for(problem.spec, len(problem.everything))
         fast_halves = self._device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         self._dtype = torch.bfloat16 if fast_halves else torch.float32
         normalizer = normalized.normalizer
         self._expansion = Expansion.fit(
             relative.inputs.numbers, columns, np.flatnonzero(normalizer.divide == 1)
         )
-        self.eras_help, self._on_trial, self._verdicts = False, bool(len(normalizer.now)), list[bool]()
+        self.eras_help, self._on_trial, self._eras_helped = (
+            False,
+            bool(len(normalizer.latest_era)),
+            list[bool](),
+        )
         if self._on_trial:
             gappy = np.append(self._expansion.gappy, len(normalizer.centre))
             self._expansion = replace(self._expansion, gappy=gappy)
@@ -67,27 +66,25 @@ class NetworkTrainer:
         timeless = Inputs(watched.numbers.copy(), watched.codes)
         timeless.numbers[:, self._era_columns] = np.nan
         self._watched, self._timeless = (self._tensors(each, watched.codes) for each in (watched, timeless))
-        self._plan = Plan.of(
-            self._training, betas=(0.9, 0.95), averaging=0.01, patience_share=0.25, min_gain=0.004
-        )
+        self._plan = Plan.of(self._training, **self._effort.loop)
 
     def fit(self, normalized: NormalizedRows, relative: Relative, out_of_time: OutOfTime) -> LearningCurve:
         history = self._run(normalized, relative, replace(self._plan, out_of_time=out_of_time))
-        self.eras_help, self._on_trial = self._verdicts[history.best_epoch - 1], False
+        self.eras_help, self._on_trial = self._eras_helped[history.best_epoch - 1], False
         return history
 
     def refit(
         self, normalized: NormalizedRows, relative: Relative, best_epoch: int, out_of_time: OutOfTime
     ) -> None:
-        epochs = math.ceil(max(_REFIT_SHARE * best_epoch, min(best_epoch, 30 / self.steps_per_epoch)))
+        fewest = min(best_epoch, TableEnsemble.least_refit_steps / self.steps_per_epoch)
+        epochs = math.ceil(max(TableEnsemble.refit_share * best_epoch, fewest))
         plan = replace(self._plan, epochs=epochs, out_of_time=out_of_time, validate=False, stage="refitting")
         self._run(normalized, relative, plan)
 
     def _run(self, normalized: NormalizedRows, relative: Relative, plan: Plan) -> LearningCurve:
         problem, units = self._problem, self._problem.units
-        self._objective = Objective(problem.spec, problem.layout, normalized.rows, units, self._device)
-        self._inputs, self._stream = relative.inputs, self._endless_batches()
-        self.steps_per_epoch = steps_per_epoch(len(problem.train))
+        self._learn_from(normalized.rows, units, steps_per_epoch(self._effort, len(problem.train)))
+        self._inputs = relative.inputs
         spread = relative.spread / units.scale
         offsets = np.log(spread) if self._logarithmic else units.standard(relative.level)
         self._offsets, self._spreads = self._floats(offsets), self._floats(spread)
@@ -100,22 +97,26 @@ class NetworkTrainer:
 
     def _initial_parameters(self, normalized: NormalizedRows, relative: Relative) -> list[torch.Tensor]:
         sample = self._expansion(relative.inputs.numbers[spaced(len(normalized.rows), 5000)])
-        inputs, targets = sample.shape[1] + _EMBEDDING_WIDTH * len(normalized.sizes), relative.level.shape[1]
-        first = self._random.normal(0, _INITIAL_SIZE / inputs**0.5, (_MEMBERS, _WIDTH, inputs))
+        inputs, targets = (
+            sample.shape[1] + TableEnsemble.embedding_width * len(normalized.sizes),
+            relative.level.shape[1],
+        )
+        members, width = self._effort.members, self._effort.width
+        first = self._random.normal(0, TableEnsemble.initial_size / inputs**0.5, (members, width, inputs))
         first[..., np.flatnonzero(~sample.any(0))] = 0  # a column that never moved must have no effect
         loss, skip = self._problem.spec.loss, np.zeros((inputs, targets))
-        head = np.zeros((_MEMBERS, targets, _WIDTH))
+        head = np.zeros((members, targets, width))
         if loss.trading:  # a Sharpe ratio has no slope where every position is 0
-            head = self._random.normal(0, 0.1 / _WIDTH**0.5, head.shape)
+            head = self._random.normal(0, 0.1 / width**0.5, head.shape)
         elif loss.level is not None:  # start at the quantile, through the constant input of 0.5
             own = slice(len(normalized.rows))
             errors = (normalized.rows.targets - relative.level[own]) / relative.spread[own]
-            skip[0] = np.nanquantile(errors, loss.level, axis=0) / 0.5 / _SKIP_GAIN
+            skip[0] = np.nanquantile(errors, loss.level, axis=0) / 0.5 / TableEnsemble.skip_gain
         weights = NetworkWeights(
-            embeddings=np.zeros((max(sum(normalized.sizes), 1), _EMBEDDING_WIDTH)),
+            embeddings=np.zeros((max(sum(normalized.sizes), 1), TableEnsemble.embedding_width)),
             first=first,
-            second=self._random.normal(0, _INITIAL_SIZE / _WIDTH**0.5, (_MEMBERS, _WIDTH, _WIDTH)),
-            second_bias=np.zeros((_MEMBERS, _WIDTH, 1)),
+            second=self._random.normal(0, TableEnsemble.initial_size / width**0.5, (members, width, width)),
+            second_bias=np.zeros((members, width, 1)),
             head=head,
             skip=skip,
         )
@@ -124,8 +125,15 @@ class NetworkTrainer:
     def _weights(self, dtype: torch.dtype) -> NetworkWeights:
         """Each input has a learnt scale, with which a network soon turns down those that do not matter."""
         embeddings, first, second, second_bias, head, skip, scales = self.parameters
-        first = first.to(dtype) * (1 + _INPUT_GAIN * scales).to(dtype)
-        weights = (embeddings * _EMBEDDING_GAIN, first, second, second_bias, head, skip * _SKIP_GAIN)
+        first = first.to(dtype) * (1 + TableEnsemble.input_gain * scales).to(dtype)
+        weights = (
+            embeddings * TableEnsemble.embedding_gain,
+            first,
+            second,
+            second_bias,
+            head,
+            skip * TableEnsemble.skip_gain,
+        )
         return NetworkWeights(*(weight.to(dtype) for weight in weights))
 
     def _floats(self, array: Floats) -> torch.Tensor:
@@ -135,28 +143,19 @@ class NetworkTrainer:
         numbers = torch.from_numpy(self._expansion(inputs.numbers)).to(self._device, self._dtype)
         return numbers, torch.from_numpy(codes + self._starts).to(self._device)
 
-    def _endless_batches(self) -> Iterator[Integers]:
-        size, random = self._training.batch_size or 1, self._random if self._training.shuffle else None
-        while True:
-            batches = self._objective.batches(size, random)
-            if random is not None and len(batches) > 1 and 2 * len(batches[-1]) < size:
-                batches.pop()  # a few rows make a noisy step, and the next shuffle brings them back
-            yield from batches
-
     def batches(self) -> Iterator[Batch]:
         """Rows are expanded a few batches at a time: all at once, they could take gigabytes."""
-        left, objective = self.steps_per_epoch, self._objective
+        left, objective, together = self.steps_per_epoch, self._objective, 1
         while left:
-            batches = [next(self._stream)]
-            batches += islice(self._stream, max(min(left, 4096 // len(batches[0])) - 1, 0))
-            left -= len(batches)
-            joined = torch.from_numpy(np.concatenate(batches)).to(self._device)
-            rows = torch.split(joined, [len(batch) for batch in batches])
+            rows = self._next_batches(min(left, together))
+            left, together = left - len(rows), max(_ROWS_AT_ONCE // len(rows[0]), 1)
             to_run = [objective.rows_to_run(batch) for batch in rows]
             inputs = self._inputs[torch.cat(to_run).cpu().numpy()]
             hidden = self._random.random(len(inputs)) < (0.5 if self._on_trial else not self.eras_help)
             inputs.numbers[hidden, self._era_columns] = np.nan
-            known = [self._random.random((len(b), len(self._starts))) > _UNKNOWN_SHARE for b in batches]
+            known = [
+                self._random.random((len(b), len(self._starts))) > TableEnsemble.unknown_share for b in rows
+            ]
             codes = inputs.codes * np.concatenate([mask for mask in known for _ in range(objective.views)])
             lengths = [len(each) for each in to_run]
             pieces = (torch.split(tensor, lengths) for tensor in self._tensors(inputs, codes))
@@ -174,21 +173,21 @@ class NetworkTrainer:
 
     def validation_loss(self) -> float:
         if not self._on_trial:
-            self._verdicts.append(self.eras_help)
+            self._eras_helped.append(self.eras_help)
             return self._score(self._watched if self.eras_help else self._timeless)
         latest, timeless = self._score(self._watched), self._score(self._timeless)
-        self.eras_help = latest < _ERA_GAIN * timeless
-        self._verdicts.append(self.eras_help)
-        self._on_trial = len(self._verdicts) < _ERA_TRIAL
+        self.eras_help = latest < TableFeatures.era_gain * timeless
+        self._eras_helped.append(self.eras_help)
+        self._on_trial = len(self._eras_helped) < TableFeatures.era_trial_epochs
         return latest if self.eras_help else timeless
 
     def _score(self, rows: tuple[torch.Tensor, torch.Tensor]) -> float:
         weights, chunks = self._weights(self._dtype), (torch.split(tensor, CHUNK_ROWS) for tensor in rows)
         outputs = torch.cat([weights.outputs(*chunk).float().mean(0) for chunk in zip(*chunks, strict=True)])
         return self._validation.score(
-            (outputs.clamp(max=20).exp() if self._logarithmic else outputs).cpu().numpy()
+            (outputs.clamp(max=LARGEST_LOGARITHM).exp() if self._logarithmic else outputs).cpu().numpy()
         )
 
     def networks(self) -> Networks:
-        arrays = (weight.detach().cpu().numpy().copy() for weight in self._weights(torch.float32))
+        arrays = (to_numpy(weight) for weight in self._weights(torch.float32))
         return Networks(self._expansion, self._starts, NetworkWeights(*arrays), self._logarithmic)

@@ -1,4 +1,8 @@
-"""Several small networks that run as one: on NumPy to predict, and on torch to train."""
+"""Several small networks that run as one: on NumPy to predict, and on torch to train.
+
+They are a deep ensemble (Lakshminarayanan et al. 2017) on piecewise linear encodings of the numbers
+(Gorishniy et al. 2022), here called ramps.
+"""
 
 from __future__ import annotations
 
@@ -7,16 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leadtime_models import presets
 from leadtime_models.arrays import Floats, Integers, Numeric, library_of, spaced
 from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.predictor import Predictor
-
-_BINS = 8
-_FEW_VALUES = 25  # a column with no more, such as the hour, gets a ramp between each pair
-_MOST_RAMPS = 160
-_FEWEST_ROWS_FOR_RAMPS = 500
-_SOFT_LIMIT = 3.0
+from leadtime_models.presets import LARGEST_LOGARITHM, TableFeatures
 
 
 @dataclass(frozen=True)
@@ -28,18 +26,24 @@ class Expansion:
     ramp_shifts: Floats
     columns: Integers  # those that the networks see
     gappy: Integers  # those of them that had gaps in training
-    soft_limit: float = _SOFT_LIMIT
+    soft_limit: float = TableFeatures.soft_limit
 
     @classmethod
     def fit(cls, numbers: Floats, columns: Integers, plain: Integers) -> Expansion:
         """Only the `plain` columns, which are not relative to the level, get ramps."""
         sample = np.nan_to_num(numbers[spaced(len(numbers), 10_000)])
         ramps, plain = [(0, 0.0, 0.5)], np.intersect1d(plain, columns)
-        allowed = _MOST_RAMPS // max(len(plain), 1) if len(numbers) > _FEWEST_ROWS_FOR_RAMPS else 0
+        allowed = (
+            TableFeatures.most_ramps // max(len(plain), 1)
+            if len(numbers) > TableFeatures.rows_for_ramps
+            else 0
+        )
         for column in plain if allowed > 1 else []:
             edges = np.unique(sample[:, column])
-            if len(edges) > min(_FEW_VALUES, allowed + 1):
-                edges = np.unique(np.quantile(sample[:, column], np.linspace(0, 1, min(_BINS, allowed) + 1)))
+            if len(edges) > min(TableFeatures.few_values, allowed + 1):
+                edges = np.unique(
+                    np.quantile(sample[:, column], np.linspace(0, 1, min(TableFeatures.ramps, allowed) + 1))
+                )
             if len(edges) > 2:
                 slopes = 1 / np.diff(edges).clip(min=1e-6)
                 ramps += [
@@ -104,13 +108,10 @@ class Networks(Predictor):
     starts: Integers  # [categories]: where each category's codes start in the embeddings
     weights: NetworkWeights
     logarithmic: bool
-    largest_logarithm: float = presets.LARGEST_LOGARITHM
+    largest_logarithm: float = LARGEST_LOGARITHM
 
     def predict(self, inputs: Inputs) -> Floats:
         outputs = self.weights.outputs(self.expansion(inputs.numbers), inputs.codes + self.starts)
-        return self.mean(outputs)
-
-    def mean(self, outputs: Floats) -> Floats:
         mean: Floats = np.add.reduce(outputs) / len(outputs)
         return np.exp(mean.clip(max=self.largest_logarithm)) if self.logarithmic else mean
 

@@ -35,7 +35,7 @@ class Level:
     floor: Floats  # [targets]: added to the size, so that it is never 0
     power: Floats  # spread = unit × size ** power
     unit: Floats
-    blind_spread: Floats  # [targets]: for a row whose anchors are all empty
+    unanchored_spread: Floats  # [targets]: for a row whose anchors are all empty
     fill: Floats  # [columns]: medians
 
     def __call__(self, columns: Floats) -> tuple[Floats, Floats, Floats]:
@@ -43,10 +43,10 @@ class Level:
         size = abs(columns) @ self.shares + self.floor
         return columns @ self.slopes + self.intercept, self.unit * size**self.power, size
 
-    def blind(self, columns: Floats) -> Flags:
+    def unanchored(self, columns: Floats) -> Flags:
         """[rows, targets]: the target has anchors, and they are all empty."""
-        blind: Flags = (~np.isnan(columns) @ self.shares == 0) & self.shares.any(0)
-        return blind
+        unanchored: Flags = (~np.isnan(columns) @ self.shares == 0) & self.shares.any(0)
+        return unanchored
 
     def filled(self, columns: Floats) -> Floats:
         """An empty anchor takes the mean of its row's other anchors, and any other cell its median."""
@@ -70,7 +70,7 @@ class Normalizer:
     divide: Integers
     centre: Floats  # [columns + targets]
     factor: Floats
-    now: Floats  # [0 or 1]: the era of every row to come, if the parts take one; NaN if it is no help
+    latest_era: Floats  # [0 or 1]: that of every row to come, if the parts take one; NaN if it is no help
     multiplies: bool  # the parts predict a ratio to the level, for losses that need a positive prediction
     largest_number: float = presets.LARGEST_NUMBER
     largest_input: float = presets.LARGEST_INPUT
@@ -80,13 +80,19 @@ class Normalizer:
         numbers, level, spread = self.unscaled(self.columns(inputs, means))
         numbers -= self.centre
         numbers *= self.factor
-        if len(self.now):
-            numbers = np.concatenate([numbers, self.now[None].repeat(len(numbers), 0)], 1)
+        if len(self.latest_era):
+            numbers = np.concatenate([numbers, self.latest_era[None].repeat(len(numbers), 0)], 1)
         scaled = numbers.clip(-self.largest_input, self.largest_input).astype(np.float32)
         if self.multiplies:
             level, spread = np.zeros_like(level), np.maximum(level, self.level.floor)
         codes = self.places.take(inputs.codes + self.starts) if len(self.starts) else inputs.codes
         return Relative(Inputs(scaled, codes), level, spread)
+
+    def features_of(self, columns: Flags) -> Integers:
+        """The places of some of the level's columns among the numbers and then the categories."""
+        numbers = len(columns) - len(self.mean_categories)
+        places: Integers = np.r_[np.arange(numbers), numbers + self.mean_categories][columns]
+        return places
 
     def columns(self, inputs: Inputs, means: Floats | None = None) -> Floats:
         if not len(self.mean_starts):
@@ -103,7 +109,7 @@ class Normalizer:
         else:
             columns = columns.clip(-self.largest_number, self.largest_number)
             level, spread, size = self.level(self.level.filled(columns))
-            spread = np.where(self.level.blind(columns), self.level.blind_spread, spread)
+            spread = np.where(self.level.unanchored(columns), self.level.unanchored_spread, spread)
         constants = np.zeros((len(columns), 2))
         constants[:, 1] = 1
         references = np.concatenate([constants, level, spread, size], 1)

@@ -10,14 +10,12 @@ from leadtime_models.arrays import Floats, Integers, spaced
 from leadtime_models.data.examples import Examples
 from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.linear.group_means import most_frequent
-from leadtime_models.presets import LARGEST_NUMBER
+from leadtime_models.presets import LARGEST_NUMBER, TableFeatures
 from leadtime_models.table.ensemble.anchors import anchor_strengths, fit_level, grows_with, medians
-from leadtime_models.table.ensemble.category_means import MOST_VALUES, category_means, wanted_means
+from leadtime_models.table.ensemble.category_means import category_means, wanted_means
 from leadtime_models.table.ensemble.normalizer import Normalizer, Relative
 from leadtime_models.table.problem import TableProblem
 
-_ERAS = 6  # in the training rows
-_FEWEST_ROWS_FOR_ERAS = 300
 _SEARCH_ROWS = 3000
 _FIT_CELLS = 2_000_000
 _CHUNK_CELLS = 100_000
@@ -37,14 +35,14 @@ class NormalizedRows:
     def without_eras(self) -> NormalizedRows:
         return replace(
             self,
-            normalizer=replace(self.normalizer, now=self.normalizer.now * np.nan),
+            normalizer=replace(self.normalizer, latest_era=self.normalizer.latest_era * np.nan),
             eras=self.eras * np.nan,
         )
 
     def relative(self, inputs: Inputs) -> Relative:
         """For the rows' own inputs, perhaps followed by whole altered copies of them."""
         count, targets = len(inputs), self.rows.targets.shape[1]
-        numbers = np.empty((count, len(self.normalizer.centre) + len(self.normalizer.now)), np.float32)
+        numbers = np.empty((count, len(self.normalizer.centre) + len(self.normalizer.latest_era)), np.float32)
         codes, (level, spread) = np.empty_like(inputs.codes), np.empty((2, count, targets))
         step = max(_CHUNK_CELLS // numbers.shape[1], 64)
         for start in range(0, count, step):
@@ -64,7 +62,7 @@ def fit_normalizer(problem: TableProblem, with_level: bool) -> NormalizedRows:
     strengths = np.zeros((numbers.shape[1], rows.targets.shape[1]))
     if with_level:
         strengths = np.column_stack([anchor_strengths(numbers, target) for target in search.targets.T])
-    drifts = with_level and problem.spec.time and len(rows) >= _FEWEST_ROWS_FOR_ERAS
+    drifts = with_level and problem.spec.time and len(rows) >= TableFeatures.rows_for_eras
     eras = _eras(rows, rows) if drifts else np.zeros((len(rows), 0))
     pairs, mean_strengths = wanted_means(rows, sizes, np.where(strengths.any(0), False, with_level))
     strengths = np.vstack([strengths, mean_strengths])
@@ -84,7 +82,7 @@ def fit_normalizer(problem: TableProblem, with_level: bool) -> NormalizedRows:
         divide=divide,
         centre=np.zeros(0),
         factor=np.zeros(0),
-        now=eras[-1] + 1 / _ERAS,  # the last era's end
+        latest_era=eras[-1] + 1 / TableFeatures.eras,  # the last era's end
         multiplies=problem.units.logarithmic,
     )
     centre, factor = _robust_scale(normalizer.unscaled(columns)[0])
@@ -100,16 +98,18 @@ def refit_normalizer(early: NormalizedRows, problem: TableProblem) -> Normalized
     pairs = np.column_stack([normalizer.mean_categories, early.mean_targets])
     tables, means = category_means(rows, problem.layout.refit_sizes, pairs)
     level = fit_level(*_sample(rows, means), normalizer.level.shares > 0, normalizer.level)
-    eras = _eras(rows, problem.train)[:, : len(normalizer.now)] + 0 * normalizer.now  # unknown eras stay so
-    normalizer = replace(normalizer, level=level, means=tables, now=eras[-1] + 1 / _ERAS)
+    eras = (
+        _eras(rows, problem.train)[:, : len(normalizer.latest_era)] + 0 * normalizer.latest_era
+    )  # unknown eras stay so
+    normalizer = replace(normalizer, level=level, means=tables, latest_era=eras[-1] + 1 / TableFeatures.eras)
     return replace(early, normalizer=normalizer, rows=rows, means=means, eras=eras)
 
 
 def _eras(rows: Examples, train: Examples) -> Floats:
     """[rows, 1]: time in a few steps, counted back from the last row. Training rows span about -1 to 1."""
     ranks, span = np.r_[0, np.cumsum(np.diff(rows.times) > 0)], len(train.time_starts())
-    steps_back = (ranks[-1] - ranks) * _ERAS // span
-    eras: Floats = 2 * (ranks[-1] / span - (steps_back[:, None] + 0.5) / _ERAS) - 1
+    steps_back = (ranks[-1] - ranks) * TableFeatures.eras // span
+    eras: Floats = 2 * (ranks[-1] / span - (steps_back[:, None] + 0.5) / TableFeatures.eras) - 1
     return eras
 
 
@@ -145,9 +145,9 @@ def _places(problem: TableProblem) -> list[Integers]:
     """Each category's codes as the parts count them. Values that training rows lack come after the others."""
     layout, tables = problem.layout, list[Integers]()
     for place, (size, full_size) in enumerate(zip(layout.sizes, layout.refit_sizes, strict=True)):
-        early = most_frequent(problem.train.inputs.codes[:, place], size, MOST_VALUES)
+        early = most_frequent(problem.train.inputs.codes[:, place], size, TableFeatures.most_values)
         codes = problem.everything.inputs.codes[:, place]
-        late = most_frequent(codes[codes >= size], full_size, MOST_VALUES // 4)[size:]
+        late = most_frequent(codes[codes >= size], full_size, TableFeatures.most_values // 4)[size:]
         tables.append(np.concatenate([early, np.where(late > 0, late + early.max(), 0)], dtype=np.int32))
     return tables
 

@@ -11,15 +11,14 @@ from leadtime_models.data.examples import Examples
 from leadtime_models.learners.linear.fitting import LinearProblem
 from leadtime_models.learners.linear.predictor import LinearPredictor
 from leadtime_models.learners.time_limit import OutOfTime
-from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, objective_for
+from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, common_parameters, grow_trees
 from leadtime_models.learners.trees.predictor import TreePredictor, as_matrix
+from leadtime_models.presets import TableEnsemble
 from leadtime_models.table.ensemble.blending import ValidationRows
 from leadtime_models.table.ensemble.normalizer import Relative
+from leadtime_models.table.ensemble.schedule import effort_for
 from leadtime_models.table.problem import TableProblem
 
-_MOST_ROUNDS, _PATIENCE, _MIN_GAIN = 500, 25, 0.0005
-_REFIT_FACTOR = 1.3  # more rows bear more rounds
-_MANY_ROWS = 200_000
 _PROBE_ROWS, _PROBE_ROUNDS = 20_000, 40
 
 
@@ -27,17 +26,13 @@ class TreeTrainer:
     def __init__(self, problem: TableProblem, relative: Relative) -> None:
         rows, spec = len(problem.train), problem.spec
         self._monitor, self._rounds = problem.monitor, 0
-        self._parameters: Parameters = objective_for(spec.loss) | {
-            "learning_rate": 0.08 if rows < _MANY_ROWS else 0.15,
-            "num_leaves": 24 if rows < _MANY_ROWS else 63,
-            "min_data_in_leaf": max(1, min(5, rows // 20)),
-            "path_smooth": min(60, rows / 10),
-            "feature_fraction": 0.7,
-            "max_bin": 63,
-            "cat_l2": 30,
-            "seed": spec.training.seed,
-            "num_threads": problem.threads,
-        }
+        self._effort = effort_for(spec, len(problem.everything))
+        self._parameters: Parameters = (
+            common_parameters(spec.loss, spec.training.seed, problem.threads)
+            | TableEnsemble.trees
+            | self._effort.trees
+            | {"min_data_in_leaf": max(1, min(5, rows // 20)), "path_smooth": min(60, rows / 10)}
+        )
         if spec.loss.kind == "huber":  # its delta is in the target's standard deviations, not in spreads
             self._parameters["alpha"] *= float((problem.units.scale / relative.spread.mean(0)).mean())
 
@@ -50,7 +45,8 @@ class TreeTrainer:
             self._monitor.stage("growing trees", number)
             return validation.score(outputs)
 
-        self._rounds = boosters.grow_to_best(score, _MOST_ROUNDS, _PATIENCE, out_of_time, _MIN_GAIN)
+        patience, min_gain = self._effort.tree_patience, self._effort.tree_gain
+        self._rounds = boosters.grow_to_best(score, TableEnsemble.rounds, patience, out_of_time, min_gain)
         return boosters.predictor(self._rounds)
 
     def gains(self, rows: Examples, relative: Relative) -> Floats:
@@ -65,10 +61,8 @@ class TreeTrainer:
         return boosters.gains()[: relative.inputs.numbers.shape[1]]
 
     def refit(self, rows: Examples, relative: Relative, out_of_time: OutOfTime) -> TreePredictor:
-        rounds = round(self._rounds * _REFIT_FACTOR)
-        boosters = Boosters(_matrix(rows, relative), self._parameters)
-        boosters.grow(rounds, out_of_time, lambda done: self._monitor.stage("regrowing trees", done, rounds))
-        return boosters.predictor()
+        matrix, rounds = _matrix(rows, relative), round(self._rounds * TableEnsemble.refit_rounds)
+        return grow_trees(matrix, self._parameters, rounds, out_of_time, self._monitor, "regrowing trees")
 
 
 def _matrix(rows: Examples, relative: Relative) -> Matrix:

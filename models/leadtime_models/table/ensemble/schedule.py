@@ -1,23 +1,36 @@
-"""How much the ensemble's networks train. An epoch is a run of steps, not a pass over the rows."""
+"""How much the ensemble trains, by the table's size and the spec."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from leadtime_models.learners.spec import TrainingSpec
-
-_TIMES_IN_A_BATCH = 32
-
-
-def by_time(spec: TrainingSpec) -> bool:
-    """Whether a batch is a run of whole times, which `batch_size` then counts."""
-    return spec.loss.trading or any(penalty.by_time for penalty in spec.training.penalties or [])
+from leadtime_models.presets import Effort, TableEnsemble
 
 
-def batch_size(spec: TrainingSpec, rows: int) -> int:
-    if by_time(spec):
-        return _TIMES_IN_A_BATCH
-    return 1024 if rows > 200_000 else min(256, max(16, rows // 5))
+def is_shaped(spec: TrainingSpec) -> bool:
+    """Only networks can follow a penalty or a trading loss, and a level would resist either."""
+    return bool(spec.training.penalties) or spec.loss.trading
 
 
-def steps_per_epoch(rows: int) -> int:
-    """Often enough to catch the best weights of a small table, and seldom enough that validating is cheap."""
-    return min(max(rows // 400, 15), 100)
+def effort_for(spec: TrainingSpec, rows: int) -> Effort:
+    return (
+        TableEnsemble.thorough if is_shaped(spec) or rows > TableEnsemble.many_rows else TableEnsemble.quick
+    )
+
+
+def steps_per_epoch(effort: Effort, training_rows: int) -> int:
+    fewest, most = effort.steps
+    return min(max(training_rows // effort.rows_a_step, fewest), most)
+
+
+def network_defaults(spec: TrainingSpec, rows: int) -> dict[str, Any]:
+    effort = effort_for(spec, rows)
+    batch_size = min(effort.batch_rows, max(16, rows // 4))
+    if rows > TableEnsemble.many_rows:
+        batch_size = TableEnsemble.large_batch_rows
+    return {
+        "patience": max(3, round(effort.patience_steps / steps_per_epoch(effort, rows * 4 // 5))),
+        "batch_size": TableEnsemble.batch_times if spec.by_time else batch_size,
+        "learning_rate": effort.learning_rate,
+    }

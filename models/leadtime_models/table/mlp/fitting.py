@@ -8,10 +8,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from leadtime_models.arrays import Floats
 from leadtime_models.data.examples import Examples
 from leadtime_models.data.scaling import Scaler
-from leadtime_models.learners.loop import Plan, run, training_device
+from leadtime_models.learners.loop import Plan, run
 from leadtime_models.learners.networks.module import MultiLayerPerceptron
 from leadtime_models.learners.networks.options import PerceptronOptions
 from leadtime_models.learners.networks.perceptron import Perceptron
@@ -20,6 +19,7 @@ from leadtime_models.learners.predictor import predict_all
 from leadtime_models.learners.units import Units
 from leadtime_models.table.mlp.predictor import MlpPredictor
 from leadtime_models.table.problem import Fit, TableProblem
+from leadtime_models.table.task import TableTask, to_numpy
 
 _MOST_ONE_HOT = 64  # a category with more values gets a learnt embedding
 _EMBEDDING_WIDTH = 16
@@ -48,18 +48,16 @@ def fit_mlp(problem: TableProblem, kind: PerceptronOptions, units_of: Callable[[
     return Fit(held_out, served, "refit" if refit else "best_epoch", size, history.best_epoch, history.epochs)
 
 
-class _Task:
+class _Task(TableTask):
     """The loop's view of a perceptron and its rows."""
 
     def __init__(
         self, kind: PerceptronOptions, problem: TableProblem, rows: Examples, sizes: list[int], units: Units
     ) -> None:
-        spec, layout = problem.spec, problem.layout
-        self._kind, self._training, self._units = kind, spec.training, units
-        self._device = training_device()
-        self._random = np.random.default_rng(spec.training.seed)
-        self._objective = Objective(spec, layout, rows, units, self._device)
-        self._validation = Objective(spec, layout, problem.validation, units)
+        super().__init__(problem)
+        self._kind, self._units = kind, units
+        self._learn_from(rows, units)
+        self._validation = Objective(problem.spec, problem.layout, problem.validation, units)
         self._scaler = Scaler.fit(rows.inputs.numbers, kind.centred)
         self._numbers = (
             torch.from_numpy(self._scaler(self._objective.inputs.numbers)).contiguous().to(self._device)
@@ -69,8 +67,6 @@ class _Task:
         self._network = self._initial_network(rows)
         learnt = [table for table in self._embeddings if table.requires_grad]
         self.parameters = [*self._network.arrays().values(), *learnt]
-        self._batch_size = spec.training.batch_size or len(rows)
-        self.steps_per_epoch = len(self._objective.batches(self._batch_size, None))
 
     def _initial_network(self, rows: Examples) -> Perceptron:
         kind = self._kind
@@ -90,10 +86,8 @@ class _Task:
         )
 
     def batches(self) -> Iterator[Batch]:
-        batches = self._objective.batches(self._batch_size, self._random if self._training.shuffle else None)
-        lengths = [len(batch) for batch in batches]
-        rows = torch.from_numpy(np.concatenate(batches)).to(self._device).split_with_sizes(lengths)
-        return zip(rows, self._dropout_masks(lengths), strict=True)
+        rows = self._next_batches(self.steps_per_epoch)
+        return zip(rows, self._dropout_masks([batch.shape[0] for batch in rows]), strict=True)
 
     def _dropout_masks(self, lengths: list[int]) -> Iterator[list[torch.Tensor]]:
         """Each mask is a window, at a random offset, on one strip of factors drawn for the epoch.
@@ -128,12 +122,12 @@ class _Task:
 
     def predictor(self) -> MlpPredictor:
         kind = self._kind
-        weights = {name: _to_numpy(weight) for name, weight in self._network.arrays().items()}
+        weights = {name: to_numpy(weight) for name, weight in self._network.arrays().items()}
         network = Perceptron.from_arrays(
             weights, kind.encoder_activation, kind.head_activation, kind.skip_connections
         )
         return MlpPredictor(
-            self._scaler, [_to_numpy(table) for table in self._embeddings], network, self._units
+            self._scaler, [to_numpy(table) for table in self._embeddings], network, self._units
         )
 
 
@@ -142,8 +136,3 @@ def _embedding(size: int, device: torch.device) -> torch.Tensor:
     if size - 1 <= _MOST_ONE_HOT:
         return torch.eye(size, max(size, 2), device=device)[:, 1:].contiguous()
     return torch.zeros(size, _EMBEDDING_WIDTH, device=device, requires_grad=True)
-
-
-def _to_numpy(tensor: torch.Tensor) -> Floats:
-    array: Floats = tensor.detach().cpu().numpy().copy()
-    return array

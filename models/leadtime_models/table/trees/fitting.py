@@ -6,9 +6,9 @@ import numpy as np
 
 from leadtime_models.arrays import Floats, spaced
 from leadtime_models.data.examples import Examples
-from leadtime_models.learners.penalties.monotonic import Monotonic
+from leadtime_models.learners.penalties.monotonic import monotonic_signs
 from leadtime_models.learners.time_limit import OutOfTime
-from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, objective_for
+from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, common_parameters, grow_trees
 from leadtime_models.report import Epoch
 from leadtime_models.table.epochs import EpochScorer
 from leadtime_models.table.problem import Fit, TableProblem
@@ -66,9 +66,8 @@ def _grown(
     out_of_time: OutOfTime,
     stage: str,
 ) -> TableTrees:
-    boosters = Boosters(_matrix(problem, rows), parameters)
-    boosters.grow(rounds, out_of_time, lambda done: problem.monitor.stage(stage, done, rounds))
-    return TableTrees(boosters.predictor(), _fill(rows), problem.units)
+    trees = grow_trees(_matrix(problem, rows), parameters, rounds, out_of_time, problem.monitor, stage)
+    return TableTrees(trees, _fill(rows), problem.units)
 
 
 def _fill(rows: Examples) -> Floats:
@@ -87,14 +86,8 @@ def _matrix(problem: TableProblem, rows: Examples) -> Matrix:
 
 def _common(problem: TableProblem) -> Parameters:
     spec, layout = problem.spec, problem.layout
-    parameters = objective_for(spec.loss) | {"seed": spec.training.seed, "num_threads": problem.threads}
-    signs = {
-        penalty.feature: 1 if penalty.direction == "increasing" else -1
-        for penalty in spec.training.penalties or []
-        if isinstance(penalty, Monotonic) and penalty.strength
-    }
-    if signs:
-        parameters["monotone_constraints"] = [
-            signs.get(name, 0) for name in layout.numbers + layout.categories
-        ]
+    parameters = common_parameters(spec.loss, spec.training.seed, problem.threads)
+    signs = monotonic_signs(spec.training.penalties, layout)[:, 0].tolist()
+    if any(signs):
+        parameters["monotone_constraints"] = signs + [0] * len(layout.categories)
     return parameters
