@@ -166,6 +166,14 @@ class DriftSettings:
     highest_score: float = 1e6
 
 
+@dataclass(frozen=True)
+class ExplanationSettings:
+    predictions: int = 256  # for each row, but two for each feature at least: the time goes with it
+    most_backgrounds: int = 10  # more average interactions better
+    centring_rows: int = 200  # made-up rows, over which each feature's contributions average 0
+    seed: int = 0
+
+
 # Tables: training
 
 
@@ -265,3 +273,4 @@ class TableBlending:
     runs = 12  # of validation times: a gain in only one or two of them is little evidence
     lucky_evidence = 2.0  # twice the log-likelihood that choosing among epochs, rounds and weights gains
     clear_evidence, clear_gain = 4.0, 0.01  # from which a baseline is served in the blend's place
+    row_tolerance = 1.05  # unless its errors, each over its row's spread, are this many times the blend's

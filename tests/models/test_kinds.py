@@ -114,6 +114,7 @@ def test_an_option_is_kept_in_the_spec_or_refused_by_name(trained):
         "learning_rate": 0.03,
         "weight_decay": 0.5,
         "optimizer": "sgd",
+        "momentum": 0.5,
         "schedule": "one_cycle",
         "shuffle": False,
         "loss": "mae",

@@ -131,6 +131,6 @@ def test_a_loaded_checkpoint_can_be_saved_and_loaded_again(saved):
 def test_damaged_trees_are_refused_despite_a_good_checksum(saved, name, first_value, fault):
     model = loads(saved)
     trees = model.predictor.trees
-    trees._texts = [re.sub(rf"\n{name}=\S+", f"\n{name}={first_value}", trees._texts[0], count=1)]
+    trees.texts[0] = re.sub(rf"\n{name}=\S+", f"\n{name}={first_value}", trees._texts[0], count=1).encode()
     with pytest.raises(CheckpointError, match=fault):
         loads(dumps(model))

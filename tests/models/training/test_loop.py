@@ -32,11 +32,13 @@ class Bowl:
         ("adam", torch.optim.Adam, {}),
         ("adamw", torch.optim.AdamW, {}),
         ("sgd", torch.optim.SGD, {"momentum": 0.9}),
+        ("sgd", torch.optim.SGD, {"momentum": 0.0}),
     ],
 )
 def test_it_takes_the_steps_that_torch_optim_takes(name, reference, more):
     ours, theirs = Bowl(), Bowl()
-    run(ours, Plan(epochs=4, optimizer=name, learning_rate=0.05, weight_decay=0.1, validate=False), Silent())
+    plan = Plan(epochs=4, optimizer=name, learning_rate=0.05, weight_decay=0.1, validate=False, **more)
+    run(ours, plan, Silent())
     optimizer = reference(theirs.parameters, lr=0.05, weight_decay=0.1, **more)
     for batch in [*theirs.batches()] * 4:
         optimizer.zero_grad()

@@ -6,14 +6,14 @@ import numpy as np
 
 from leadtime_models.data.examples import Examples
 from leadtime_models.learners.linear.predictor import LinearPredictor
-from leadtime_models.learners.losses.base import BaseLoss
-from leadtime_models.metrics.baselines import Baselines
+from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.metrics.baselines import Baselines, lag_of
 
 BASELINES = ("mean", "ridge")
 
 
-def fit_baselines(rows: Examples, sizes: list[int], loss: BaseLoss) -> dict[str, LinearPredictor]:
-    fitted = Baselines.fit(rows, sizes, loss)
+def fit_baselines(rows: Examples, sizes: list[int], spec: TrainingSpec) -> dict[str, LinearPredictor]:
+    fitted = Baselines.fit(rows, sizes, spec.loss, lag_of(spec))
     line, (mean_shift, _, line_shift) = fitted.linear, fitted.shifts
     no_effects = [np.zeros_like(effects) for effects in line.effects]
     return {

@@ -67,15 +67,25 @@ def choose_weights(validation: ValidationRows, outputs: dict[str, Floats]) -> di
     parts = {name: output for name, output in outputs.items() if name not in BASELINES}
     weights = _weigh_parts(validation, parts)
     blend = sum((weight * parts[name] for name, weight in weights.items()), np.zeros(()))
-    if validation.loss.kind == "mse":
+    if len(parts) > 1 and validation.loss.kind == "mse":
         trust = _trust(validation.evidence(blend, validation.neutral))
         weights, blend = {name: weight * trust for name, weight in weights.items()}, blend * trust
-    scores = {name: validation.score(output) for name, output in outputs.items() if name in BASELINES}
-    for name in sorted(scores, key=scores.__getitem__):
-        is_better = scores[name] < (1 - TableBlending.clear_gain) * validation.score(blend)
-        if is_better and validation.evidence(outputs[name], blend) > TableBlending.clear_evidence:
-            return {name: 1.0}
+    rivals = [
+        name for name in BASELINES if name in outputs and _is_clearly_better(validation, outputs[name], blend)
+    ]
+    if rivals:
+        return {min(rivals, key=lambda name: validation.score(outputs[name])): 1.0}
     return {name: round(weight, 3) for name, weight in sorted(weights.items()) if weight}
+
+
+def _is_clearly_better(validation: ValidationRows, baseline: Floats, blend: Floats) -> bool:
+    """Also with every row counting alike: a line that suits the largest series is absurd for the smallest."""
+    actual = validation.outputs(validation.rows.targets)
+    return (
+        validation.score(baseline) < (1 - TableBlending.clear_gain) * validation.score(blend)
+        and validation.evidence(baseline, blend) > TableBlending.clear_evidence
+        and np.nanmean(abs(baseline - actual)) < TableBlending.row_tolerance * np.nanmean(abs(blend - actual))
+    )
 
 
 def _weigh_parts(validation: ValidationRows, outputs: dict[str, Floats]) -> dict[str, float]:

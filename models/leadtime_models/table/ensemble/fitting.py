@@ -37,7 +37,7 @@ class _Fitting:
         problem, validation, parts = self._problem, self._validation, self._fit_parts()
         outputs = {name: predict_all(part, validation.relative.inputs) for name, part in parts.items()}
         if not self._networks_only:
-            for name, line in fit_baselines(problem.train, problem.layout.sizes, problem.spec.loss).items():
+            for name, line in fit_baselines(problem.train, problem.layout.sizes, problem.spec).items():
                 parts[name], outputs[name] = (
                     line,
                     validation.outputs(predict_all(line, validation.rows.inputs)),
@@ -93,7 +93,7 @@ class _Fitting:
         normalized = refit_normalizer(self._normalized, problem)
         relative, parts = self._relative(normalized), dict[str, Predictor]()
         if weights.keys() & BASELINES:
-            parts |= fit_baselines(problem.everything, problem.layout.refit_sizes, problem.spec.loss)
+            parts |= fit_baselines(problem.everything, problem.layout.refit_sizes, problem.spec)
         if "linear" in weights:
             parts["linear"] = self._linear.refit(normalized.rows, relative)
         if "trees" in weights:
