@@ -24,6 +24,7 @@ class WarpSettings:
     spiky_gain: float = 1.5
     sparse_spread: float = 0.5  # of the quieter series' spread: a run of zeros is not certainty
     near_zero: float = 0.1  # likewise: a quantile of a sparse target this near 0 is 0
+    own_spread: float = 30  # values, from which a window needs no help to know its spread
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,41 @@ class SmoothingSettings:
     least_noise: float = 1e-4
     noise_prior_steps: float = 2.0  # the usual noise counts for this many of a window's own errors
     tempering: float = 0.5  # real series are not Gaussian, so their likelihood counts for less
-    fill_rounds: int = 6  # more fill long gaps better, and cost two products each
+    fill_rounds: int = 10  # more fill long gaps better, and cost two products each
     outlier: float = 3.5  # in mean absolute errors; lower ignores spikes sooner, and real changes too
     outlier_rounds: int = 2
     slow_steps: int = 12  # over which the slow form of a covariate builds up
+    shift_threshold: float = 5.0  # the t-statistic of a change of level; lower finds smaller and false ones
+    most_shifts: int = 12  # in one window
+    fewest_for_shifts: int = 16  # values in a window
+    skips_gaps: bool = True  # after trailing gaps, count the steps ahead from the last value
+
+
+@dataclass(frozen=True)
+class EffectSettings:
+    least_factor: float = 0.1  # a step that an event cuts to less is a gap in the history
+    uncertainty: float = 0.1  # the standard deviation of an event's effect, as a share of it
 
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    by_step: tuple[str, ...] = ("lags", "far_season", "lead", "known", "waves")
-    by_window: tuple[str, ...] = ("changes", "scale", "past", "static")
+    by_step: tuple[str, ...] = (
+        "references",
+        "spreads",
+        "lags",
+        "usual_far_season",
+        "events",
+        "lead",
+        "known",
+        "waves",
+    )
+    by_window: tuple[str, ...] = ("changes", "shifts", "scale", "past", "static")
     most_recent: int = 48  # steps that the network reads one by one
-    farthest_covariate: float = 30.0  # standard deviations
+    farthest_covariate: float = 100.0  # standard deviations
+    most_cycles: int = 7  # of a season, in a median
+    analogs: int = 9  # more are steadier, and less alike
+    analog_memory: float = 24.0  # the most steps over which the weight of a match fades
+    analog_targets: int = 7  # other targets that must match too
 
 
 # Series: training
@@ -53,16 +77,42 @@ class Lookback:
     longest = 704  # steps read in full: a forecast's work grows with the square
     enough_series = 20  # to learn how one sort of series differs from another
     many_series = 1000  # beyond it only one long season is read, to keep checkpoints small
+    analog_series, analog_steps = 100, 2048  # among more series, the others teach what analogs would
+
+
+class Events:
+    # The t-statistics that are needed: a holiday itself, the days around it, a day of the month, a date.
+    holiday_threshold, around_threshold, month_threshold, date_threshold = 2.0, 3.3, 3.8, 4.4
+    flag_threshold, rare_flag, most_flag_values = 3.0, 0.1, 60  # commoner flags are left to the smoother
+    series_alone, single_series_margin = 8, 0.7  # the largest series are tested alone too, more strictly
+    holiday_preference = 1.1  # over a date that explains as much
+    noise_occurrences = 4  # the usual noise counts for this many: fewer guards better against one-offs
+    shrinkage = 0.8  # an effect whose statistic is this share of its threshold would be shrunk to nothing
+    most_events, selection_cells = 48, 200_000
+    annual_widths = (0.5, 1.0, 2.0, 4.0)  # weeks of smoothing that are tried
+    annual_evidence, least_annual_share = 9.0, 0.02  # chi-squared, and of the weekly changes' variance
+    most_years, shock = 8, 5.0  # a shock is this many median changes from the other years
+
+
+class Zeros:
+    cycles, fewest_steps = 6, 12  # at 0: for a place in the season, and for a stop
+    chance = 1e-4
+    most_missed = 0.02  # of a usual sale, on average, at the steps that a rule called 0 in training
+    cells = 500_000
 
 
 class Covariates:
     most_flags = 24  # for each category; its rarer values share all zeros
     fewest_cycles = 1.75  # a calendar input that came round less often merely tells the date
+    days_for_dates = 1800  # of daily history, before the parts may see the time of year
     most_regressors = 16
     regressor_cells = 1_500_000  # bounds regressors x steps x steps, which is their work in one forecast
     most_tried = 48
     least_gain = 0.003  # of the squared error, for a regressor to be chosen
     least_evidence = 8.0  # chi-squared, on one degree of freedom
+    # An effect carries one width beyond its range for this much of t-statistic above the least, up to a cap.
+    least_support, support_a_width, farthest_allowance = 4.0, 5.0, 1.5
+    most_widening, range_warning = 3.0, 0.25  # the bands' largest factor; widths beyond the range that warn
 
 
 class Smoothing:
@@ -70,6 +120,12 @@ class Smoothing:
     most_candidates = 32  # more suit unlike series better, and each costs a product in every forecast
     candidate_cells = 800_000  # bounds candidates x steps x steps
     prior_count = 0.5  # how strongly variances are pulled to their usual values
+    first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
+    pooled_rounds, target_rounds, pooled_count = 9, 4, 3.0  # likewise for several targets, pulled together
+    lasting = 3  # steps, after which a change of level is believed
+    lasting_margins = (1.0, 1.01, 1.015)  # on the loss with that, with a horizon in its place, and with never
+    absent = 7.0  # the logarithm by which a candidate turns a component down
+    fewest_rises = 30  # to take a target that never fell for a running total
     diversity = 2.0  # how far candidates depart from the best variances
     # By how much each scale must beat `root`, which is never far off.
     shape_margins: ClassVar[dict[str, float]] = {"root": 0.0, "straight": 0.015, "log": 0.015, "spiky": 0.05}
@@ -78,6 +134,7 @@ class Smoothing:
 class Sampling:
     training_cells = 150_000  # windows x steps ahead that are held at once: accuracy against time
     validation_cells = 16_000
+    most_steps = 32  # of a window's horizon that are learned from
     flat_series_weight = 0.5
     farthest_error = 30.0  # in the smoother's spreads
 
@@ -131,6 +188,7 @@ class Blending:
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
     half_trust = 100  # separate training windows, at which the learners get half of the trust that they can
     most_trust = 0.9
+    baseline_cost, least_weight = 6.0, 0.04  # the log-odds against a baseline; a lighter part is dropped
     trust_sd, balance_sd, spread_sd = 0.3, 0.4, 0.4  # of the priors on the weights
     widening_sd, shape_sd = 0.15, 0.4  # of the priors on the logarithm of the bands' factors
     caution = 0.4  # how much wider the bands of a model that learned from little are expected to be

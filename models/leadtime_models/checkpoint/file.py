@@ -24,7 +24,7 @@ from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.trees.predictor import TreePredictor
 from leadtime_models.series.parts.linear import Line
 from leadtime_models.series.parts.network.forward import SeriesNetwork
-from leadtime_models.series.parts.part import Part, SmoothingPart
+from leadtime_models.series.parts.part import Part, ReferencePart, SmoothingPart
 from leadtime_models.series.parts.trees import Trees
 from leadtime_models.spec import Spec
 from leadtime_models.table.ensemble.networks import Networks
@@ -41,7 +41,7 @@ _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON heade
 NARROWED = {
     TrainingSpec: Spec,
     Predictor: EnsemblePredictor | LinearPredictor | MlpPredictor | Networks | TableTrees | TreePredictor,
-    Part: Line | SeriesNetwork | SmoothingPart | Trees,
+    Part: Line | ReferencePart | SeriesNetwork | SmoothingPart | Trees,
 }
 
 

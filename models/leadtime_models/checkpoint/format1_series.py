@@ -21,6 +21,7 @@ _WARP = {
     "spiky_gain": 1.5,
     "sparse_spread": 0.5,
     "near_zero": 0.1,
+    "own_spread": 1e9,
 }
 _SMOOTHING = {
     "level_variance": 1e4,
@@ -31,12 +32,15 @@ _SMOOTHING = {
     "outlier": 3.5,
     "outlier_rounds": 2,
     "slow_steps": 12,
+    "skips_gaps": False,
+    **dict.fromkeys(("shift_threshold", "most_shifts", "fewest_for_shifts"), 0),
 }
 _FEATURES = {
     "by_step": ["lags", "far_season", "lead", "known", "waves"],
     "by_window": ["changes", "scale", "past", "static"],
     "most_recent": 48,
     "farthest_covariate": 30.0,
+    **dict.fromkeys(("most_cycles", "analogs", "analog_memory", "analog_targets"), 0),
 }
 _ENCODERS = {"Residual": "residual", "Perceptron": "dense", "Recurrent": "lstm", "Convolutional": "cnn"}
 
@@ -89,6 +93,7 @@ def _forecaster(old: Document) -> Document:
         "parts": parts,
         "blends": [_blend(blend, parts) for blend in old["blends"]],
         "totals": [totals | {"grid": _GRID, "n_paths": 1024} for totals in old["totals"]],
+        "zeros": [None] * len(old["totals"]),
     }
 
 
@@ -105,11 +110,15 @@ def _featurizer(old: Document) -> Document:
     for role in ("known", "past", "static"):
         old["covariates"][role]["farthest"] = _FEATURES["farthest_covariate"]
     return {
-        "lookback": old["reach"],
+        "lookback": old["reach"] | {"analog_steps": 0},
         "covariates": old["covariates"],
-        "profiles": [habits | {"settings": _WARP} for habits in old["habits"]],
-        "smoothers": [one | {"kernels": _kernels(one), "settings": _SMOOTHING} for one in old["smoothers"]],
+        "profiles": [habits | {"settings": _WARP, "rising": False} for habits in old["habits"]],
+        "smoothers": [
+            one | {"kernels": _kernels(one), "settings": _SMOOTHING, "lasting": None}
+            for one in old["smoothers"]
+        ],
         "settings": _FEATURES,
+        **{member: [None] * len(old["habits"]) for member in ("effects", "ranges")},
     }
 
 

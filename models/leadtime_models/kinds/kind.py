@@ -40,7 +40,9 @@ class Kind(KindOptions):
     def series_defaults(self, spec: TrainingSpec) -> dict[str, Any]:
         """As `training_defaults`. These suit any kind with a network."""
         preset = presets.SeriesNetwork
-        batch_size = min(max(preset.batch_cells // (spec.horizon or 1), 8), 256)
+        batch_size = min(
+            max(preset.batch_cells // min(spec.horizon or 1, presets.Sampling.most_steps), 8), 256
+        )
         return preset.training | {
             "batch_size": batch_size,
             "momentum": None,

@@ -41,3 +41,13 @@ def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
     encoded = pa.array(values).dictionary_encode()
     found, places = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
     return found, places[encoded.indices.to_numpy()]
+
+
+def nan_median(values: Floats) -> Floats:
+    """Along the last axis. Sorting puts NaN last, and is many times faster than `nanmedian`."""
+    ordered = np.sort(values)
+    count = values.shape[-1] - np.isnan(ordered).sum(-1, keepdims=True)
+    lower, upper = (
+        np.take_along_axis(ordered, place // 2, -1) for place in (np.maximum(count - 1, 0), count)
+    )
+    return np.asarray((lower + upper)[..., 0] / 2)

@@ -23,6 +23,23 @@ class PanelColumns:
 
 
 @dataclass(frozen=True)
+class Periods:
+    """The stretches of whole days that steps cover. Steps under a day share their day's."""
+
+    starts: Indexes  # [periods]: days since 1970, ascending
+    stops: Indexes
+    of_time: Indexes  # [times]: each time's period
+
+
+@dataclass(frozen=True)
+class Calendar(PanelColumns):
+    """A row for each distinct time. Numbers are within [-1, 1], and never NaN."""
+
+    periods: Periods | None = None  # None where times are step numbers
+    country: str | None = None
+
+
+@dataclass(frozen=True)
 class Panel:
     """Series laid end to end, one row a step, so that row `offsets[s] + k` is step k of series s.
 
@@ -45,7 +62,7 @@ class Panel:
     static: PanelColumns  # [series]
     series_codes: Codes  # [series]: 1 to n_known_series, or 0 for one that training never saw
     n_known_series: int
-    calendar: PanelColumns  # [times]: numbers within [-1, 1], never NaN
+    calendar: Calendar
     time_index: Codes  # [rows]: each row's place in `calendar`, which is in time order
     bounds: tuple[tuple[float, float], ...]  # each target's (low, high); infinite where it has none
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from leadtime_models import presets
 from leadtime_models.arrays import spaced
+from leadtime_models.errors import listing
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.time_limit import TimeLimit
 from leadtime_models.monitor import Monitor
@@ -19,13 +20,23 @@ from leadtime_models.series.blend.calibration import calibrate, keep_mean, smoot
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import SMOOTHING, Blend, ByPart, Outcomes, weigh
+from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.features.featurizer import Featurizer
-from leadtime_models.series.features.samples import Origins, WindowSampler, fit_featurizer
+from leadtime_models.series.features.fitting import fit_featurizer, fit_zero_rules
+from leadtime_models.series.features.samples import Origins, WindowSample, WindowSampler
+from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel, PanelSplit
-from leadtime_models.series.parts.part import Part, SmoothingPart
+from leadtime_models.series.parts.part import Part, ReferencePart, SmoothingPart
 from leadtime_models.series.parts.problem import SeriesKind, SeriesProblem
 from leadtime_models.series.quantiles import QuantileGrid
+from leadtime_models.series.time.calendar import holidays_of
+from leadtime_models.series.time.grid import DAY, month_of
 
+_BASELINES = {
+    "naive": "towards last value",
+    "seasonal_naive": "towards last season",
+    "median": "towards median",
+}
 _FEWEST_STEPS = 8
 _CELLS_PER_THREAD = 3_000_000  # on less work than this, LightGBM's threads mostly wait for each other
 
@@ -51,55 +62,82 @@ def fit_forecaster(
     early = WindowSampler(panel, featurizer, Origins(np.ones_like(panel.lengths), split.train_ends))
     late = WindowSampler(panel, featurizer, Origins(np.maximum(split.validation_starts, 1), panel.lengths))
     train = early.draw(presets.Sampling.training_cells, random)
-    validation = late.draw(presets.Sampling.validation_cells, random)
+    validation = late.draw(presets.Sampling.validation_cells, random, whole=True)
+    zeros = fit_zero_rules(panel, featurizer.lookback)
     if train is None or validation is None or train.n_values < _FEWEST_STEPS:
-        return _smoothing_alone(grid, featurizer, monitor)
+        return _smoothing_alone(grid, featurizer, zeros, monitor)
 
+    is_thinned = train.errors.shape[1] < panel.horizon
+    stopping = (is_thinned and late.draw(presets.Sampling.validation_cells, random)) or validation
+    whole = (is_thinned and early.draw(presets.Sampling.validation_cells, random, whole=True)) or train
     threads = min(threads, 1 + train.inputs.steps.size // _CELLS_PER_THREAD)
-    problem = SeriesProblem(spec, grid, early, train, validation, monitor, threads, random, time_limit)
+    problem = SeriesProblem(spec, grid, early, train, stopping, monitor, threads, random, time_limit)
     fitted = kind.fit_parts(problem)
     monitor.stage("calibrating")
     targets = range(len(featurizer.profiles))
     parts: dict[str, Part] = {
-        SMOOTHING: SmoothingPart(np.stack([_shape(problem, target) for target in targets]))
+        SMOOTHING: SmoothingPart(np.stack([_shape(problem, whole, target) for target in targets]))
     }
     parts |= {name: part.held_out for name, part in fitted.items()}
+    if len(fitted) > 1:
+        parts |= {name: ReferencePart(train.names.index(feature)) for name, feature in _BASELINES.items()}
     by_part = {name: part.quantiles(validation.inputs) for name, part in parts.items()}
-    blends, totals = zip(*(_blend(problem, by_part, target) for target in targets), strict=True)
-    held_out = served = Forecaster(grid, featurizer, parts, list(blends), list(totals))
+    blends, totals = zip(*(_blend(problem, validation, by_part, target) for target in targets), strict=True)
+    used = {name for blend in blends for name in blend.median_weights | blend.spread_weights}
+    by_part = {name: own for name, own in by_part.items() if name in used or name not in _BASELINES}
+    parts = {name: part for name, part in parts.items() if name in used}
+    held_out = served = Forecaster(grid, featurizer, parts, list(blends), list(totals), zeros)
     if spec.training.refit:
-        served = replace(held_out, parts=parts | {name: part.refit() for name, part in fitted.items()})
+        parts = parts | {name: part.refit() for name, part in fitted.items() if name in used}
+        served = replace(held_out, featurizer=problem.final_featurizer, parts=parts)
 
     scores = _part_scores(held_out.blends, by_part, Outcomes.of(grid, validation)) if len(fitted) > 1 else []
     details: dict[str, Any] = {
         "scales": {name: one.shape for name, one in zip(spec.targets, featurizer.profiles, strict=True)}
     }
     for name, part in fitted.items():
-        details |= part.describe(served.parts[name])
+        details |= part.describe(served.parts.get(name, part.held_out))
+    details["events"] = {
+        name: _events(own) for name, own in zip(spec.targets, served.featurizer.effects, strict=True)
+    }
     first = next(iter(fitted.values()))
     weights: Weights = ("blend" if scores else "refit") if spec.training.refit else "best_epoch"
-    warnings = _warnings(scores) + time_limit.notices()
+    warnings = _warnings(scores) + _unknown_holidays(panel) + time_limit.notices()
     return SeriesFit(served, held_out, weights, first.best_epoch, first.epochs, scores, details, warnings)
 
 
-def _shape(problem: SeriesProblem, target: int) -> Floats:
-    own, horizon = problem.train.of_target(target), problem.panel.horizon
-    train = problem.train.take(own[spaced(len(own), max(presets.Sampling.validation_cells // horizon, 64))])
-    if not train.n_values:
+def _events(effects: Effects | None) -> dict[str, float]:
+    """Each one's pooled effect: a factor, or an amount for a target that may be negative."""
+    if effects is None:
+        return {}
+    sizes = np.exp(effects.event_sizes[0]) if effects.multiplies else effects.event_sizes[0]
+    return {event.name: size for event, size in zip(effects.events, sizes.tolist(), strict=True)}
+
+
+def _shape(problem: SeriesProblem, whole: WindowSample, target: int) -> Floats:
+    own, horizon = whole.of_target(target), problem.panel.horizon
+    train = whole.take(own[spaced(len(own), max(presets.Sampling.validation_cells // horizon, 64))])
+    if not train.n_values or train.errors.shape[1] < horizon:
         return np.tile(problem.grid.normal, (horizon, 1))
     return smoothing_shape(Outcomes.of(problem.grid, train))
 
 
-def _blend(problem: SeriesProblem, by_part: ByPart, target: int) -> tuple[Blend, Totals]:
+def _blend(
+    problem: SeriesProblem, validation: WindowSample, by_part: ByPart, target: int
+) -> tuple[Blend, Totals]:
     prior = Totals.expected_by(problem.featurizer.smoothers[target], problem.grid)
-    own, learned_from = problem.validation.of_target(target), problem.train.independent
+    own, learned_from = validation.of_target(target), problem.train.independent
     by_part = {name: quantiles[own] for name, quantiles in by_part.items()}
-    outcomes = Outcomes.of(problem.grid, problem.validation.take(own))
+    outcomes = Outcomes.of(problem.grid, validation.take(own))
     if not (outcomes.weights.any() and problem.train.weights[problem.train.of_target(target)].any()):
         return Blend.alone(SMOOTHING, by_part), prior
     learners = [name for name in by_part if name != SMOOTHING]
     trust = presets.Blending.most_trust * learned_from / (learned_from + presets.Blending.half_trust)
-    blend = weigh(by_part, outcomes, trust) if len(learners) > 1 else Blend.alone(learners[0], by_part)
+    blend = (
+        weigh(by_part, outcomes, trust, list(_BASELINES))
+        if len(learners) > 1
+        else Blend.alone(learners[0], by_part)
+    )
     cut_off = list(blend.spread_weights) == [SMOOTHING] and problem.featurizer.profiles[target].sparse
     blend = keep_mean(blend, by_part, outcomes) if cut_off else blend
     blend = calibrate(blend, by_part, outcomes, learned_from)
@@ -131,11 +169,25 @@ def _warnings(parts: list[PartScore]) -> list[Notice]:
     return [Notice(code="leans_on_baseline", message=message)]
 
 
-def _smoothing_alone(grid: QuantileGrid, featurizer: Featurizer, monitor: Monitor) -> SeriesFit:
+def _unknown_holidays(panel: Panel) -> list[Notice]:
+    country, periods = panel.calendar.country, panel.calendar.periods
+    if country is None or periods is None:
+        return []
+    years = np.unique(month_of(periods.starts * DAY) // 12 + 1970).tolist()
+    unknown = [year for year in years if not holidays_of(country, year)]
+    message = (
+        f"No holidays of {country!r} are known for {listing(unknown)}. Send them as a known_future column."
+    )
+    return [Notice(code="unknown_holidays", message=message)] if unknown else []
+
+
+def _smoothing_alone(
+    grid: QuantileGrid, featurizer: Featurizer, zeros: list[ZeroRules | None], monitor: Monitor
+) -> SeriesFit:
     totals = [Totals.expected_by(smoother, grid) for smoother in featurizer.smoothers]
     part = SmoothingPart(np.tile(grid.normal, (len(totals), featurizer.lookback.horizon, 1)))
     blends = [Blend({SMOOTHING: 1.0}, {SMOOTHING: 1.0})] * len(totals)
-    forecaster = Forecaster(grid, featurizer, {SMOOTHING: part}, blends, totals)
+    forecaster = Forecaster(grid, featurizer, {SMOOTHING: part}, blends, totals, zeros)
     epoch = Epoch(epoch=1, train_loss=None, validation_loss=None)
     monitor.epoch(epoch)
     message = "The series are too short to train on, so this forecast is seasonal smoothing alone."

@@ -8,11 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from leadtime_models.arrays import memory_of
+from leadtime_models.arrays import Flags, memory_of
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import Blend
 from leadtime_models.series.features.featurizer import Featurizer
+from leadtime_models.series.features.windows import history_rows
+from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
@@ -37,6 +39,7 @@ class Forecaster:
     parts: dict[str, Part]
     blends: list[Blend]  # for each target
     totals: list[Totals]
+    zeros: list[ZeroRules | None]
 
     @property
     def context(self) -> int:
@@ -97,9 +100,42 @@ class Forecaster:
 
     def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         """[windows, horizon, grid levels] in the target's unit, before bounds. Takes one chunk of windows."""
-        windows = self.featurizer.read(panel, series, origins, target)
-        by_part = {name: part.quantiles(windows.inputs) for name, part in self.parts.items()}
-        return np.sort(windows.value_of(self.blends[target].quantiles(by_part)), axis=-1)
+        quantiles, horizon = self._from_origins(panel, series, origins, target), panel.horizon
+        if not self.featurizer.smoothers[target].settings.skips_gaps:
+            return quantiles
+        # After trailing gaps, the steps that the horizon reaches from the last value are forecast from there.
+        gaps = (~np.isnan(panel.history(series, origins, horizon)[:, ::-1])).any(2).argmax(1)
+        if len(late := np.flatnonzero(gaps)):
+            earlier = self._from_origins(panel, series[late], origins[late] - gaps[late], target)
+            windows, steps = np.nonzero(np.arange(horizon) + gaps[late, None] < horizon)
+            quantiles[late[windows], steps] = earlier[windows, steps + gaps[late][windows]]
+        return quantiles
+
+    def _from_origins(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
+        windows, blend = self.featurizer.read(panel, series, origins, target), self.blends[target]
+        used = blend.median_weights | blend.spread_weights
+        by_part = {name: self.parts[name].quantiles(windows.inputs) for name in used}
+        quantiles = np.sort(windows.value_of(blend.quantiles(by_part)), axis=-1)
+        if (zeros := self.zeros[target]) is not None:
+            quantiles[zeros.certain(windows.history, panel.horizon)] = 0
+        if self.featurizer.profiles[target].rising:
+            rising = ~(np.diff(windows.history) < 0).any(1)
+            last = np.fmax.reduce(windows.history[rising], 1)[:, None, None]
+            quantiles[rising] = np.maximum.accumulate(np.fmax(quantiles[rising], last), 1)
+        return quantiles
+
+    def out_of_range(self, panel: Panel, horizon: int) -> dict[str, Flags]:
+        """By known number: the series in which it lies well outside its range at some step ahead."""
+        ranges, near = self.featurizer.ranges[0], self.featurizer.lookback.near
+        if ranges is None:
+            return {}
+        far = np.empty((panel.n_series, len(ranges.low)), bool)
+        for start in range(0, panel.n_series, self.featurizer.chunk):
+            series = np.arange(start, min(start + self.featurizer.chunk, panel.n_series))
+            rows = history_rows(panel, series, panel.lengths[series], near, horizon)
+            beyond = ranges.confine(self.featurizer.covariates.read_known(panel, series, rows), near)[2]
+            far[series] = beyond.max(1) > ranges.warning
+        return {name: own for name, own in zip(panel.known.number_names, far.T, strict=True) if own.any()}
 
 
 def _served(quantiles: Floats, profile: TargetProfile, low: float, high: float) -> Floats:

@@ -6,21 +6,23 @@ of settings, weighted by a prior and by how much better they did, the more so th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 import numpy as np
 
 from leadtime_models import presets
+from leadtime_models.arrays import spaced
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.features.samples import WindowSample
 from leadtime_models.series.quantiles import QuantileGrid
 
 SMOOTHING = "smoothing"  # the part that every model has, and that keeps whatever weight the others leave
 
+
 _MEDIAN_STEPS, _SPREAD_STEPS = 6, 4  # of the grids of weights
+_MOST_CELLS = 8000
 
 ByPart = Mapping[str, Floats]  # each part's quantiles, [windows, horizon, levels or 1]
 
@@ -78,32 +80,51 @@ class Blend:
         return np.asarray(self.median(parts) + self.distances(parts))
 
 
-def weigh(parts: ByPart, outcomes: Outcomes, trust: float) -> Blend:
-    """`trust` is the share of the parts other than the smoother, before any validation."""
-    learners = [name for name in parts if name != SMOOTHING]
-    with_spread = [name for name in learners if parts[name].shape[-1] > 1]
-
-    def choose(
-        names: list[str], steps: int, sd: float, blend_of: Callable[[dict[str, float]], Blend]
-    ) -> Blend:
-        shares = (
-            np.array([each for each in product(range(steps + 1), repeat=len(names)) if sum(each) <= steps])
-            / steps
-        )
-        losses = np.array([outcomes.loss(blend_of(_by_name(names, one)).quantiles(parts)) for one in shares])
-        unevenness = 2 * ((shares - shares.sum(1, keepdims=True) / max(len(names), 1)) ** 2).sum(1)
-        log_prior = -0.5 * (((shares.sum(1) - trust) / sd) ** 2 + unevenness / presets.Blending.balance_sd**2)
-        return blend_of(_by_name(names, outcomes.average(shares, losses, log_prior)))
-
-    spreads = _by_name(with_spread, np.full(len(with_spread), 0.75 / max(len(with_spread), 1)))
-    blend = choose(learners, _MEDIAN_STEPS, presets.Blending.trust_sd, lambda shares: Blend(shares, spreads))
-    return choose(
-        with_spread, _SPREAD_STEPS, presets.Blending.spread_sd, partial(Blend, blend.median_weights)
+def weigh(parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[str] = ()) -> Blend:
+    """`trust` is the learners' share before any validation. That of `baselines` is 0, until they earn one."""
+    preset, others = presets.Blending, [name for name in parts if name != SMOOTHING]
+    shares, learns = (
+        _simplex(len(others), _MEDIAN_STEPS),
+        np.array([name not in baselines for name in others]),
     )
+    medians = np.stack([_median(parts[name]).ravel() for name in others])
+    weights, errors, floors = (part.ravel() for part in (outcomes.weights, outcomes.errors, outcomes.floors))
+    cells = np.flatnonzero(weights)
+    cells = cells[spaced(len(cells), _MOST_CELLS)]
+    misses = np.abs(np.maximum(shares @ medians[:, cells], floors[cells]) - errors[cells])
+    log_prior = _log_prior(shares[:, learns], trust, preset.trust_sd)
+    # A baseline that takes over leaves nothing for the learners, which must not count against it twice.
+    log_prior = np.where(
+        shares[:, ~learns].any(1), np.maximum(log_prior, -1) - preset.baseline_cost, log_prior
+    )
+    chosen = outcomes.average(shares, misses @ weights[cells] / weights[cells].sum(), log_prior)
+    median_weights = _by_name(others, np.where(chosen < preset.least_weight, 0, chosen))
+
+    with_spread = [name for name in others if parts[name].shape[-1] > 1]
+    shares = _simplex(len(with_spread), _SPREAD_STEPS)
+    losses = [
+        outcomes.loss(Blend(median_weights, _by_name(with_spread, one)).quantiles(parts)) for one in shares
+    ]
+    chosen = outcomes.average(shares, np.array(losses), _log_prior(shares, trust, preset.spread_sd))
+    return Blend(median_weights, _by_name(with_spread, chosen))
+
+
+def _simplex(count: int, steps: int) -> Floats:
+    """[settings, count]: all shares in whole steps that add up to 1 or less."""
+    settings = [each for each in product(range(steps + 1), repeat=count) if sum(each) <= steps]
+    return np.array(settings, np.float32).reshape(len(settings), count) / steps
+
+
+def _log_prior(shares: Floats, trust: float, sd: float) -> Floats:
+    total = shares.sum(1)
+    unevenness = 2 * ((shares - total[:, None] / max(shares.shape[1], 1)) ** 2).sum(1)
+    return np.asarray(-0.5 * (((total - trust) / sd) ** 2 + unevenness / presets.Blending.balance_sd**2))
 
 
 def _by_name(names: list[str], shares: Floats) -> dict[str, float]:
-    return {SMOOTHING: max(1 - float(shares.sum()), 0.0)} | dict(zip(names, shares.tolist(), strict=True))
+    return {SMOOTHING: max(1 - float(shares.sum()), 0.0)} | {
+        name: share for name, share in zip(names, shares.tolist(), strict=True) if share
+    }
 
 
 def _median(quantiles: Floats) -> Floats:

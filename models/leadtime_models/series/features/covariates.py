@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from leadtime_models import presets
 from leadtime_models.presets import FeatureSettings
-from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.arrays import Floats, Indexes, runs
 from leadtime_models.series.panel import Panel, PanelColumns
 
 
@@ -39,6 +39,11 @@ class CovariateScaler:
     @property
     def width(self) -> int:
         return int(self.centres.shape[1]) + len(self.flag_codes)
+
+    def extremes(self, inputs: PanelColumns, rows: Indexes, codes: Indexes) -> tuple[Floats, Floats]:
+        """[numbers] each: the lowest and the highest scaled value in these rows."""
+        scaled = self.read(inputs, rows[:, None], codes)[:, 0, : self.centres.shape[1]]
+        return scaled.min(0), scaled.max(0)
 
     def names(self, inputs: PanelColumns) -> list[str]:
         flags = zip(self.flag_columns, self.flag_codes, strict=True)
@@ -83,6 +88,12 @@ def _common(codes: NDArray[np.int32]) -> Indexes:
     )
 
 
+def training_rows(panel: Panel, ends: Indexes) -> tuple[Indexes, Indexes]:
+    """The rows below `ends` and their series codes; none where there is no covariate to read."""
+    ends = ends * any(role.number_names or role.code_names for role in (panel.known, panel.past))
+    return runs(panel.offsets[:-1], ends), np.repeat(panel.series_codes.astype(np.int64), ends)
+
+
 def _repeated_cycles(panel: Panel, ends: Indexes) -> tuple[list[bool], list[bool]]:
     """Which calendar numbers and categories came round again in training. The others merely tell the date."""
     longest, calendar = int(ends.argmax()), panel.calendar
@@ -107,29 +118,39 @@ class Covariates:
     known: CovariateScaler
     past: CovariateScaler
     static: CovariateScaler  # its numbers only: static categories are embedded
-    holidays: Indexes  # calendar numbers that act as known covariates
+    holidays: Indexes  # calendar numbers that act as known covariates: holidays change the shape of a day
     waves: Indexes  # calendar numbers that the learners see
     slow_waves: Indexes  # those of them that the smoother may regress on
     dates: Indexes  # calendar categories that they see
 
     @classmethod
     def fit(cls, panel: Panel, ends: Indexes) -> Covariates:
-        series = np.repeat(np.arange(panel.n_series), ends)
-        rows = np.arange(len(series)) + (panel.offsets[:-1] - np.cumsum(ends) + ends)[series]
-        codes, n_codes = panel.series_codes.astype(np.int64)[series], panel.n_known_series + 1
+        rows, codes = training_rows(panel, ends)
+        n_codes = panel.n_known_series + 1
         trained = np.flatnonzero(ends)
         static = CovariateScaler.fit(panel.static, trained, np.zeros_like(trained), 1)
         holidays = [name.startswith("holiday") for name in panel.calendar.number_names]
         waves, dates = _repeated_cycles(panel, ends)
         names = panel.calendar.number_names
         slow = [name.startswith(("month", "year")) and "day_sin1" not in names for name in names]
+        slow_waves = np.flatnonzero(np.logical_and(waves, slow))
+        if (
+            "week_sin1" in names
+            and "day_sin1" not in names
+            and ends.max() < presets.Covariates.days_for_dates
+        ):
+            # The annual profile has what repeats. By the date, the parts would learn only the shocks.
+            waves = [kept and not name.startswith("year") for kept, name in zip(waves, names, strict=True)]
+            dates = [
+                kept and name != "month" for kept, name in zip(dates, panel.calendar.code_names, strict=True)
+            ]
         return cls(
             known=CovariateScaler.fit(panel.known, rows, codes, n_codes),
             past=CovariateScaler.fit(panel.past, rows, codes, n_codes),
             static=replace(static, flag_columns=static.flag_columns[:0], flag_codes=static.flag_codes[:0]),
-            holidays=np.flatnonzero(holidays),
+            holidays=np.flatnonzero(np.logical_and(holidays, "day_sin1" in names)),
             waves=np.flatnonzero(waves),
-            slow_waves=np.flatnonzero(np.logical_and(waves, slow)),
+            slow_waves=slow_waves,
             dates=np.flatnonzero(dates),
         )
 

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.effects.effects import Adjustment, Effects
 from leadtime_models.series.features.covariates import Covariates
-from leadtime_models.series.features.formulas import Features, Named, of_known, of_past, squash
+from leadtime_models.series.features.formulas import (
+    Features,
+    Named,
+    mean_of_cycles,
+    median_of_cycles,
+    of_known,
+    of_past,
+    squash,
+)
 from leadtime_models.series.features.lookback import Lookback
+from leadtime_models.series.features.ranges import Ranges
+from leadtime_models.series.features.references import analogs, medians
 from leadtime_models.series.features.windows import WindowInputs, Windows, history_rows
 from leadtime_models.series.panel import Panel
-from leadtime_models.series.smoothing.process import Context, Smoother
+from leadtime_models.series.smoothing.context import Context
+from leadtime_models.series.smoothing.process import Smoother
 from leadtime_models.series.smoothing.regressors import regressors_of
 from leadtime_models.series.smoothing.warping import TargetProfile, level_and_spread
 
@@ -30,24 +43,42 @@ class Featurizer:
     profiles: list[TargetProfile]  # for each target
     smoothers: list[Smoother]
     settings: FeatureSettings
+    effects: list[Effects | None]  # for each target
+    ranges: list[Ranges | None]
 
     @property
     def chunk(self) -> int:
         width = 1 + (self.covariates.known.width + self.covariates.past.width + len(self.profiles)) // 32
         return max(_CHUNK_CELLS // (width * (self.lookback.near + self.lookback.horizon)), 1)
 
-    def read(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Windows:
-        source = _Source(self, panel, series, origins, target)
-        step_names, steps = _gather(source, self.settings.by_step)
-        window_names, summary = _gather(source, self.settings.by_window)
+    def read(
+        self, panel: Panel, series: Indexes, origins: Indexes, target: int, leads: Indexes | None = None
+    ) -> Windows:
+        """With `leads`, the inputs hold only those steps ahead, counted from 0."""
+        source, horizon = _Source(self, panel, series, origins, target), self.lookback.horizon
+        kept = slice(None) if leads is None else leads
+        step_names, steps = _gather(source, self.settings.by_step, kept)
+        window_names, summary = _gather(source, self.settings.by_window, slice(None))
         features = source.features
-        codes = [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
-        dates = panel.calendar.codes[source.times, self.covariates.dates].astype(np.int64)
         inputs = WindowInputs(
-            steps, dates, summary, features.recent(self.settings.most_recent), np.column_stack(codes)
+            steps=steps,
+            progress=np.broadcast_to((np.arange(horizon, dtype=np.float32) / horizon)[kept], steps.shape[:2]),
+            dates=panel.calendar.codes[source.times[:, kept], self.covariates.dates].astype(np.int64),
+            summary=summary,
+            recent=features.recent(self.settings.most_recent),
+            codes=np.column_stack(
+                [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
+            ),
         )
         return Windows(
-            inputs, source.warp, features.smoothed, features.history.seen.sum(1), step_names + window_names
+            inputs,
+            step_names + window_names,
+            source.history,
+            features.history.seen.sum(1),
+            source.adjustment,
+            source.warp,
+            features.smoothed,
+            source.widening(),
         )
 
 
@@ -57,18 +88,31 @@ class _Source:
     def __init__(
         self, featurizer: Featurizer, panel: Panel, series: Indexes, origins: Indexes, target: int
     ) -> None:
-        self._panel, self._series, self._origins, self._profiles = panel, series, origins, featurizer.profiles
+        self._panel, self._series, self._origins, self._target = panel, series, origins, target
+        self._profiles, self._settings, self._ranges = (
+            featurizer.profiles,
+            featurizer.settings,
+            featurizer.ranges[target],
+        )
         self._lookback = lookback = featurizer.lookback
         self._covariates = covariates = featurizer.covariates
         self._smoother = smoother = featurizer.smoothers[target]
         self._profile = profile = featurizer.profiles[target]
         self._targets = panel.history(series, origins, lookback.context)
-        self._values = self._targets[:, -lookback.near :, target]
+        self.history = self._targets[..., target]
+        adjusted, self.adjustment = adjusted_history(
+            featurizer.effects[target], panel, series, origins, self.history
+        )
+        self._values = adjusted[:, -lookback.near :]
         self.warp = profile.warp(self._values)
-        self._warped = self.warp.apply(self._targets[..., target])
+        self._warped = self.warp.apply(adjusted)
+
         rows = history_rows(panel, series, origins, lookback.near, lookback.horizon)
         self.times = panel.time_index[rows[:, lookback.near :, None]]
         self._known = offered = covariates.read_known(panel, series, rows)
+        self._beyond: Floats | None = None
+        if self._ranges is not None:
+            offered, self._known, self._beyond = self._ranges.confine(offered, lookback.near)
         if (smoother.regressors[:, 0] >= offered.shape[2]).any():
             offered = np.concatenate([offered, covariates.read_slow_waves(panel, rows)], 2)
         regressors = regressors_of(offered, smoother.regressors, smoother.settings.slow_steps)
@@ -76,11 +120,63 @@ class _Source:
         history = Context.of(self._warped[:, -lookback.near :], regressors, typical)
         self.features = Features(lookback, history, smoother.forecast(history))
 
+    def widening(self) -> Floats | None:
+        """For the uncertain size of an event, and for covariates outside their range."""
+        smoothed, widening = self.features.smoothed, None
+        if self.adjustment is not None:
+            added = self.adjustment.uncertainty(self.warp.undo(smoothed.mean)) / self.warp.slope(
+                smoothed.mean
+            )
+            widening = np.hypot(1, added / smoothed.spread)
+        if self._ranges is not None and self._beyond is not None:
+            widening = self._ranges.widening(self._beyond) * (1 if widening is None else widening)
+        return widening
+
+    @cached_property
+    def _references(self) -> tuple[Named, Named]:
+        features, lookback = self.features, self._lookback
+        forecasts, spreads = medians(
+            lookback, np.where(features.history.inside, features.smoothed.adjusted, np.nan), self._settings
+        )
+        distances = {name: forecast - features.base for name, forecast in forecasts.items()}
+        if steps := lookback.analog_steps:
+            others = np.delete(self._targets[:, -steps:], self._target, 2)[
+                ..., : self._settings.analog_targets
+            ]
+            forecasts, more = analogs(lookback, self._warped[:, -steps:], others, self._settings)
+            distances |= {
+                name: np.nan_to_num(forecast - features.smoothed.mean) for name, forecast in forecasts.items()
+            }
+            spreads |= more
+        return distances, spreads
+
+    def references(self) -> list[Block]:
+        """These come first, so that a part can find them."""
+        spread = self.features.smoothed.spread
+        return _each({f"towards {name}": distance / spread for name, distance in self._references[0].items()})
+
+    def spreads(self) -> list[Block]:
+        spread = self.features.smoothed.spread
+        return _each({name: np.log(size / spread + 0.05) for name, size in self._references[1].items()})
+
+    def events(self) -> list[Block]:
+        if self.adjustment is None:
+            return _each({"events": np.zeros_like(self.features.smoothed.spread)})
+        unit = (
+            0.2
+            if self.adjustment.multiplies
+            else self.features.noise * self.warp.slope(self.features.smoothed.mean)
+        )
+        return _each({"events": self.adjustment.events / unit})
+
+    def shifts(self) -> list[Block]:
+        return [([name], column) for name, column in self.features.of_shifts().items()]
+
+    def far_season(self, typical: Callable[[Floats], Floats]) -> list[Block]:
+        return _each(self.features.of_far_season(self._warped[:, ::-1], typical))
+
     def lags(self) -> list[Block]:
         return _each(self.features.of_target())
-
-    def far_season(self) -> list[Block]:
-        return _each(self.features.of_far_season(self._warped[:, ::-1]))
 
     def lead(self) -> list[Block]:
         return _each(self.features.of_steps())
@@ -136,7 +232,12 @@ class _Source:
 
 _BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
     "lags": _Source.lags,
-    "far_season": _Source.far_season,
+    "far_season": partial(_Source.far_season, typical=mean_of_cycles),
+    "usual_far_season": partial(_Source.far_season, typical=median_of_cycles),
+    "references": _Source.references,
+    "spreads": _Source.spreads,
+    "events": _Source.events,
+    "shifts": _Source.shifts,
     "lead": _Source.lead,
     "known": _Source.known,
     "waves": _Source.waves,
@@ -147,9 +248,21 @@ _BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
 }
 
 
-def _gather(source: _Source, tags: Sequence[str]) -> Block:
-    names, arrays = zip(*(block for tag in tags for block in _BY_TAG[tag](source)), strict=True)
-    return [name for some in names for name in some], squash(np.concatenate(arrays, -1, dtype=np.float32))
+def adjusted_history(
+    effects: Effects | None, panel: Panel, series: Indexes, origins: Indexes, history: Floats
+) -> tuple[Floats, Adjustment | None]:
+    """A target's history [windows, steps] without its effects, and those of the steps ahead."""
+    if effects is None:
+        return history, None
+    steps = history.shape[1]
+    adjustment = effects.read(panel, series, history_rows(panel, series, origins, steps, panel.horizon))
+    return adjustment[:steps].remove(history), adjustment[steps:]
+
+
+def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes) -> Block:
+    blocks = [block for tag in tags for block in _BY_TAG[tag](source)]
+    gathered = np.concatenate([array[:, kept] for _, array in blocks], -1, dtype=np.float32)
+    return [name for names, _ in blocks for name in names], squash(gathered)
 
 
 def _each(named: Named) -> list[Block]:

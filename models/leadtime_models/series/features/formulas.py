@@ -5,14 +5,17 @@ Stored models rely on these formulas. To change one, add another under a new tag
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.arrays import Numeric, library_of
+from leadtime_models.series.arrays import Floats, Indexes, nan_median
 from leadtime_models.series.features.lookback import Lookback
-from leadtime_models.series.smoothing.process import Context, Smoothed
+from leadtime_models.series.smoothing.context import Context
+from leadtime_models.series.smoothing.process import Smoothed
 
 Named = dict[str, Floats]
 
@@ -20,6 +23,10 @@ Named = dict[str, Floats]
 def squash(values: Floats) -> Floats:
     """Leaves ordinary values nearly as they are, and tames outliers."""
     return np.asarray(2 * np.arcsinh(0.5 * values))
+
+
+def unsquash(features: Numeric) -> Numeric:
+    return 2 * library_of(features).sinh(0.5 * features)
 
 
 @dataclass
@@ -78,7 +85,7 @@ class Features:
         distances["covariates' effect"] = self.smoothed.effect
         return {name: distance / self.smoothed.spread for name, distance in distances.items()}
 
-    def of_far_season(self, warped: Floats) -> Named:
+    def of_far_season(self, warped: Floats, typical: Callable[[Floats], Floats]) -> Named:
         """What happened over the same stretch a long season ago. Takes the whole context, with its gaps."""
         lookback, spread = self.lookback, self.smoothed.spread
         if not lookback.far_cycles:
@@ -105,7 +112,7 @@ class Features:
             "long season's slow turn": month - mean(origins, 4 * width),
             "long season's level": month - recent,
         }
-        return {name: _mean_of_cycles(distance) / spread for name, distance in distances.items()}
+        return {name: typical(distance) / spread for name, distance in distances.items()}
 
     def of_window(self) -> Named:
         """[windows, 1] each: how the last steps went, and what kind of series this is."""
@@ -129,6 +136,19 @@ class Features:
             named["shortness"] = np.minimum(2 * stretch / history.lengths[:, None], 2)
         return named
 
+    def of_shifts(self) -> Named:
+        """[windows, 1] each: the changes of level that were taken out of the history, the newer the more."""
+        shifts, ages = (
+            self.smoothed.shifts / self.noise,
+            np.arange(self.lookback.near, dtype=np.float32)[:, None],
+        )
+        fading, slowly = np.exp(-ages / self.lookback.horizon), np.exp(-ages / self.lookback.near)
+        return {
+            "new shifts": shifts @ fading / 4,
+            "shifts": shifts @ slowly / 4,
+            "shifting": np.log1p(np.abs(shifts) @ slowly / 4),
+        }
+
     def of_steps(self) -> Named:
         """[windows, horizon] each: how far ahead a step is."""
         spread = self.smoothed.spread
@@ -149,7 +169,12 @@ class Features:
         return np.stack([squash(about), self.changes[:, :steps]], 2, dtype=np.float32)[:, ::-1]
 
 
-def _mean_of_cycles(values: Floats) -> Floats:
+def median_of_cycles(values: Floats) -> Floats:
+    """A shock in one of them does not come back."""
+    return np.nan_to_num(nan_median(values.swapaxes(1, 2)))
+
+
+def mean_of_cycles(values: Floats) -> Floats:
     seen = ~np.isnan(values)
     return np.asarray(np.where(seen, values, 0).sum(1) / np.maximum(seen.sum(1), 1))
 

@@ -19,6 +19,7 @@ class Lookback:
     far_period: int  # a longer season, of which only the matching stretches are read; 0 if none
     far_cycles: int
     many: bool  # whether there are enough series to learn how one sort differs from another
+    analog_steps: int  # that are searched for similar windows; 0 if none are
 
     @classmethod
     def of(cls, panel: Panel) -> Lookback:
@@ -34,8 +35,22 @@ class Lookback:
             if far_period
             else 0
         )
+        few_and_long = panel.n_series < presets.Lookback.analog_series and longest >= max(
+            12 * panel.horizon, 300
+        )
+        analog_steps = (
+            min(longest, presets.Lookback.analog_steps)
+            if few_and_long and 4 * panel.horizon <= presets.Lookback.analog_steps
+            else 0
+        )
         return cls(
-            panel.horizon, near, periods, far_period, cycles, panel.n_series >= presets.Lookback.enough_series
+            panel.horizon,
+            near,
+            periods,
+            far_period,
+            cycles,
+            panel.n_series >= presets.Lookback.enough_series,
+            analog_steps,
         )
 
     @property
@@ -49,7 +64,11 @@ class Lookback:
 
     @property
     def context(self) -> int:
-        return max(self.near, self.far_period * self.far_cycles + 4 * self.stretch * bool(self.far_cycles))
+        return max(
+            self.near,
+            self.analog_steps,
+            self.far_period * self.far_cycles + 4 * self.stretch * bool(self.far_cycles),
+        )
 
     def ages(self, period: int, cycle: int) -> Indexes:
         """For each step ahead, how many steps before the newest one lies its match, `cycle` periods back."""

@@ -8,15 +8,11 @@ from typing import Any
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import Integers, spaced
-from leadtime_models.presets import FeatureSettings
+from leadtime_models.arrays import Integers
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.features.covariates import Covariates
 from leadtime_models.series.features.featurizer import Featurizer
-from leadtime_models.series.features.lookback import Lookback
-from leadtime_models.series.features.windows import WindowInputs, history_rows
+from leadtime_models.series.features.windows import WindowInputs
 from leadtime_models.series.panel import Panel
-from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoother
 
 LEAST_WINDOW_COST = 6
 CELL_FEATURES = 150
@@ -77,33 +73,7 @@ class WindowSample:
         return replace(pieces[0], inputs=WindowInputs.join([piece.inputs for piece in pieces]), **arrays)
 
 
-def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
-    """Scales and smoothers, from the steps below `ends`."""
-    lookback, covariates = Lookback.of(panel), Covariates.fit(panel, ends)
-    full = Origins(np.clip(ends // 2, 1, lookback.near), np.where(ends > 0, ends + 1, 0))
-    series, origins = full.places(
-        spaced(full.size, presets.Smoothing.cells // lookback.near).astype(np.int64)
-    )
-    histories = panel.history(series, origins, lookback.near)
-    actual = _actual(panel, series, origins, ends)
-    rows = history_rows(panel, series, origins, lookback.near, lookback.horizon)
-    known = np.concatenate(
-        [covariates.read_known(panel, series, rows), covariates.read_slow_waves(panel, rows)], 2
-    )
-    share = min(float(np.ceil(ends / lookback.near).sum()) / len(series), 1.0)
-    fits = [
-        fit_smoother(
-            FitWindows(histories[..., target], actual[..., target], known, len(covariates.slow_waves), share),
-            lookback.periods,
-        )
-        for target in range(histories.shape[2])
-    ]
-    return Featurizer(
-        lookback, covariates, [profile for profile, _ in fits], [one for _, one in fits], FeatureSettings()
-    )
-
-
-def _actual(panel: Panel, series: Indexes, origins: Indexes, ends: Indexes) -> Floats:
+def actual_values(panel: Panel, series: Indexes, origins: Indexes, ends: Indexes) -> Floats:
     """[windows, horizon, targets]: what happened, and NaN from each series' end on."""
     actual = panel.targets[panel.rows_ahead(series, origins, panel.horizon)]
     actual[origins[:, None] + np.arange(panel.horizon) >= ends[series, None]] = np.nan
@@ -123,41 +93,53 @@ class WindowSampler:
 
     @property
     def cells(self) -> int:
-        return self.stretch.size * self.window_cost * len(self.featurizer.profiles)
+        return self.stretch.size * self._window_cost(self._kept_steps) * len(self.featurizer.profiles)
 
     @property
-    def window_cost(self) -> int:
-        """In cells: its steps, or more where its history or its many columns outweigh them."""
-        covariates, horizon = self.featurizer.covariates, self.panel.horizon
-        by_step, by_window = 6 * covariates.known.width, 4 * covariates.past.width + covariates.static.width
-        return max(horizon, LEAST_WINDOW_COST, horizon * (by_step + by_window) // CELL_FEATURES)
+    def _kept_steps(self) -> int:
+        return min(self.panel.horizon, presets.Sampling.most_steps)
 
-    def draw(self, cells: int, random: np.random.Generator) -> WindowSample | None:
-        """About `cells` steps' worth of windows, or all that there are. None if no window has a value."""
-        size, targets = self.stretch.size, len(self.featurizer.profiles)
-        count = min(size, max(cells // (self.window_cost * targets), 64))
-        edges = np.arange(count + 1) * size // max(count, 1)
-        series, origins = self.stretch.places(random.integers(edges[:-1], edges[1:]))
-        chunks = [
-            slice(start, start + self.featurizer.chunk) for start in range(0, count, self.featurizer.chunk)
-        ]
-        pieces = [self._read(series[c], origins[c], target) for target in range(targets) for c in chunks]
+    def _window_cost(self, steps: int) -> int:
+        """In cells: its steps, or more where its history or its many columns outweigh them."""
+        covariates = self.featurizer.covariates
+        by_step, by_window = 6 * covariates.known.width, 4 * covariates.past.width + covariates.static.width
+        return max(steps, LEAST_WINDOW_COST, steps * (by_step + by_window) // CELL_FEATURES)
+
+    def draw(self, cells: int, random: np.random.Generator, whole: bool = False) -> WindowSample | None:
+        """About `cells` steps' worth of windows, or all that there are. None if no window has a value.
+
+        Unless they are to be `whole`, a long horizon is thinned: more windows teach more than more steps.
+        """
+        size, targets, horizon = self.stretch.size, len(self.featurizer.profiles), self.panel.horizon
+        steps = horizon if whole else self._kept_steps
+        count = min(size, max(cells // (self._window_cost(steps) * targets), 64))
+        edges, pieces = np.arange(count + 1) * size // max(count, 1), []
+        strata = np.arange(steps + 1) + ((horizon - steps) * np.linspace(0, 1, steps + 1) ** 1.5).astype(int)
+        strata[1] = 1  # the first step is always kept
+        for target in range(targets):
+            series, origins = self.stretch.places(random.permutation(random.integers(edges[:-1], edges[1:])))
+            for start in range(0, count, self.featurizer.chunk):
+                chunk, leads = (
+                    slice(start, start + self.featurizer.chunk),
+                    random.integers(strata[:-1], strata[1:]),
+                )
+                piece = self._read(series[chunk], origins[chunk], target, leads)
+                pieces.append(replace(piece, weights=piece.weights * np.diff(strata).astype(np.float32)))
         if not any(piece.weights.any() for piece in pieces):
             return None
-        examples = WindowSample.join(pieces)
+        sample = WindowSample.join(pieces)
         # Weighted so, the loss is close to the scaled pinball loss, but no few windows can rule it.
-        weights = np.minimum(examples.weights, 5 * np.median(examples.weights[examples.weights > 0]))
-        return replace(examples, weights=weights / weights[weights > 0].mean())
+        weights = np.minimum(sample.weights, 5 * np.median(sample.weights[sample.weights > 0]))
+        return replace(sample, weights=weights / weights[weights > 0].mean())
 
-    def _read(self, series: Indexes, origins: Indexes, target: int) -> WindowSample:
+    def _read(self, series: Indexes, origins: Indexes, target: int, leads: Indexes) -> WindowSample:
         panel, ends = self.panel, self.stretch.ends[series]
-        windows = self.featurizer.read(panel, series, origins, target)
+        windows = self.featurizer.read(panel, series, origins, target, leads)
         rows = panel.rows_ahead(series, origins, panel.horizon)
-        actual = _actual(panel, series, origins, self.stretch.ends)[..., target]
-        seen = ~np.isnan(actual)
-        errors = np.where(seen, windows.error_of(actual), 0).clip(
-            -presets.Sampling.farthest_error, presets.Sampling.farthest_error
-        )
+        actual = actual_values(panel, series, origins, self.stretch.ends)[..., target]
+        errors = windows.error_of(actual)
+        seen = ~np.isnan(errors)
+        errors = np.nan_to_num(errors).clip(-presets.Sampling.farthest_error, presets.Sampling.farthest_error)
         sizes = windows.smoothed.spread * windows.warp.slope(windows.smoothed.mean)
         scales = self._scales[series, target, None]
         weights = seen * np.where(
@@ -170,9 +152,9 @@ class WindowSampler:
         floors = windows.error_of(np.full_like(actual, panel.bounds[target][0]))
         return WindowSample(
             inputs=windows.inputs,
-            errors=errors.astype(np.float32),
-            weights=weights.astype(np.float32),
-            floors=floors.astype(np.float32),
+            errors=errors[:, leads].astype(np.float32),
+            weights=weights[:, leads].astype(np.float32),
+            floors=np.fmax(floors[:, leads], -np.inf).astype(np.float32),
             chances=(0.5 + origins / ends).astype(np.float32),
             independent=self.stretch.size / panel.horizon,
             names=windows.names,

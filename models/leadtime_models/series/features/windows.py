@@ -8,6 +8,7 @@ import numpy as np
 
 from leadtime_models.arrays import Integers
 from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.effects.effects import Adjustment
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.process import Smoothed
 from leadtime_models.series.smoothing.warping import Warp
@@ -15,9 +16,13 @@ from leadtime_models.series.smoothing.warping import Warp
 
 @dataclass(frozen=True)
 class WindowInputs:
-    """What every kind of learner is given. Each predicts the smoother's error, in units of its spread."""
+    """What every kind of learner is given. Each predicts the smoother's error, in units of its spread.
+
+    For training on a long horizon, only some of its steps are kept.
+    """
 
     steps: Floats  # [windows, horizon, features]
+    progress: Floats  # [windows, horizon]: each step's lead as a share of the horizon
     dates: Indexes  # [windows, horizon, calendar categories]
     summary: Floats  # [windows, features]
     recent: Floats  # [windows, steps, channels], oldest first
@@ -42,18 +47,26 @@ class WindowInputs:
 @dataclass(frozen=True)
 class Windows:
     inputs: WindowInputs
+    names: list[str]  # of the step features, then the summary's
+    history: Floats  # [windows, context]: the target as it was
+    counts: Indexes  # [windows]: values in the history, as far as it is read in full
+    adjustment: Adjustment | None  # of the steps ahead
     warp: Warp
     smoothed: Smoothed
-    counts: Indexes  # [windows]: values in the history, as far as it is read in full
-    names: list[str]  # of the step features, then the summary's
+    widening: Floats | None  # [windows, horizon]: for what the parts cannot have learned to allow for
 
     def error_of(self, values: Floats) -> Floats:
-        """From the target's unit to the learners', for [windows, horizon]."""
+        """From the target's unit to the parts', for [windows, horizon]."""
+        values = values if self.adjustment is None else self.adjustment.remove(values)
         return np.asarray((self.warp.apply(values) - self.smoothed.mean) / self.smoothed.spread)
 
     def value_of(self, errors: Floats) -> Floats:
-        """From the learners' unit to the target's, for [windows, horizon, levels]."""
-        return self.warp.undo(self.smoothed.mean[..., None] + self.smoothed.spread[..., None] * errors)
+        """From the parts' unit to the target's, for quantiles [windows, horizon, levels]."""
+        if self.widening is not None:
+            medians = errors[..., errors.shape[-1] // 2, None]
+            errors = medians + (errors - medians) * self.widening[..., None]
+        values = self.warp.undo(self.smoothed.mean[..., None] + self.smoothed.spread[..., None] * errors)
+        return values if self.adjustment is None else self.adjustment.restore(values)
 
 
 def history_rows(panel: Panel, series: Indexes, origins: Indexes, before: int, after: int = 0) -> Indexes:

@@ -19,7 +19,7 @@ from leadtime_models.series.parts.problem import FittedPart, SeriesProblem, rows
 def linear_cells(inputs: WindowInputs, windows: Indexes, steps: Indexes) -> Floats:
     """Every feature as it is, and then fading with the step, since news matters most at first."""
     features = np.concatenate([inputs.steps[windows, steps], inputs.summary[windows]], 1)
-    fading = (1 + 4 * steps.astype(np.float32) / inputs.steps.shape[1]) ** -2
+    fading = (1 + 4 * inputs.progress[windows, steps]) ** -2
     return np.concatenate([features, features * fading[:, None]], 1)
 
 

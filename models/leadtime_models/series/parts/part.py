@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from leadtime_models.series.arrays import Floats
+from leadtime_models.series.features.formulas import unsquash
 from leadtime_models.series.features.windows import WindowInputs
 
 
@@ -37,3 +38,15 @@ class SmoothingPart(Part):
 
     def quantiles(self, inputs: WindowInputs) -> Floats:
         return self.shapes[inputs.codes[:, 0]]
+
+
+@dataclass(frozen=True)
+class ReferencePart(Part):
+    """A plain forecast that is among the features, such as the last value."""
+
+    tag = "reference"
+
+    column: int
+
+    def quantiles(self, inputs: WindowInputs) -> Floats:
+        return unsquash(inputs.steps[..., self.column, None])

@@ -17,6 +17,7 @@ from leadtime_models.monitor import Monitor
 from leadtime_models.report import Epoch
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.features.featurizer import Featurizer
+from leadtime_models.series.features.fitting import refit_featurizer
 from leadtime_models.series.features.samples import Origins, WindowSample, WindowSampler
 from leadtime_models.series.features.windows import WindowInputs
 from leadtime_models.series.panel import Panel
@@ -30,7 +31,7 @@ class SeriesProblem:
     grid: QuantileGrid
     sampler: WindowSampler  # of the training steps
     train: WindowSample
-    validation: WindowSample
+    validation: WindowSample  # like `train`, perhaps thinned
     monitor: Monitor
     threads: int
     random: np.random.Generator
@@ -44,9 +45,16 @@ class SeriesProblem:
     def featurizer(self) -> Featurizer:
         return self.sampler.featurizer
 
+    @cached_property
+    def final_featurizer(self) -> Featurizer:
+        """For a refit."""
+        return refit_featurizer(self.featurizer, self.panel)
+
     def sampler_from(self, starts: Indexes) -> WindowSampler:
         """Of the windows from these origins to the end of the data."""
-        return WindowSampler(self.panel, self.featurizer, Origins(np.maximum(starts, 1), self.panel.lengths))
+        return WindowSampler(
+            self.panel, self.final_featurizer, Origins(np.maximum(starts, 1), self.panel.lengths)
+        )
 
     @cached_property
     def everything(self) -> WindowSample:

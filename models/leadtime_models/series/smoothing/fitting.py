@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import toeplitz
+from scipy import fft
 
 from leadtime_models import presets
 from leadtime_models.presets import SmoothingSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.quantiles import QuantileGrid
+from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.kernels import Component, KernelPrior, kernel_prior
-from leadtime_models.series.smoothing.process import (
-    Context,
-    Regression,
-    Smoother,
-    regression_terms,
-    whitening,
-)
+from leadtime_models.series.smoothing.process import Regression, Smoother, regression_terms, whitening
 from leadtime_models.series.smoothing.regressors import choose_regressors, regressors_of
 from leadtime_models.series.smoothing.warping import Shape, TargetProfile, level_and_spread, profile_of
 
@@ -40,49 +36,118 @@ class FitWindows:
         )
 
 
-def fit_smoother(sample: FitWindows, periods: list[int]) -> tuple[TargetProfile, Smoother]:
-    steps, horizon = sample.histories.shape[1], sample.actual.shape[1]
-    regressors = choose_regressors(
-        sample.known[:, :steps], sample.waves, sample.histories, periods, sample.share
-    )
-    prior, profile = kernel_prior(steps + horizon, periods), profile_of(sample.histories)
-    choices = [replace(profile, shape=shape) for shape in _shapes(profile, sample.histories)]
-    regression = Regression(np.zeros(len(regressors)), np.full(len(regressors), 10.0))
-    smoother = Smoother(
-        steps,
-        horizon,
-        prior.kernels,
-        prior.usual[None],
-        regressors,
-        regression,
-        1.0,
-        0.0,
-        SmoothingSettings(),
-    )
-    history = sample.history(choices[0], regressors)
-    for rounds in (5, 8):
-        smoother = _improve(smoother, history, prior, sample.share, rounds)
-    smoother = replace(smoother, variances=_candidates(smoother, history, prior, profile.sparse))
-    fits = [(choice, _suit(smoother, choice, sample)) for choice in choices]
-    losses = [
-        _forecast_loss(choice, suited, sample) * (1 + presets.Smoothing.shape_margins[choice.shape])
-        for choice, suited in fits
+class SmootherFit(NamedTuple):
+    profile: TargetProfile
+    smoother: Smoother
+    evidence: Floats  # [known columns]: the t-statistic of each one's effect
+
+
+def fit_smoothers(samples: list[FitWindows], periods: list[int]) -> list[SmootherFit]:
+    """One for each target. Several first fit their variances together, and each then departs from those."""
+    preset, steps, horizon = presets.Smoothing, samples[0].histories.shape[1], samples[0].actual.shape[1]
+    prior = kernel_prior(steps + horizon, periods)
+    fits = [_Fit(sample, prior, periods) for sample in samples]
+    values = np.vstack([fit.cleaned()[place :: len(fits)] for place, fit in enumerate(fits)])
+    inside = np.vstack([fit.history.inside[place :: len(fits)] for place, fit in enumerate(fits)])
+    pooled = prior.usual
+    for _ in range(preset.pooled_rounds if len(fits) > 1 else preset.first_rounds):
+        pooled = _update_variances(pooled, values, inside, prior, min(samples[0].share * len(fits), 1))
+    shared = replace(prior, usual=pooled, count=preset.pooled_count) if len(fits) > 1 else prior
+    return [
+        fit.finish(pooled, shared, preset.target_rounds if len(fits) > 1 else preset.rounds) for fit in fits
     ]
-    return fits[int(np.argmin(losses))]
 
 
-def _suit(smoother: Smoother, profile: TargetProfile, sample: FitWindows) -> Smoother:
-    """The same candidates, with the regression and the usual noise of this shape of the target."""
-    history = sample.history(profile, smoother.regressors)
-    noises = _noises(smoother, history)
-    noises = noises[noises > 2 * SmoothingSettings.least_noise]
-    usual = float(np.median(noises)) if len(noises) else 0.5
-    regression = _fit_regression(smoother, history, sample.share)
-    suited = replace(
-        smoother, regression=regression, usual_noise=usual, noise_floor=0.3 * usual * profile.sparse
-    )
-    vars(suited)["factors"] = smoother.factors  # unchanged, and slow to make
-    return suited
+class _Fit:
+    """One target's smoother, as it is improved."""
+
+    def __init__(self, sample: FitWindows, prior: KernelPrior, periods: list[int]) -> None:
+        steps, horizon = sample.histories.shape[1], sample.actual.shape[1]
+        self._sample, self._prior, profile = sample, prior, profile_of(sample.histories)
+        self._profiles = [replace(profile, shape=shape) for shape in _shapes(profile, sample.histories)]
+        regressors, self._evidence = choose_regressors(
+            sample.known[:, :steps], sample.waves, sample.histories, periods, sample.share
+        )
+        regression = Regression(np.zeros(len(regressors)), np.full(len(regressors), 10.0))
+        self._smoother = Smoother(
+            steps,
+            horizon,
+            prior.kernels,
+            prior.usual[None],
+            regressors,
+            regression,
+            1.0,
+            0.0,
+            SmoothingSettings(),
+        )
+        self.history = sample.history(self._profiles[0], regressors)
+
+    def cleaned(self) -> Floats:
+        """The windows less their covariates and changes of level, by the smoother as it stands."""
+        self._smoother = _with(
+            self._smoother, regression=_fit_regression(self._smoother, self.history, self._sample.share)
+        )
+        return self._smoother.without_shifts(
+            self._smoother.without_covariates(self.history)[0], self.history
+        )[0]
+
+    def finish(self, variances: Floats, prior: KernelPrior, rounds: int) -> SmootherFit:
+        preset, sample, first = presets.Smoothing, self._sample, self._profiles[0]
+        self._smoother = replace(self._smoother, variances=variances[None])
+        if not first.sparse:
+            options = [
+                _with(self._smoother, lasting=steps)
+                for steps in (preset.lasting, max(self._smoother.horizon, 4 * preset.lasting), None)
+            ]
+            losses = [_forecast_loss(first, self._suited(option, first), sample) for option in options]
+            self._smoother = options[int(np.argmin(np.multiply(losses, preset.lasting_margins)))]
+        values = self.cleaned()
+        for _ in range(rounds):
+            variances = _update_variances(variances, values, self.history.inside, prior, sample.share)
+        self._smoother = replace(self._smoother, variances=self._candidates(variances, values, prior))
+        fits = [(profile, self._suited(self._smoother, profile)) for profile in self._profiles]
+        losses = [_forecast_loss(*fit, sample) * (1 + preset.shape_margins[fit[0].shape]) for fit in fits]
+        return SmootherFit(*fits[int(np.argmin(losses))], self._evidence)
+
+    def _suited(self, smoother: Smoother, profile: TargetProfile) -> Smoother:
+        """The same candidates, with the regression and the usual noise of this shape of the target."""
+        history = self._sample.history(profile, smoother.regressors)
+        errors = smoother.without_covariates(history)[0] @ smoother.factors.whiten[0] * history.inside
+        noises = np.sqrt((errors**2).sum(1) / np.maximum(history.degrees, 1))
+        noises = noises[noises > smoother.settings.least_noise]
+        usual = float(np.median(noises)) if len(noises) else 0.5
+        regression = _fit_regression(smoother, history, self._sample.share)
+        return _with(
+            smoother, regression=regression, usual_noise=usual, noise_floor=0.3 * usual * profile.sparse
+        )
+
+    def _candidates(self, best: Floats, values: Floats, prior: KernelPrior) -> Floats:
+        """Departures from the best variances and from the usual ones."""
+        preset, steps, components = presets.Smoothing, self._smoother.steps, prior.components
+        count = min(preset.candidate_cells // steps**2, preset.most_candidates) - 1
+        if count < 1:
+            return best[None]
+        spread = preset.diversity * min(1, 60 / steps) ** 0.5
+        departures = np.random.default_rng(0).normal(0, spread, (count, len(Component)))
+        centres = np.where(np.arange(count)[:, None] % 3 == 2, self._prior.usual, best)
+        if self._profiles[0].sparse:  # a run of zeros looks perfectly smooth, and would pick an extreme
+            departures /= 3
+        elif count >= 8:  # noise about a fixed level, and a random walk
+            departures[-2:], centres[-2:] = -preset.absent, self._prior.usual
+            departures[-2:, Component.SEASON] = departures[-2, Component.NOISE] = departures[
+                -1, Component.LEVEL
+            ] = 0
+        variances = np.vstack([best, centres * np.exp(departures[:, components])])
+        # The candidate that is never far off goes first.
+        _, _, weights = replace(self._smoother, variances=variances).explain(values, self.history)
+        return variances[np.argsort(-np.log(weights + 1e-4).sum(1), kind="stable")]
+
+
+def _with(smoother: Smoother, **changes: Any) -> Smoother:
+    """For changes that leave its factors as they are, which are slow to make."""
+    changed = replace(smoother, **changes)
+    vars(changed)["factors"] = smoother.factors
+    return changed
 
 
 def _forecast_loss(profile: TargetProfile, smoother: Smoother, sample: FitWindows) -> float:
@@ -104,22 +169,6 @@ def _shapes(profile: TargetProfile, histories: Floats) -> list[Shape]:
     return ["straight", "spiky"] if (histories < 0).any() else ["root", "straight", "log", "spiky"]
 
 
-def _noises(smoother: Smoother, history: Context) -> Floats:
-    errors = smoother.without_covariates(history)[0] @ smoother.factors.whiten[0] * history.inside
-    return np.asarray(
-        np.sqrt((errors**2).sum(1) / np.maximum(history.degrees, 1)) + SmoothingSettings.least_noise
-    )
-
-
-def _improve(smoother: Smoother, history: Context, prior: KernelPrior, share: float, rounds: int) -> Smoother:
-    smoother = replace(smoother, regression=_fit_regression(smoother, history, share))
-    values, _ = smoother.without_covariates(history)
-    variances = smoother.variances[0]
-    for _ in range(rounds):
-        variances = _update_variances(variances, values, history.inside, prior, share)
-    return replace(smoother, variances=variances[None])
-
-
 def _update_variances(
     variances: Floats, values: Floats, inside: Floats, prior: KernelPrior, share: float
 ) -> Floats:
@@ -131,17 +180,23 @@ def _update_variances(
     varied = noises > SmoothingSettings.least_noise
     pulls = errors[varied] / noises[varied, None] @ whiten
     weighted = (whiten * np.sqrt(inside[varied].sum(0))[:, None])[1:]
-    lags = toeplitz(np.arange(steps)).ravel()
     shown, expected = (
-        share * variances * np.maximum(prior.by_lag[:, :steps] @ np.bincount(lags, (m.T @ m).ravel()), 0)
-        for m in (pulls, weighted)
+        share * variances * np.maximum(prior.by_lag[:, :steps] @ _products_by_lag(rows), 0)
+        for rows in (pulls, weighted)
     )
-    ratio = (shown + presets.Smoothing.prior_count * np.sqrt(prior.usual / variances)) / (
-        expected + presets.Smoothing.prior_count
-    )
+    ratio = (shown + prior.count * np.sqrt(prior.usual / variances)) / (expected + prior.count)
     variances = variances * np.clip(ratio, 0.2, 5)
     # Each window has its own scale, so only proportions matter: keep the one-step error near 1.
     return np.asarray(variances * whiten[-1, -1] ** 2) if steps > 1 else variances
+
+
+def _products_by_lag(rows: Floats) -> Floats:
+    """[steps]: the sum over the rows of every product of two values that lie so many steps apart."""
+    steps, size = rows.shape[1], fft.next_fast_len(2 * rows.shape[1], real=True)
+    spectra = fft.rfft(rows, size)
+    return np.asarray(
+        fft.irfft((spectra.real**2 + spectra.imag**2).sum(0), size)[:steps] * (1 + (np.arange(steps) > 0))
+    )
 
 
 def _fit_regression(smoother: Smoother, history: Context, share: float) -> Regression:
@@ -160,22 +215,3 @@ def _fit_regression(smoother: Smoother, history: Context, share: float) -> Regre
         shown = count * (differences**2).mean(0) + 2 / (30 * energy)
         regression = Regression(usual, (count * settled.mean(0) + 2) / shown)
     return regression
-
-
-def _candidates(smoother: Smoother, history: Context, prior: KernelPrior, sparse: bool) -> Floats:
-    """Departures from the best variances and from the usual ones."""
-    best, steps = smoother.variances[0], smoother.steps
-    count = min(presets.Smoothing.candidate_cells // steps**2, presets.Smoothing.most_candidates) - 1
-    if count < 1:
-        return smoother.variances
-    departures = np.random.default_rng(0).normal(
-        0, presets.Smoothing.diversity * min(1, 60 / steps) ** 0.5, (count, len(Component))
-    )
-    centres = np.where(np.arange(count)[:, None] % 3 == 2, prior.usual, best)
-    if sparse:  # a run of zeros looks perfectly smooth, and would pick the most extreme candidate
-        departures /= 3
-    variances = np.vstack([best, centres * np.exp(departures[:, prior.components])])
-    values, _ = smoother.without_covariates(history)
-    # The candidate that is never far off goes first.
-    _, _, weights = replace(smoother, variances=variances).explain(values, history)
-    return variances[np.argsort(-np.log(weights + 1e-4).sum(1), kind="stable")]

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.series.arrays import Floats, Indexes
 
 
@@ -55,6 +56,7 @@ class KernelPrior:
     components: Indexes  # [kernels]
     usual: Floats  # [kernels]: the variances to assume where there is little data
     by_lag: Floats  # [kernels, steps]
+    count: float = presets.Smoothing.prior_count  # how strongly variances are pulled to the usual ones
 
 
 def kernel_prior(steps: int, periods: list[int]) -> KernelPrior:

@@ -11,46 +11,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack, matmul_toeplitz, toeplitz
 
 from leadtime_models.presets import SmoothingSettings
 from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.smoothing.cleaning import fill_gaps, tame_outliers
+from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.kernels import Kernel, by_lag_of
-
-
-@dataclass(frozen=True)
-class Context:
-    """Windows newest first, with gaps filled from their neighbours and the newest value taken off."""
-
-    values: Floats  # [windows, steps]
-    newest: Floats  # [windows, 1]
-    seen: NDArray[np.bool_]  # [windows, steps]
-    inside: NDArray[np.bool_]  # [windows, steps]: back to the oldest value seen
-    lengths: Indexes  # [windows]
-    covariates: Floats  # [covariates, windows, steps], filled and shifted as the values are
-    ahead: Floats  # [covariates, windows, horizon], shifted likewise
-
-    @classmethod
-    def of(cls, warped: Floats, columns: Floats, if_empty: Floats | float = 0.0) -> Context:
-        """Takes oldest first: [windows, steps] and [covariates, windows, steps + horizon]."""
-        steps = warped.shape[1]
-        seen = ~np.isnan(warped)
-        oldest = seen.argmax(1)[:, None]
-        places = np.maximum.accumulate(np.where(seen, np.arange(steps), oldest), 1)[:, ::-1]
-        windows = np.arange(len(warped))[:, None]
-        values = np.where(seen.any(1, keepdims=True), warped[windows, places], if_empty)
-        before = columns[:, windows, places] if not seen.all() else columns[:, :, steps - 1 :: -1]
-        lengths = steps - oldest[:, 0]
-        inside = np.arange(steps) < lengths[:, None]
-        newest, shift = values[:, :1], before[:, :, :1]
-        ahead = columns[:, :, steps:] - shift
-        return cls(values - newest, newest, seen[:, ::-1], inside, lengths, before - shift, ahead)
-
-    @cached_property
-    def degrees(self) -> Floats:
-        """[windows]: how many values are left to judge by, once one has set the level."""
-        return np.asarray(np.maximum(self.seen.sum(1) - 1, 0), np.float32)
+from leadtime_models.series.smoothing.shifts import find_shifts, step_gram
 
 
 @dataclass(frozen=True)
@@ -59,6 +27,10 @@ class Factors:
     gain: Floats  # [candidates, steps, horizon]: errors @ this gives the forecast
     variance: Floats  # [candidates, steps, horizon]: of the forecast, by the history's length less one
     log_spread: Floats  # [candidates, steps]: likewise, half the log determinant
+
+    @cached_property
+    def step_gram(self) -> Floats:
+        return step_gram(self.whiten[0])
 
 
 def whitening(by_lag: Floats, steps: int) -> Floats:
@@ -112,6 +84,7 @@ class Smoothed:
     spread: Floats  # [windows, horizon]: the standard deviation of its error
     effect: Floats  # [windows, horizon]: the covariates' part of the mean
     adjusted: Floats  # [windows, steps]: the history, newest first, filled and less the covariates' part
+    shifts: Floats  # [windows, steps]: the changes of level that were taken out of it, by their age
 
 
 @dataclass(frozen=True)
@@ -125,6 +98,7 @@ class Smoother:
     usual_noise: float
     noise_floor: float
     settings: SmoothingSettings
+    lasting: int | None = None  # the steps after which a change of level counts as lasting; None if never
 
     @cached_property
     def by_lag(self) -> Floats:
@@ -144,6 +118,7 @@ class Smoother:
     def forecast(self, history: Context) -> Smoothed:
         factors, degrees, prior = self.factors, history.degrees, self.settings.noise_prior_steps
         values, effect = self.without_covariates(history)
+        values, shifts = self.without_shifts(values, history)
         tamed = (
             values if self.noise_floor else tame_outliers(values, history, factors.whiten[0], self.settings)
         )
@@ -155,15 +130,36 @@ class Smoother:
         noises = np.hypot(noises, self.noise_floor)
         means = errors @ factors.gain
         mean = np.einsum("cw,cwh->wh", weights, means)
-        variances = noises[..., None] ** 2 * factors.variance[:, history.lengths - 1] + (means - mean) ** 2
-        stale = history.seen.argmax(1)[:, None] / np.arange(2, self.horizon + 2)
-        spread = np.sqrt(np.einsum("cw,cwh->wh", weights, variances) * (1 + np.log1p(stale)))
+        own = np.einsum("cw,cwh->wh", weights * noises**2, factors.variance[:, history.lengths - 1])
+        between = np.einsum("cw,cwh->wh", weights, (means - mean) ** 2)
+        spread = np.sqrt(self._after_gaps(own + between, history.seen.argmax(1)[:, None]))
         return Smoothed(
             mean=history.newest + tamed[:, :1] + mean + effect,
             spread=spread.astype(np.float32),
             effect=effect,
             adjusted=history.newest + values,
+            shifts=shifts,
         )
+
+    def _after_gaps(self, variances: Floats, gaps: Indexes) -> Floats:
+        """After trailing gaps, a step lies that much farther from the last value."""
+        leads = np.arange(self.horizon)
+        if not self.settings.skips_gaps:
+            return np.asarray(variances * (1 + np.log1p(gaps / (leads + 2))))
+        beyond = np.maximum(leads + gaps - (self.horizon - 1), 0)
+        return np.asarray(
+            np.take_along_axis(variances, leads + gaps - beyond, 1)
+            * (1 + np.log1p(beyond / (self.horizon + 1)))
+        )
+
+    def without_shifts(self, values: Floats, history: Context) -> tuple[Floats, Floats]:
+        """The history moved to its present level, and the changes of level that this undid."""
+        if self.lasting is None:
+            return values, np.zeros_like(values)
+        shifts = find_shifts(values, history, self.factors.whiten[0], self.factors.step_gram, self.settings)
+        # What is too new to be called lasting stays, and is measured from the level before it.
+        shifts[:, : self.lasting] = 0
+        return values - np.cumsum(shifts, 1), -shifts
 
     def without_covariates(self, history: Context) -> tuple[Floats, Floats]:
         """The history less the covariates' effect, with its gaps filled, and that effect ahead."""
@@ -200,43 +196,3 @@ class Smoother:
         return np.asarray(
             scaled.T @ matmul_toeplitz(by_lag[: self.horizon], scaled) - explained.T @ explained
         )
-
-
-def fill_gaps(values: Floats, history: Context, whiten: Floats, rounds: int) -> Floats:
-    """Move each gap towards its most likely value given the rest of its window, by conjugate gradients."""
-    gaps = history.inside & ~history.seen
-    rows = np.flatnonzero(gaps.any(1))
-    if not len(rows):
-        return values
-    gaps, inside, filled = gaps[rows], history.inside[rows], values[rows]
-
-    def slope(at: Floats) -> Floats:
-        return np.asarray((at @ whiten * inside) @ whiten.T * gaps)
-
-    residual = -slope(filled)
-    direction, size = residual, (residual**2).sum(1, keepdims=True)
-    for _ in range(rounds):
-        change = slope(direction)
-        length = size / ((direction * change).sum(1, keepdims=True) + 1e-12)
-        filled, residual = filled + length * direction, residual - length * change
-        size, before = (residual**2).sum(1, keepdims=True), size
-        direction = residual + size / (before + 1e-12) * direction
-    values = values.copy()
-    values[rows] = filled
-    return values
-
-
-def tame_outliers(values: Floats, history: Context, whiten: Floats, settings: SmoothingSettings) -> Floats:
-    """Pull in each value that lies far from what the rest of its window suggests for it."""
-    precision = np.einsum("ij,ij->i", whiten, whiten)
-    degrees = np.maximum(history.degrees, 1)[:, None]
-    for _ in range(settings.outlier_rounds):
-        scores = (values @ whiten * history.inside) @ whiten.T / np.sqrt(precision)
-        sizes = np.abs(scores)
-        limit = settings.outlier * sizes.sum(1, keepdims=True) / degrees
-        # An outlier makes its neighbours look odd too, so only the oddest of them is moved.
-        oddest = np.ones(sizes.shape, bool)
-        oddest[:, 1:] = sizes[:, 1:] >= sizes[:, :-1]
-        oddest[:, :-1] &= sizes[:, :-1] >= sizes[:, 1:]
-        values = values - oddest * (scores - scores.clip(-limit, limit)) / np.sqrt(precision)
-    return values

@@ -9,8 +9,9 @@ import numpy as np
 from leadtime_models import presets
 from leadtime_models.presets import SmoothingSettings
 from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.kernels import kernel_prior
-from leadtime_models.series.smoothing.process import Context, whitening
+from leadtime_models.series.smoothing.process import whitening
 from leadtime_models.series.smoothing.warping import profile_of
 
 
@@ -38,16 +39,20 @@ def regressors_of(known: Floats, chosen: Indexes, slow_steps: int) -> Floats:
 
 def choose_regressors(
     known: Floats, waves: int, histories: Floats, periods: list[int], share: float
-) -> Indexes:
-    """Forward selection on windows [windows, steps] of one target, each worth `share` of a separate one."""
+) -> tuple[Indexes, Floats]:
+    """Forward selection on windows [windows, steps] of one target, each worth `share` of a separate one.
+
+    Also gives the largest t-statistic of each column that was chosen.
+    """
     steps = histories.shape[1]
     most = min(max(presets.Covariates.regressor_cells // steps**2, 4), presets.Covariates.most_regressors)
     columns = _likeliest(known[..., : known.shape[2] - waves], histories)
     pairs = [(column, form) for form in Form for column in columns]
     pairs += [(column, Form.PLAIN) for column in range(known.shape[2] - waves, known.shape[2])]
     tried = np.array(pairs, np.int64).reshape(-1, 2)
+    evidence = np.zeros(known.shape[2])
     if not len(tried):
-        return tried
+        return tried, evidence
     products, count = _products(regressors_of(known, tried, SmoothingSettings.slow_steps), histories, periods)
     chosen: list[int] = []
     sizes = products.diagonal()[:-1].copy()
@@ -60,10 +65,11 @@ def choose_regressors(
         ):
             break
         chosen.append(best)
+        evidence[tried[best, 0]] = max(evidence[tried[best, 0]], np.sqrt(gains[best] * share * count))
         products = products - np.outer(products[best], products[best]) / products[best, best]
     # A column with no common effect may still have one of its own in each series, or later on.
     others = [place for place in range(len(columns)) if place not in chosen]
-    return tried[(chosen + others)[:most]]
+    return tried[(chosen + others)[:most]], evidence
 
 
 def _likeliest(known: Floats, histories: Floats) -> Indexes:

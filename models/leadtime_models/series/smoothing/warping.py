@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.presets import WarpSettings
 from leadtime_models.series.arrays import Floats
 
@@ -67,6 +68,7 @@ class TargetProfile:
     sparse: bool  # often exactly 0
     whole: bool  # only whole numbers
     settings: WarpSettings
+    rising: bool = False  # never falls, as a running total
 
     def warp(self, history: Floats) -> Warp:
         """Takes [windows, steps] with NaN gaps."""
@@ -77,7 +79,9 @@ class TargetProfile:
         else:
             # A few values say little about the spread, so the usual one makes up for them.
             usual = np.where(level == 0, self.least_spread, self.relative_spread * np.abs(level))
-            spread = spread + usual / np.maximum(count, 1) ** 2
+            spread = spread + usual / np.maximum(count, 1) ** 2 * (
+                (count < settings.own_spread) | (spread == 0)
+            )
         if self.shape == "straight":
             return around(level, settings.straight * spread, settings.straight)
         if self.shape == "spiky":
@@ -113,16 +117,11 @@ def level_and_spread(values: Floats, fallback: float = 0.0) -> tuple[Floats, Flo
     return level, spread, count
 
 
-def _median(values: Floats, count: Floats) -> Floats:
-    """Sorting puts NaN last, and is many times faster than `nanmedian`."""
-    return np.take_along_axis(np.sort(values, 1), count // 2, 1).astype(np.float64)
-
-
 def profile_of(histories: Floats) -> TargetProfile:
     """Takes a sample of training windows, [windows, steps]; the shape is chosen later."""
     level, spread, _ = level_and_spread(histories)
     values = histories[~np.isnan(histories)]
-    varied = spread > 0
+    varied, changes = spread > 0, np.diff(histories)
     relative = spread[varied] / np.maximum(np.abs(level[varied]), spread[varied])
     return TargetProfile(
         shape="straight",
@@ -132,4 +131,10 @@ def profile_of(histories: Floats) -> TargetProfile:
         sparse=bool(len(values) and np.mean(values == 0) > 0.2),
         whole=bool(np.all(values == np.round(values))),
         settings=WarpSettings(),
+        rising=bool((changes > 0).sum(1).max() >= presets.Smoothing.fewest_rises and not (changes < 0).any()),
     )
+
+
+def _median(values: Floats, count: Floats) -> Floats:
+    """The upper one of an even count."""
+    return np.take_along_axis(np.sort(values, 1), count // 2, 1).astype(np.float64)

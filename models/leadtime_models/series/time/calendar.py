@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from leadtime_models.errors import InputError
 from leadtime_models.series.arrays import Indexes
-from leadtime_models.series.panel import PanelColumns
+from leadtime_models.series.panel import Calendar, Periods
 from leadtime_models.series.time.grid import (
     DAY,
     HALF_MONTH,
@@ -25,7 +26,7 @@ Numbers = dict[str, NDArray[np.float64]]
 Categories = dict[str, tuple[Indexes, int]]  # codes from 0, and how many there are
 
 
-def dated_calendar(times: Indexes, step: int, country: str | None) -> PanelColumns:
+def dated_calendar(times: Indexes, step: int, country: str | None) -> Calendar:
     """`times` are wall-clock microseconds, and `step` is about how many lie between two."""
     numbers: Numbers = {}
     categories: Categories = {}
@@ -47,10 +48,10 @@ def dated_calendar(times: Indexes, step: int, country: str | None) -> PanelColum
         categories["month"] = months % 12, 12
     if country is not None:
         numbers |= _holidays(times // DAY, max(step // DAY, 1), country)
-    return _inputs(len(times), numbers, categories)
+    return replace(_inputs(len(times), numbers, categories), periods=_periods(times, step), country=country)
 
 
-def step_calendar(ticks: Indexes, season: int) -> PanelColumns:
+def step_calendar(ticks: Indexes, season: int) -> Calendar:
     """For whole-number times, which have no dates: the place within the season."""
     if season == 1:
         return _inputs(len(ticks), {}, {})
@@ -60,13 +61,43 @@ def step_calendar(ticks: Indexes, season: int) -> PanelColumns:
 
 def check_country(country: str) -> None:
     try:
-        _holiday_days(country, 2020)
+        holidays_of(country, 2020)
     except NotImplementedError:
         raise InputError(
             f"`holidays` {country!r} is not a known country. Use an ISO 3166 code such as US or DE, "
             "or one with a region, such as US-CA.",
             loc=("holidays",),
         ) from None
+
+
+@lru_cache(maxsize=4096)
+def holidays_of(country: str, year: int) -> tuple[tuple[int, str], ...]:
+    """Each holiday's day since 1970 and its name, in order."""
+    import holidays
+
+    code, _, region = country.upper().partition("-")
+    if not (code.isalpha() and len(code) in (2, 3)):
+        raise NotImplementedError(code)
+    whole = holidays.country_holidays(code)
+    regions = {name.upper(): name for name in [*whole.subdivisions, *whole.subdivisions_aliases]}
+    own = holidays.country_holidays(
+        code, regions.get(region, region) or None, year if 0 < year < 9999 else (), language="en_US"
+    )
+    return tuple(
+        (int(np.datetime64(date).astype(np.int64)), name)
+        for date in sorted(own)
+        for name in own.get_list(date)
+    )
+
+
+def _periods(times: Indexes, step: int) -> Periods:
+    days = times // DAY
+    if step < 29 * DAY:
+        starts, of_time = np.unique(days, return_inverse=True)
+        return Periods(starts, starts + max(step // DAY, 1), of_time)
+    months = round(12 * step / YEAR)
+    firsts, of_time = np.unique(month_of(times) // months * months, return_inverse=True)
+    return Periods(first_day_of(firsts), first_day_of(firsts + months), of_time)
 
 
 def _waves(name: str, share: NDArray[np.float64], harmonics: int) -> Numbers:
@@ -82,7 +113,7 @@ def _holidays(days: Indexes, step_days: int, country: str) -> Numbers:
     first, last = (
         month_of(np.array([days.min() - step_days, days.max() + 2 * step_days]) * DAY) // 12
     ) + 1970
-    known = np.concatenate([_holiday_days(country, year) for year in range(first, last + 1)])
+    known = np.unique([day for year in range(first, last + 1) for day, _ in holidays_of(country, year)])
     most = 1 if step_days == 1 else 2 + step_days // 15
     counts = {}
     for name, shift in (("holiday", 0), ("holiday_before", -step_days), ("holiday_after", step_days)):
@@ -91,20 +122,9 @@ def _holidays(days: Indexes, step_days: int, country: str) -> Numbers:
     return counts
 
 
-@lru_cache(maxsize=4096)
-def _holiday_days(country: str, year: int) -> Indexes:
-    import holidays
-
-    code, _, region = country.upper().partition("-")
-    if not (code.isalpha() and len(code) in (2, 3)):
-        raise NotImplementedError(code)
-    dates = holidays.country_holidays(code, subdiv=region or None, years=year) if 0 < year < 9999 else []
-    return np.array(sorted(dates), "datetime64[D]").astype(np.int64)
-
-
-def _inputs(count: int, numbers: Numbers, categories: Categories) -> PanelColumns:
+def _inputs(count: int, numbers: Numbers, categories: Categories) -> Calendar:
     codes = [codes + 1 for codes, _ in categories.values()]
-    return PanelColumns(
+    return Calendar(
         numbers=np.array(list(numbers.values()), np.float32).reshape(len(numbers), count).T.copy(),
         codes=np.array(codes, np.int32).reshape(len(codes), count).T.copy(),
         number_names=tuple(numbers),

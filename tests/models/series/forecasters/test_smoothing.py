@@ -7,9 +7,11 @@ import pytest
 from scipy.linalg import toeplitz
 
 from leadtime_models.presets import SmoothingSettings
-from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoother
+from leadtime_models.series.smoothing.cleaning import fill_gaps, tame_outliers
+from leadtime_models.series.smoothing.context import Context
+from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoothers
 from leadtime_models.series.smoothing.kernels import kernel_prior
-from leadtime_models.series.smoothing.process import Context, factorise, fill_gaps, tame_outliers
+from leadtime_models.series.smoothing.process import factorise
 from leadtime_models.series.smoothing.regressors import Form, choose_regressors
 
 STEPS, HORIZON = 36, 5
@@ -28,7 +30,7 @@ def history_of(values):
 def fitted(values):
     known = np.zeros((*values.shape, 0), np.float32)
     sample = FitWindows(*np.split(values.astype(np.float32), [STEPS], axis=1), known, waves=0, share=1.0)
-    profile, smoother = fit_smoother(sample, [4])
+    [(profile, smoother, _)] = fit_smoothers([sample], [4])
     mean = smoother.forecast(sample.history(profile, smoother.regressors)).mean
     return profile, profile.warp(sample.histories).undo(mean)
 
@@ -83,5 +85,5 @@ def test_a_bend_and_a_lag_are_found_among_useless_columns():
     random = np.random.default_rng(0)
     known = random.normal(size=(60, STEPS, 30)).astype(np.float32)
     values = known[..., 3] + 2 * np.abs(known[..., 3]) + np.roll(known[..., 7], 1, 1)
-    chosen = choose_regressors(known, 0, values + random.normal(0, 0.3, values.shape), [], 1.0).tolist()
+    chosen = choose_regressors(known, 0, values + random.normal(0, 0.3, values.shape), [], 1.0)[0].tolist()
     assert sorted(chosen[:3]) == [[3, Form.PLAIN], [3, Form.BENT], [7, Form.BEFORE]]

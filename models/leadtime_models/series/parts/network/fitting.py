@@ -58,8 +58,11 @@ def _new_network(problem: SeriesProblem, encoder: WindowEncoder, members: int) -
     sizes = np.array([len(featurizer.profiles), panel.n_known_series + 1, *panel.static.sizes])
     dates = np.array(panel.calendar.sizes, np.int64)[featurizer.covariates.dates]
     code_sizes = CodeSizes(np.where(sizes > presets.SeriesNetwork.most_embedded, 1, sizes), dates)
+    references = sum(name.startswith("towards ") for name in problem.train.names)
     each = [
-        initial_weights(encoder, code_sizes, problem.train.inputs, len(problem.grid.levels), problem.random)
+        initial_weights(
+            encoder, code_sizes, problem.train.inputs, len(problem.grid.levels), references, problem.random
+        )
         for _ in range(members)
     ]
     return SeriesNetwork(

@@ -16,6 +16,7 @@ import numpy as np
 from leadtime_models import presets
 from leadtime_models.arrays import Numeric, library_of
 from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.features.formulas import unsquash
 from leadtime_models.series.features.windows import WindowInputs
 from leadtime_models.series.parts.network.encoders import WindowEncoder
 from leadtime_models.series.parts.network.layers import Drop, Weights, affine, keep_all, layer, silu
@@ -45,7 +46,12 @@ class CodeSizes:
 
 
 def initial_weights(
-    encoder: WindowEncoder, sizes: CodeSizes, inputs: WindowInputs, levels: int, random: np.random.Generator
+    encoder: WindowEncoder,
+    sizes: CodeSizes,
+    inputs: WindowInputs,
+    levels: int,
+    references: int,
+    random: np.random.Generator,
 ) -> Weights:
     """One member's."""
     steps, summary, recent, codes = sizes.flat(inputs.take(slice(1)))
@@ -55,11 +61,13 @@ def initial_weights(
     weights = encoder.initial_weights(summary_width, recent.shape[1:], random)
     weights["embeddings"] = np.zeros((sizes.code_sizes.sum(), preset.embedding_width))
     weights |= layer("shared", encoder.width, 2 * decoder, random, gain=0.5)
-    weights |= layer("each", encoder.width, horizon * preset.step_width, random)
+    if horizon < presets.Sampling.most_steps:  # a thinned horizon has no fixed steps to learn weights for
+        weights |= layer("each", encoder.width, horizon * preset.step_width, random)
+        weights |= layer("spread_each", preset.step_width, decoder, random, gain=0.3, bias=False)
     weights |= layer("local", features, decoder, random, bias=False)
-    weights |= layer("spread_each", preset.step_width, decoder, random, gain=0.3, bias=False)
     weights |= layer("middle", decoder, decoder, random)
     weights |= layer("head", decoder, levels + 1, random, gain=0, bias=encoder.head_intercept)
+    weights |= layer("gates", decoder, references, random, gain=0)
     weights |= layer("direct", features, 1, random, gain=0, bias=False)
     return weights
 
@@ -97,15 +105,21 @@ def forward(
     )
 
     cells = steps.reshape(len(steps), windows * horizon, -1)
-    each = affine(weights, "each", encoded).reshape(members, windows * horizon, -1)
-    local = affine(weights, "local", cells) + affine(weights, "spread_each", each)
+    local = affine(weights, "local", cells)
+    if "each" in weights:
+        each = affine(weights, "each", encoded).reshape(members, windows * horizon, -1)
+        local = local + affine(weights, "spread_each", each)
     shared = affine(weights, "shared", encoded)[:, :, None]
     local = local.reshape(members, windows, horizon, decoder)
     hidden = silu(local * (1 + shared[..., :decoder]) + shared[..., decoder:]).reshape(members, -1, decoder)
-    head = affine(weights, "head", hidden + silu(affine(weights, "middle", hidden)))
+    hidden = hidden + silu(affine(weights, "middle", hidden))
+    head = affine(weights, "head", hidden)
 
     logs, sums = constants
     median = head[..., :1] + 0.3 * affine(weights, "direct", cells)
+    if "gates" in weights:  # the share of the way to each reference forecast: it can land on one exactly
+        ways = unsquash(cells[..., : weights["gates"].shape[-1]].clip(-7, 7))
+        median = median + 0.5 * (affine(weights, "gates", hidden) * ways).sum(-1)[..., None]
     quantiles = median + library.exp((head @ logs).clip(-8, 4)) @ sums
     return quantiles.reshape(members, windows, horizon, -1)
 

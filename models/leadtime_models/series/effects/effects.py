@@ -1,0 +1,131 @@
+"""Calendar effects and rare flags, taken out of the history before smoothing and put back afterwards.
+
+This is the prior adjustment of X-13ARIMA-SEATS (Findley et al. 1998). The smoother reads too few steps to
+have met last year's holidays, so these effects are learned once, from the whole history.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leadtime_models.arrays import Flags
+from leadtime_models.presets import EffectSettings
+from leadtime_models.series.arrays import Codes, Floats, Indexes
+from leadtime_models.series.panel import Panel, PanelColumns
+
+WEEKS = 52  # points of an annual profile
+DAYS_A_YEAR = 365.2425
+CLOSED = -12.0  # the logarithm of a factor that stands for exactly 0
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that comes back on days that are known in advance."""
+
+    name: str
+    days: Indexes  # since 1970, ascending, for decades ahead: a newer `holidays` package cannot move them
+    length: int  # days in one occurrence
+    is_holiday: bool
+
+    def exposure(self, starts: Indexes, stops: Indexes) -> Floats:
+        """From 0 to 1 for each period: the share of an occurrence that it holds, or of it that is covered."""
+        inside = self.days.searchsorted(stops) - self.days.searchsorted(starts)
+        return np.asarray(inside / np.minimum(self.length, stops - starts), np.float32)
+
+
+@dataclass(frozen=True)
+class Flag:
+    """One value of a known column."""
+
+    column: int
+    value: float
+    is_category: bool
+
+    def is_set(self, known: PanelColumns, rows: Indexes) -> Flags:
+        cells = known.codes if self.is_category else known.numbers
+        return np.asarray(cells[rows, self.column] == self.value)
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """The effects on some steps of some windows, each [windows, steps]."""
+
+    multiplies: bool  # then effects are logarithms of factors
+    events: Floats
+    annual: Floats
+    settings: EffectSettings
+
+    def __getitem__(self, steps: slice) -> Adjustment:
+        return replace(self, events=self.events[:, steps], annual=self.annual[:, steps])
+
+    def remove(self, values: Floats) -> Floats:
+        """A step that was all but closed says nothing of the others, so it becomes a gap."""
+        if not self.multiplies:
+            return values - (self.events + self.annual)
+        factors = np.exp(self.events + self.annual)
+        return np.where(self.events > np.log(self.settings.least_factor), values / factors, np.nan)
+
+    def restore(self, values: Floats) -> Floats:
+        """Takes [windows, steps, levels]."""
+        effects = (self.events + self.annual)[..., None]
+        return (
+            values * np.where(effects > CLOSED / 2, np.exp(effects), 0)
+            if self.multiplies
+            else values + effects
+        )
+
+    def uncertainty(self, adjusted: Floats) -> Floats:
+        """The standard deviation that an event adds to a forecast, in its unit."""
+        size = (
+            np.minimum(np.abs(self.events), 2) * np.abs(adjusted) if self.multiplies else np.abs(self.events)
+        )
+        return np.asarray(self.settings.uncertainty * size)
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Of one target. Each table has a row for each series code, or a single row for all."""
+
+    multiplies: bool
+    events: list[Event]
+    event_sizes: Floats  # [codes or 1, events]
+    flags: list[Flag]
+    flag_sizes: Floats  # [codes or 1, flags]
+    annual: Floats  # [codes or 1, WEEKS or 0]
+    settings: EffectSettings
+
+    def read(self, panel: Panel, series: Indexes, rows: Indexes) -> Adjustment:
+        """For rows [windows, steps]."""
+        codes, periods = panel.series_codes[series], panel.calendar.periods
+        events, annual = np.zeros((2, *rows.shape), panel.targets.dtype)
+        if periods is not None and (self.events or self.annual.size):
+            places = periods.of_time[panel.time_index[rows]]
+            first, stop = places.min(), places.max() + 1
+            starts, stops = periods.starts[first:stop], periods.stops[first:stop]
+            distinct, windows = np.unique(codes, return_inverse=True)
+            cells = windows[:, None], places - first
+            if self.events:
+                exposures = np.stack([event.exposure(starts, stops) for event in self.events])
+                events += (_of(self.event_sizes, distinct) @ exposures)[cells]
+            if self.annual.size:
+                annual += along_year(_of(self.annual, distinct), starts)[cells]
+        for flag, sizes in zip(self.flags, _of(self.flag_sizes, codes).T, strict=True):
+            events += flag.is_set(panel.known, rows) * sizes[:, None]
+        return Adjustment(self.multiplies, events, annual, self.settings)
+
+    def verify(self) -> None:
+        if not all(np.isfinite(sizes).all() for sizes in (self.event_sizes, self.flag_sizes, self.annual)):
+            raise ValueError("its calendar effects are not finite")
+
+
+def along_year(profiles: Floats, days: Indexes) -> Floats:
+    """[profiles, days] from [profiles, WEEKS]."""
+    weeks, shares = np.divmod(days % DAYS_A_YEAR * (WEEKS / DAYS_A_YEAR), 1)
+    before, after = profiles[:, weeks.astype(int)], profiles[:, (weeks.astype(int) + 1) % WEEKS]
+    return np.asarray(before + (after - before) * shares.astype(np.float32))
+
+
+def _of(table: Floats, codes: Indexes | Codes) -> Floats:
+    return table[codes * (len(table) > 1)]

@@ -1,0 +1,89 @@
+"""Fitting all that turns a panel into windows: scales, calendar effects and smoothers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from leadtime_models import presets
+from leadtime_models.arrays import spaced
+from leadtime_models.presets import FeatureSettings
+from leadtime_models.series.arrays import Indexes
+from leadtime_models.series.effects.fitting import fit_effects
+from leadtime_models.series.features.covariates import Covariates, training_rows
+from leadtime_models.series.features.featurizer import Featurizer, adjusted_history
+from leadtime_models.series.features.lookback import Lookback
+from leadtime_models.series.features.ranges import Ranges
+from leadtime_models.series.features.samples import Origins, actual_values
+from leadtime_models.series.features.windows import history_rows
+from leadtime_models.series.features.zeros import ZeroRules
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoothers
+
+
+def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
+    """From the steps below `ends`."""
+    lookback, covariates, effects = Lookback.of(panel), Covariates.fit(panel, ends), fit_effects(panel, ends)
+    series, origins = _full_windows(ends, lookback.near, presets.Smoothing.cells // lookback.near)
+    histories, actual = (
+        panel.history(series, origins, lookback.near),
+        actual_values(panel, series, origins, ends),
+    )
+    rows = history_rows(panel, series, origins, lookback.near, lookback.horizon)
+    known = np.concatenate(
+        [covariates.read_known(panel, series, rows), covariates.read_slow_waves(panel, rows)], 2
+    )
+    share = min(float(np.ceil(ends / lookback.near).sum()) / len(series), 1.0)
+    samples = []
+    for target, own in enumerate(effects):
+        history, ahead = adjusted_history(own, panel, series, origins, histories[..., target])
+        following = actual[..., target] if ahead is None else ahead.remove(actual[..., target])
+        samples.append(FitWindows(history, following, known, len(covariates.slow_waves), share))
+    profiles, smoothers, evidence = zip(*fit_smoothers(samples, lookback.periods), strict=True)
+    ranges: list[Ranges | None] = [None] * len(samples)
+    if panel.known.number_names:
+        low, high = covariates.known.extremes(panel.known, *training_rows(panel, ends))
+        ranges = [Ranges.fit(low, high, own) for own in evidence]
+    return Featurizer(
+        lookback, covariates, list(profiles), list(smoothers), FeatureSettings(), effects, ranges
+    )
+
+
+def refit_featurizer(early: Featurizer, panel: Panel) -> Featurizer:
+    """With the calendar effects and the covariates' ranges of every step."""
+    ranges = early.ranges
+    if panel.known.number_names:
+        low, high = early.covariates.known.extremes(panel.known, *training_rows(panel, panel.lengths))
+        ranges = [own and replace(own, low=low, high=high) for own in ranges]
+    return replace(early, effects=fit_effects(panel, panel.lengths), ranges=ranges)
+
+
+def fit_zero_rules(panel: Panel, lookback: Lookback) -> list[ZeroRules | None]:
+    """For each target; None where it is never 0. The rules have no weights, so every step may test them."""
+    series, origins = _full_windows(panel.lengths, lookback.stretch, presets.Zeros.cells // lookback.context)
+    histories, actual = (
+        panel.history(series, origins, lookback.context),
+        actual_values(panel, series, origins, panel.lengths),
+    )
+    return [
+        ZeroRules.fit(histories[..., target], actual[..., target], panel.seasons, _steps_a_year(panel))
+        if has_zeros
+        else None
+        for target, has_zeros in enumerate((panel.targets == 0).any(0))
+    ]
+
+
+def _steps_a_year(panel: Panel) -> int:
+    """0 unless it is a season."""
+    return (
+        0
+        if panel.calendar.periods is None or "day_sin1" in panel.calendar.number_names
+        else panel.seasons[-1]
+    )
+
+
+def _full_windows(ends: Indexes, steps: int, count: int) -> tuple[Indexes, Indexes]:
+    """Spread over the origins that have `steps` of history, or half of what their series has."""
+    full = Origins(np.clip(ends // 2, 1, steps), np.where(ends > 0, ends + 1, 0))
+    return full.places(spaced(full.size, max(count, 1)).astype(np.int64))

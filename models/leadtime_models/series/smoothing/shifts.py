@@ -1,0 +1,75 @@
+"""Finding changes of level in a window, so that the history before each is moved to the level after it.
+
+Steps are added one at a time while one stands out, as in Chen and Liu (1993). A shock that has passed is
+a step up and a step down, so it goes too. A Gaussian process alone would take a step for a trend.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from leadtime_models.presets import SmoothingSettings
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.smoothing.context import Context
+
+
+def step_gram(whiten: Floats) -> Floats:
+    """[steps, steps]: products of the whitened steps. Step k raises the values of age k and older."""
+    whitened = np.cumsum(whiten[::-1].astype(np.float64), 0)[::-1]
+    return np.asarray(whitened @ whitened.T)
+
+
+def find_shifts(
+    values: Floats, context: Context, whiten: Floats, gram: Floats, settings: SmoothingSettings
+) -> Floats:
+    """[windows, steps]: at each age, how far the values from there back lie above the later ones."""
+    errors = values @ whiten * context.inside
+    scores = np.cumsum((errors @ whiten.T)[:, ::-1], 1)[:, ::-1]
+    degrees, energy = np.maximum(context.degrees, 1), gram.diagonal()
+    allowed = (
+        context.inside & (np.arange(values.shape[1]) > 0) & (degrees >= settings.fewest_for_shifts)[:, None]
+    )
+    # Neither large errors nor a run of tiny ones may decide what stands out.
+    noise = (1.25 * np.abs(errors).sum(1) / degrees) ** 2 + settings.least_noise**2
+    sizes = np.zeros(values.shape, np.float32)
+    rows = np.flatnonzero((allowed * scores**2 / energy).max(1) > settings.shift_threshold**2 * noise)
+    scores, left, squares = (
+        scores[rows].astype(np.float64),
+        np.tile(energy, (len(rows), 1)),
+        (errors[rows] ** 2).sum(1),
+    )
+    bases = np.zeros((len(rows), settings.most_shifts, values.shape[1]))
+    ages, lengths = np.zeros((2, len(rows), settings.most_shifts))
+    active = np.arange(len(rows))
+    for number in range(settings.most_shifts):
+        own = rows[active]
+        gains = (
+            allowed[own]
+            * (left[active] > 1e-3 * energy)
+            * scores[active] ** 2
+            / np.maximum(left[active], 1e-12)
+        )
+        age, gain = gains.argmax(1), gains.max(1)
+        remaining = (squares[active] - gain) / np.maximum(degrees[own] - number, 1) + settings.least_noise**2
+        stands_out = gain > settings.shift_threshold**2 * np.minimum(
+            noise[own], np.maximum(remaining, 0.01 * noise[own])
+        )
+        active, age, gain = active[stands_out], age[stands_out], gain[stands_out]
+        if not len(active):
+            break
+        root, earlier = np.sqrt(left[active, age]), bases[active, :number]
+        basis = (gram[age] - np.einsum("wk,wks->ws", earlier[np.arange(len(age)), :, age], earlier)) / root[
+            :, None
+        ]
+        bases[active, number], ages[active, number], lengths[active, number] = (
+            basis,
+            age,
+            scores[active, age] / root,
+        )
+        scores[active] -= lengths[active, number, None] * basis
+        left[active] -= basis**2
+        squares[active] -= gain
+    places, unused = ages.astype(int), np.eye(settings.most_shifts) * (ages == 0)[:, None]
+    triangle = np.triu(np.take_along_axis(bases, places[:, None], 2)) * (ages > 0)[:, None] + unused
+    sizes[rows[:, None], places] = np.linalg.solve(triangle, lengths[..., None])[..., 0]
+    return sizes
