@@ -1,6 +1,12 @@
 """Warnings that travel with a dataset, a version or a reply."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+MOST_SERIES_LISTED = 1000
+
+
+def _is_absent(value: object) -> bool:
+    return value is None
 
 
 class Notice(BaseModel):
@@ -10,3 +16,12 @@ class Notice(BaseModel):
 
     code: str
     message: str
+    series: list[list[str | bool | int | float]] | None = Field(
+        default=None,
+        exclude_if=_is_absent,
+        description=f"The ids of the series that it is about, up to {MOST_SERIES_LISTED:,}.",
+    )
+    count: int | None = Field(default=None, exclude_if=_is_absent, description="How many series it is about.")
+
+    def __hash__(self) -> int:
+        return hash((self.code, self.message))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from leadtime_models.arrays import Flags, Floats, Integers
 from leadtime_models.data.examples import Examples
+from leadtime_models.data.faults import first_fault
 from leadtime_models.data.names import select
 from leadtime_models.data.rows import Inputs, RawRows, raw_rows, to_numbers
 from leadtime_models.data.spec import DataSpec
@@ -37,7 +38,7 @@ class Roles:
         weights = None
         if spec.weight is not None:
             weights = number_columns(table, [spec.weight])[:, 0]
-            _refuse(usable & ~(weights >= 0), spec.weight, "must hold weights of 0 or more", weights)
+            _refuse(table, usable & ~(weights >= 0), spec.weight, "must hold weights of 0 or more", weights)
             usable &= weights > 0
         times = time_values(table, spec.time_columns) if spec.time else None
         return cls(
@@ -51,17 +52,17 @@ class Roles:
 
 def number_columns(table: pa.Table, names: list[str]) -> Floats:
     chosen = select(table, names)
-    columns = [to_numbers(chosen[name], name) for name in names]
+    columns = [to_numbers(chosen[name], name, table=table) for name in names]
     for name, column in zip(names, columns, strict=True):
-        _refuse(abs(column) > _LARGEST, name, f"must hold numbers below {_LARGEST:g} in size", column)
+        _refuse(table, abs(column) > _LARGEST, name, f"must hold numbers below {_LARGEST:g} in size", column)
     return np.column_stack(columns)
 
 
-def _refuse(wrong: Flags, name: str, rule: str, values: Floats) -> None:
+def _refuse(table: pa.Table, wrong: Flags, name: str, rule: str, values: Floats) -> None:
     if wrong.any():
-        row = int(wrong.argmax())
-        cell = "empty" if np.isnan(values[row]) else f"{values[row]:g}"
-        raise InputError(f"Column {name!r} {rule}, but row {row + 1} is {cell}.", (name, row))
+        place, row, others = first_fault(table, wrong)
+        cell = "empty" if np.isnan(values[place]) else f"{values[place]:g}"
+        raise InputError(f"Column {name!r} {rule}, but row {row} is {cell}.{others}", (name, place))
 
 
 def series_codes(table: pa.Table, names: list[str]) -> tuple[Integers, list[str]]:

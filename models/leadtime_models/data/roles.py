@@ -1,5 +1,6 @@
 """Which column plays which part: binding a spec's names to a table, and choosing those that it leaves out."""
 
+import json
 from collections import Counter
 from typing import Any, TypeVar
 
@@ -104,9 +105,15 @@ def _only_time(spec: DataSpec, table: pa.Table) -> str | None:
     if len(times) == 1:
         return str(times[0])
     if times:
+        of_day = [name for name in times if pa.types.is_time(table[name].type)]
+        pair = [*(name for name in times if name not in of_day), *of_day]
+        offer = (
+            f'Give `"time": {json.dumps(pair)}`.'
+            if len(pair) == 2 * len(of_day) == 2
+            else "Set time to the one that orders the rows."
+        )
         raise InputError(
-            f"The table has several time columns: {listing(times)}. Set time to the one that orders the "
-            "rows, or to [date, time of day].",
+            f"The table has several time columns: {listing(times)}. {offer}",
             ("time",),
         )
     meant = {*taken, *spec.categorical, *(spec.features or [])}

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leadtime_models.arrays import Floats, Integers
+from leadtime_models.data.faults import first_fault
 from leadtime_models.data.names import bind_names
 from leadtime_models.data.types import ColumnType, Feature, column_type, labels
 from leadtime_models.errors import InputError
@@ -67,41 +68,46 @@ def _from_pandas(column: Any) -> pa.Array:
     return array.cast(pa.string()) if pa.types.is_large_string(array.type) else array
 
 
-def to_numbers(column: pa.Array | pa.ChunkedArray, name: str, expected: ColumnType = "number") -> Floats:
-    """A column as float64: NaN for empty, booleans as 0 and 1, times as epoch seconds."""
+def to_numbers(
+    column: pa.Array | pa.ChunkedArray,
+    name: str,
+    expected: ColumnType = "number",
+    table: pa.Table | None = None,
+) -> Floats:
+    """A column as float64: NaN for empty, booleans as 0 and 1, times as epoch seconds.
+
+    An error numbers the rows as the file of `table` did.
+    """
     if column.type == _FLOAT64:
-        return _finite(column, name)
+        return _finite(column, name, table)
     found = column_type(column.type)
     if column.null_count == len(column):
         return np.full(len(column), np.nan)
     if found == "category":
-        return _finite(_spelt_numbers(labels(column), name, expected), name)
+        return _finite(_spelt_numbers(labels(column), name, expected, table), name, table)
     if found == "time":
         if expected != "time":
             raise InputError(f"Column {name!r} holds times, but must hold numbers.", (name,))
         unit = pa.time64("us") if pa.types.is_time(column.type) else pa.timestamp("us")
         return to_numbers(column.cast(unit, safe=False).cast(pa.int64()), name) / 1e6
-    return _finite(column.cast(pa.float64(), safe=False), name)
+    return _finite(column.cast(pa.float64(), safe=False), name, table)
 
 
-def _spelt_numbers(text: pa.Array, name: str, expected: ColumnType) -> pa.Array:
+def _spelt_numbers(text: pa.Array, name: str, expected: ColumnType, table: pa.Table | None) -> pa.Array:
     spelt = pc.match_substring_regex(text, r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$")
-    row = pc.index(spelt, False).as_py()
-    if row >= 0:
-        cell = text[row].as_py()[:80]
-        raise InputError(
-            f"Column {name!r} must hold {expected}s, but row {row + 1} is {cell!r}.", (name, row)
-        )
+    if spelt.false_count:
+        place, row, others = first_fault(table, pc.invert(spelt))
+        message = f"Column {name!r} must hold {expected}s, but row {row} is {text[place].as_py()[:80]!r}."
+        raise InputError(message + others, (name, place))
     return text.cast(pa.float64())
 
 
-def _finite(column: pa.Array | pa.ChunkedArray, name: str) -> Floats:
+def _finite(column: pa.Array | pa.ChunkedArray, name: str, table: pa.Table | None) -> Floats:
     values: Floats = column.to_numpy(zero_copy_only=False)
-    infinite = np.isinf(values)
-    if infinite.any():
-        row = int(infinite.argmax())
+    if (infinite := np.isinf(values)).any():
+        place, row, others = first_fault(table, infinite)
         raise InputError(
-            f"Column {name!r} is infinite in row {row + 1}. Empty or mend the cell.", (name, row)
+            f"Column {name!r} is infinite in row {row}.{others} Empty or mend the cell.", (name, place)
         )
     return values
 
@@ -122,7 +128,9 @@ def feature_columns(
     places = bind_names([feature.name for feature in features], table.column_names)
     bound = [(table.column(place), *feature) for feature, place in zip(features, places, strict=True)]
     numbers = (
-        _finite(column, name) if pa.types.is_float32(column.type) else to_numbers(column, name, expected)
+        _finite(column, name, table)
+        if pa.types.is_float32(column.type)
+        else to_numbers(column, name, expected, table)
         for column, name, expected in bound
         if expected != "category"
     )

@@ -1,12 +1,14 @@
 """The part of a spec that is about the table."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from leadtime_models.options import Options, as_list
 
 Names = str | Annotated[list[str], Field(min_length=1)]
+Reduction = Literal["sum", "mean", "min", "max", "last"]
+MissingRows = Literal["zero", "gap"]
 
 
 class Validation(Options):
@@ -54,6 +56,15 @@ class DataSpec(Options):
     frequency: str | None = Field(None, description="Series models: a pandas alias.")
     timezone: str | None = Field(None, description="Series models: an IANA zone.")
     holidays: str | None = Field(None, description="Series models: a country code.")
+    aggregate: Literal["sum", "mean"] | Annotated[dict[str, Reduction], Field(min_length=1)] | None = Field(
+        None, description="Series models: how the rows in one step become one; for the targets, or by column."
+    )
+    missing_rows: MissingRows | None = Field(
+        None, description="Series models: what a step with no row means. By default, as the rows show."
+    )
+    through: int | str | None = Field(
+        None, description="Series models: the last time that the table covers, if its last row is earlier."
+    )
     bounds: tuple[float | None, float | None] | None = Field(None, description="[low, high] for outputs.")
     validation: Validation = Validation()
 

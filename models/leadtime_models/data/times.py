@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from leadtime_models.arrays import Integers
+from leadtime_models.data.faults import first_fault
 from leadtime_models.data.names import select
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.types import column_type, one_array
@@ -20,11 +20,11 @@ _MICROSECONDS_AN_HOUR = 3_600_000_000
 def time_values(table: pa.Table, names: Sequence[str]) -> pa.Array:
     """The rows' times, with none empty: date32, timestamp[us] (perhaps with a zone) or int64."""
     chosen = select(table, names)
-    first, *rest = (_without_gaps(one_array(chosen[name]), name) for name in names)
+    first, *rest = (_without_gaps(one_array(chosen[name]), name, table) for name in names)
     if pa.types.is_string(first.type):
         first = _from_iso(first)
     if rest:
-        return _date_and_clock(first, rest[0], names)
+        return _date_and_clock(first, rest[0], names, table)
     if pa.types.is_date(first.type):
         return first.cast(pa.date32())
     if pa.types.is_timestamp(first.type):
@@ -50,16 +50,19 @@ def key_of(time: str | int, like: pa.DataType, loc: Sequence[str] = ()) -> int:
     try:
         if pa.types.is_integer(like):
             return int(np.int64(time))
-        moment = pa.array([datetime.datetime.fromisoformat(str(time))])
+        moment = datetime.datetime.fromisoformat(str(time))
     except (ValueError, OverflowError):
         form = "a whole number" if pa.types.is_integer(like) else "an ISO 8601 time such as '2024-03-01'"
         raise InputError(f"{time!r} does not match the time column. Give {form}.", loc) from None
     zone = getattr(like, "tz", None)
-    if zone and not moment.type.tz:
-        moment = pc.assume_timezone(moment, zone, ambiguous="earliest", nonexistent="latest")
-    elif moment.type.tz and not zone:
-        moment = pc.local_timestamp(moment)
-    return int(time_keys(moment)[0])
+    if zone and not moment.tzinfo:
+        import pandas as pd  # Arrow's own conversion needs the system's zone files
+
+        moment = pd.Timestamp(moment).tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    offset = (moment.utcoffset() if zone else None) or datetime.timedelta()
+    return int(
+        (np.datetime64(moment.replace(tzinfo=None), "us") - np.timedelta64(offset, "us")).astype(np.int64)
+    )
 
 
 def _from_iso(text: pa.Array) -> pa.Array:
@@ -70,12 +73,10 @@ def _from_iso(text: pa.Array) -> pa.Array:
     return text
 
 
-def _without_gaps(column: pa.Array, name: str) -> pa.Array:
-    row = pc.index(column.is_null(nan_is_null=True), True).as_py()
-    if row >= 0:
-        raise InputError(
-            f"Time column {name!r} is empty in row {row + 1}. Fill or remove that row.", ("time",)
-        )
+def _without_gaps(column: pa.Array, name: str, table: pa.Table) -> pa.Array:
+    if (empty := column.is_null(nan_is_null=True)).true_count:
+        _, row, others = first_fault(table, empty)
+        raise InputError(f"Time column {name!r} is empty in row {row}.{others} Fill or remove it.", ("time",))
     return column
 
 
@@ -97,7 +98,7 @@ def _whole_numbers(column: pa.Array, name: str) -> pa.Array:
     )
 
 
-def _date_and_clock(date: pa.Array, clock: pa.Array, names: Sequence[str]) -> pa.Array:
+def _date_and_clock(date: pa.Array, clock: pa.Array, names: Sequence[str], table: pa.Table) -> pa.Array:
     if not (pa.types.is_date(date.type) or pa.types.is_timestamp(date.type)):
         raise InputError(
             f"The first of two time columns must hold dates, and {names[0]!r} does not.", ("time",)
@@ -105,12 +106,12 @@ def _date_and_clock(date: pa.Array, clock: pa.Array, names: Sequence[str]) -> pa
     if pa.types.is_time(clock.type):
         elapsed = clock.cast(pa.time64("us"), safe=False).cast(pa.int64()).to_numpy()
     else:
-        hours = to_numbers(clock, names[1])
+        hours = to_numbers(clock, names[1], table=table)
         outside = (hours < 0) | (hours > 24)
         if outside.any():
-            row = int(outside.argmax())
+            place, row, others = first_fault(table, outside)
             message = f"Column {names[1]!r} must hold times of day or hours from 0 to 24"
-            raise InputError(f"{message}, but row {row + 1} is {hours[row]:g}.", ("time",))
+            raise InputError(f"{message}, but row {row} is {hours[place]:g}.{others}", ("time",))
         elapsed = np.round(hours * _MICROSECONDS_AN_HOUR).astype(np.int64)
     stamps = date.cast(pa.timestamp("us", getattr(date.type, "tz", None)), safe=False)
     return pa.array(time_keys(stamps) + elapsed).cast(stamps.type)

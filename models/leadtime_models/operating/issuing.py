@@ -15,7 +15,7 @@ from leadtime_models.data.names import select
 from leadtime_models.data.ordering import number_columns
 from leadtime_models.data.rows import raw_rows
 from leadtime_models.errors import InputError, listing
-from leadtime_models.notices import Notice
+from leadtime_models.notices import MOST_SERIES_LISTED, Notice
 from leadtime_models.operating import issued
 from leadtime_models.operating.actuals import decoded
 from leadtime_models.operating.columns import find_series, id_texts, places_in
@@ -26,8 +26,9 @@ from leadtime_models.operating.promise import Promise
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.ids import group_rows
-from leadtime_models.series.forecasting import starting_point
 from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
+from leadtime_models.series.requests.origins import origins_of
+from leadtime_models.series.requests.request import Request
 from leadtime_models.series.scores.baselines import baseline_context, baseline_forecasts
 from leadtime_models.table.model import TableModel
 
@@ -111,7 +112,10 @@ def _with_series_baselines(
     layout, keys, series = model.layout, RowKeys(model), rows.rows[issued.SERIES].to_numpy()
     context = baseline_context(layout.seasons)
     if "history" in members:
-        frame = starting_point(model.stored, members["history"], members.get("series"), context, False)[0]
+        request = Request(
+            (), members["history"], series=members.get("series"), through=members.get("through")
+        )
+        frame = origins_of(model.stored, request, context).frame
     else:
         stored = _places(rows, model.stored.frame)
         frame = model.stored.recent(
@@ -252,7 +256,13 @@ def merged_warnings(warnings: Sequence[Notice]) -> list[Notice]:
     kinds: dict[str, list[Notice]] = {}
     for warning in dict.fromkeys(warnings):
         kinds.setdefault(warning.code, []).append(warning)
-    return [
-        first.model_copy(update={"message": f"{first.message} The same holds for others."}) if rest else first
-        for first, *rest in kinds.values()
-    ]
+    return [_merged(alike) if alike[1:] else alike[0] for alike in kinds.values()]
+
+
+def _merged(alike: list[Notice]) -> Notice:
+    series = [id_ for warning in alike for id_ in warning.series or []][:MOST_SERIES_LISTED]
+    count, message = (
+        sum(warning.count or 0 for warning in alike),
+        f"{alike[0].message} The same holds for others.",
+    )
+    return Notice(code=alike[0].code, message=message, series=series or None, count=count or None)

@@ -13,9 +13,10 @@ from leadtime_models.operating.actuals import decoded
 from leadtime_models.operating.columns import renamed, stack
 from leadtime_models.series.data.cells import Cells
 from leadtime_models.series.data.frame import SeriesFrame
-from leadtime_models.series.data.future import rows_ahead
-from leadtime_models.series.forecasting import starting_point
+from leadtime_models.series.data.future import Future, rows_ahead
 from leadtime_models.series.model import SeriesModel
+from leadtime_models.series.requests.origins import origins_of
+from leadtime_models.series.requests.request import Request
 
 _STEPS_OF_HABIT = 13  # enough that a run of promotions is outnumbered, and few enough to follow a new price
 
@@ -30,7 +31,7 @@ def plan_template(
     plan's, or where the plan has no row, the series' usual ones."""
     layout = model.layout
     names, horizon = [name for name in model.spec.known_future if name in layout.known.names], layout.horizon
-    frame, _ = starting_point(model.stored, None, series, _STEPS_OF_HABIT, private=False)
+    frame = origins_of(model.stored, Request((), series=series), _STEPS_OF_HABIT).frame
     spans = frame.spans
     each = np.repeat(np.arange(len(spans.ids)), horizon)
     ahead = frame.times_at(np.arange(len(spans.ids)), spans.lasts + 1, np.full(len(spans.ids), horizon))
@@ -38,11 +39,13 @@ def plan_template(
     columns = dict(zip([*layout.id_columns, *layout.clock.columns], keys, strict=True))
 
     usual = decoded(layout.known, _usual_values(frame))
-    planned, changed = (rows_ahead(frame, table, horizon) for table in (plan, changes))
     if changes is not None:
         changes = renamed(changes, [*columns, *names])
         if strays := [name for name in changes.column_names if name not in (*columns, *names)]:
             raise InputError(f"A plan holds only {listing(names)}, not {listing(strays)}.", ("changes",))
+    futures = [Future.read(layout, table) for table in (plan, changes)]
+    planned, changed = (rows_ahead(frame, one, np.ones((len(spans.ids), horizon), bool)) for one in futures)
+    plan, changes = (None if one is None else one.table for one in futures)
     for name in names:
         sources, rows = [pa.table({name: _as_written(usual[name])})], each
         if plan is not None:

@@ -1,132 +1,150 @@
-"""From a forecast request to its tables."""
+"""From a forecast request to its tables, by `choose_series`, `plan_forecast`, `predict` and `tabulate`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.arrays import Flags
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
-from leadtime_models.series.arrays import Indexes
-from leadtime_models.series.blend.forecaster import Forecaster
+from leadtime_models.series.arrays import Floats, Indexes, has_target
+from leadtime_models.series.blend.covering import predict_covered
+from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.data.frame import SeriesFrame
-from leadtime_models.series.data.future import fill_future
-from leadtime_models.series.data.history import StoredHistory
-from leadtime_models.series.data.ids import Ids, describe, keys_of
-from leadtime_models.series.data.layout import SeriesLayout
-from leadtime_models.series.data.placing import sort_rows
-from leadtime_models.series.data.warnings import (
-    early_origins,
-    empty_cells,
-    history_warnings,
-    series_without_store,
-    unseen_categories,
-)
+from leadtime_models.series.data.future import Future, fill_future
+from leadtime_models.series.fitted import FittedSeries
+from leadtime_models.series.launches.peers import PEERS, Peers
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.requests.new_series import with_new_series
+from leadtime_models.series.requests.origins import Origins, origins_of
+from leadtime_models.series.requests.request import Request, reading
+from leadtime_models.series.requests.window import Window, check_horizon, window_of
 
 
 @dataclass(frozen=True)
 class Forecast:
     table: pa.Table  # ids, time, then each target's mean and quantiles
-    totals: pa.Table | None  # the same for the sum over the horizon, less the time
+    totals: pa.Table | None  # the same for each series' sum, less the time, then its first and last step
     warnings: list[Notice]
 
 
-def starting_point(
-    stored: StoredHistory,
-    table: pa.Table | None,
-    wanted: Sequence[Any] | None,
-    context: int,
-    private: bool,
-    among: slice = slice(None),
-) -> tuple[SeriesFrame, list[Notice]]:
-    """The series to forecast, each up to its origin."""
-    layout = stored.frame.layout
-    recent = min(max(layout.horizon, layout.seasons[0], 8), context)
-    if table is None:
-        ids = stored.frame.spans.ids
-        mend = "the training data. Check the spelling, or send its rows as `history`"
-        chosen = np.arange(len(ids))[among] if wanted is None else find_series(ids, wanted, layout, mend)
-        frame = stored.recent(chosen, context, layout.horizon)
-        return frame, history_warnings(frame, recent=recent)
-    with _reading("history"):
-        rows = sort_rows(table, layout.id_columns, layout.clock)
-    if wanted is not None:
-        rows = rows.take(find_series(rows.ids, wanted, layout, "`history`. Send its rows, or leave it out"))
-    with _reading("history"):
-        overlay = stored.overlay(table, rows, context, private=private)
-    notices = series_without_store(overlay) + early_origins(stored, overlay)
-    notices += history_warnings(overlay.frame, overlay, recent)
-    notices += unseen_categories(table, [layout.known, layout.past, layout.static], layout.id_columns)
-    return overlay.frame, notices
+@dataclass(frozen=True)
+class ForecastPlan:
+    """What is to be forecast, with all that the forecaster reads."""
+
+    request: Request
+    frame: SeriesFrame
+    panel: Panel
+    window: Window
+    begins: Indexes  # [series]: the first step ahead that it has
+    blank: Indexes  # the series that never had a value, and are forecast from their peers
+    notices: list[Notice]
 
 
-def add_future(frame: SeriesFrame, future: pa.Table | None, horizon: int) -> list[Notice]:
-    with _reading("future"):
-        used = fill_future(frame, future, horizon)
-    if used is None:
-        return []
-    known = frame.layout.known
-    return unseen_categories(used, [known], []) + empty_cells(used, known.names)
+def choose_series(model: FittedSeries, request: Request) -> tuple[Origins, Future | None]:
+    """The stored ones or those of `history`, less those that ended, and then the new ones."""
+    check_horizon(request.horizon, model.layout.horizon)
+    origins = origins_of(model.stored, request, model.forecaster.context)
+    with reading("future"):
+        future = Future.read(model.layout, request.future)
+        return with_new_series(origins, model.stored, future, model.launches is not None), future
 
 
-def forecast_frame(
-    forecaster: Forecaster, frame: SeriesFrame, horizon: int, levels: Sequence[float], totals: bool
-) -> Forecast:
-    layout, spans, panel = frame.layout, frame.spans, frame.panel()
-    series = np.arange(panel.n_series)
-    forecast = forecaster.predict(panel, series, panel.lengths, levels or (0.5,), horizon, totals)
-    broken = ~np.isfinite(forecast.mean.sum((1, 2), float) + forecast.quantiles.sum((1, 2, 3), float))
+def plan_forecast(
+    model: FittedSeries,
+    request: Request,
+    origins: Origins,
+    future: Future | None,
+    check_cells: Callable[[int], None] | None = None,
+) -> ForecastPlan:
+    context, has_peers = model.forecaster.context, model.launches is not None
+    frame, window = origins.frame, window_of(origins, request)
+    has_values = np.logical_or.reduceat(has_target(frame.targets), frame.offsets[:-1])
+    blank = np.flatnonzero(~has_values & (frame.spans.lengths < context) & has_peers)
+    if check_cells is not None:
+        count = len(has_values) + PEERS * len(blank)
+        check_cells(count * window.horizon * len(model.targets) * (1 + len(request.levels)))
+    with reading("future"):
+        notices = origins.notices + window.notices + fill_future(frame, future, window.needed)
+    return ForecastPlan(request, frame, frame.panel(), window, origins.begins, blank, notices)
+
+
+def predict(model: FittedSeries, plan: ForecastPlan) -> ForecastArrays:
+    """For every series of the plan, and every step up to the window's last."""
+    request, panel, summed, blank = plan.request, plan.panel, plan.window.summed, plan.blank
+    levels = request.levels or (0.5,)
+    made = predict_covered(model.forecaster, panel, levels, summed, request.totals)
+    if len(blank) and (
+        new := _peers(model, plan).forecast(plan.frame, blank, plan.begins[blank], levels, summed[blank])
+    ):
+        for part in ("mean", "quantiles", "total_mean", "total_quantiles")[: 4 if request.totals else 2]:
+            getattr(made, part)[blank] = getattr(new, part)
+    broken = ~np.isfinite(made.mean.sum((1, 2), float) + made.quantiles.sum((1, 2, 3), float))
     if broken.any():
-        raise InputError(
-            f"The values of {spans.ids.name(broken.argmax())} are too extreme. Check their units."
+        name = plan.frame.spans.ids.name(broken.argmax())
+        raise InputError(f"The values of {name} are too extreme. Check their units.")
+    return made
+
+
+def tabulate(plan: ForecastPlan, made: ForecastArrays) -> Forecast:
+    frame, panel, window = plan.frame, plan.panel, plan.window
+    layout, ids, clock = frame.layout, frame.spans.ids, frame.layout.clock
+    rows = panel.rows_ahead(np.arange(panel.n_series), panel.lengths, window.horizon)
+    times, series = frame.timeline[0][panel.time_index[rows]], np.nonzero(window.shown)[0]
+    keys = dict(zip(layout.id_columns, ids.take(series).columns, strict=True))
+    keys |= zip(clock.columns, clock.write(times[window.shown]), strict=True)
+    table = _table(
+        keys, _values(plan, series, _shown(made.mean, window.shown), _shown(made.quantiles, window.shown), 1)
+    )
+
+    totals = None
+    if made.total_mean is not None and made.total_quantiles is not None:
+        counts = window.summed.sum(1)
+        series = np.flatnonzero(counts)
+        firsts, counts = window.summed.argmax(1)[series], counts[series]
+        totals = _table(
+            dict(zip(layout.id_columns, ids.take(series).columns, strict=True)),
+            _values(plan, series, made.total_mean[series], made.total_quantiles[series], counts),
+            {"first_step": clock.values(times[series, firsts])},
+            {"last_step": clock.values(times[series, firsts + counts - 1])},
         )
-
-    times = frame.timeline[0][panel.time_index[panel.rows_ahead(series, panel.lengths, horizon).ravel()]]
-    keys = [*spans.ids.take(np.repeat(series, horizon)).columns, *layout.clock.write(times)]
-    key_names = [*layout.id_columns, *layout.clock.columns]
-    names, values = _value_columns(frame, forecast.mean, forecast.quantiles, levels, steps=1)
-    table = pa.Table.from_arrays(keys + values, key_names + names)
-    sums = None
-    if forecast.total_mean is not None and forecast.total_quantiles is not None:
-        names, values = _value_columns(frame, forecast.total_mean, forecast.total_quantiles, levels, horizon)
-        sums = pa.Table.from_arrays(spans.ids.columns + values, layout.id_columns + names)
     clipped = Notice(code="clipped", message="Some forecasts were moved inside the version's `bounds`.")
-    return Forecast(table, sums, [clipped] if forecast.clipped else [])
+    return Forecast(table, totals, plan.notices + [clipped] * made.clipped)
 
 
-def find_series(ids: Ids, wanted: Sequence[Any], layout: SeriesLayout, mend: str) -> Indexes:
-    keys = keys_of(wanted, layout.id_columns)
-    places = ids.find(keys)
-    if (places < 0).any():
-        unknown = [describe(keys[place]) for place in np.flatnonzero(places < 0)[:8]]
-        raise InputError(f"There is no {', '.join(unknown)} in {mend}.", ("series",))
-    return places
+def _peers(model: FittedSeries, plan: ForecastPlan) -> Peers:
+    """The series of `history` have later rows than the stored ones, and serve if they are most of them."""
+    assert model.launches is not None
+    count = plan.panel.n_series
+    if plan.request.history is not None and 2 * (count - len(plan.blank)) >= (~model.stored.ended).sum():
+        return Peers(model.launches, model.forecaster, plan.frame, np.zeros(count, bool))
+    return Peers(model.launches, model.forecaster, model.stored.frame, model.stored.ended)
 
 
-def _value_columns(
-    frame: SeriesFrame, mean: np.ndarray, quantiles: np.ndarray, levels: Sequence[float], steps: int
-) -> tuple[list[str], list[pa.Array]]:
-    layout, names, columns = frame.layout, [], []
+def _shown(values: Floats, shown: Flags) -> Floats:
+    return values.reshape(-1, *values.shape[2:]) if shown.all() else values[shown]
+
+
+def _values(
+    plan: ForecastPlan, series: Indexes, mean: Floats, quantiles: Floats, steps: Indexes | int
+) -> dict[str, pa.Array]:
+    """Each target's columns, from [rows, targets] and [rows, targets, levels]."""
+    layout, levels, columns = plan.frame.layout, plan.request.levels, dict[str, pa.Array]()
     for place, (target, (_, high)) in enumerate(zip(layout.targets.names, layout.limits, strict=True)):
-        names += [target, *(f"{target}_q{np.format_float_positional(level)}" for level in levels)]
-        values = np.empty((1 + len(levels), mean[..., place].size))
-        values[0] = mean[..., place].ravel()
-        values[1:] = quantiles[..., place, :].reshape(values.shape[1], -1).T[: len(levels)]
-        low = np.repeat(frame.floors(place), values.shape[1] // len(mean))
+        names = [target, *(f"{target}_q{np.format_float_positional(level)}" for level in levels)]
+        values = np.empty((len(names), len(mean)))
+        values[0], values[1:] = mean[:, place], quantiles[:, place].T[: len(levels)]
         # The forecaster keeps to the bounds in float32, which can round to just outside them.
-        columns += [pa.array(row) for row in np.clip(values, low * steps, high * steps, out=values)]
-    return names, columns
+        np.clip(values, plan.frame.floors(place)[series] * steps, high * steps, out=values)
+        columns |= dict(zip(names, map(pa.array, values), strict=True))
+    return columns
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    """A request may hold two tables, so an error says which it is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In `{name}`: {error.message}", (name, *error.loc)) from error
+def _table(*parts: dict[str, pa.Array]) -> pa.Table:
+    return pa.Table.from_arrays(
+        [column for part in parts for column in part.values()], [name for part in parts for name in part]
+    )

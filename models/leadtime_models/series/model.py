@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,16 +11,20 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.data.rows import as_table
-from leadtime_models.errors import InputError, check_quantiles
+from leadtime_models.errors import check_quantiles
 from leadtime_models.report import Evaluation
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import (
     Forecast,
-    add_future,
-    find_series,
-    forecast_frame,
-    starting_point,
+    ForecastPlan,
+    choose_series,
+    plan_forecast,
+    predict,
+    tabulate,
 )
+from leadtime_models.series.requests.origins import Origins, find_series
+from leadtime_models.series.requests.request import Request
+from leadtime_models.series.requests.window import window_of
 from leadtime_models.series.scores import evaluating
 
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
@@ -44,6 +49,11 @@ class SeriesModel(FittedSeries):
         private: bool = False,
         check_cells: Callable[[int], None] | None = None,
         among: slice = slice(None),
+        *,
+        lead_times: Any = None,
+        start: str | int | None = None,
+        end: str | int | None = None,
+        through: str | int | None = None,
     ) -> Forecast:
         """Tables are Arrow tables or DataFrames. Safe to call from several threads.
 
@@ -52,17 +62,26 @@ class SeriesModel(FittedSeries):
         `check_cells` hears the size of the forecast before it is made, and may refuse it.
         `among` picks a run of the stored series, so that a forecast of all can be made in batches.
         """
-        horizon, levels = self._horizon(horizon), _levels(quantiles)
-        history, future = (None if table is None else as_table(table) for table in (history, future))
+        history, future, lead_times = (
+            None if table is None else as_table(table) for table in (history, future, lead_times)
+        )
+        request = Request(
+            _levels(quantiles),
+            history,
+            future,
+            lead_times,
+            horizon,
+            series,
+            totals,
+            start,
+            end,
+            through,
+            private,
+            among,
+        )
         with np.errstate(all="ignore"):
-            frame, warnings = starting_point(
-                self.stored, history, series, self.forecaster.context, private, among
-            )
-            if check_cells is not None:
-                check_cells(len(frame.spans.ids) * horizon * len(self.targets) * (1 + len(levels)))
-            warnings += add_future(frame, future, horizon)
-            made = forecast_frame(self.forecaster, frame, horizon, levels, totals)
-        return Forecast(made.table, made.totals, warnings + made.warnings)
+            plan = plan_forecast(self, request, *choose_series(self, request), check_cells)
+            return tabulate(plan, predict(self, plan))
 
     def evaluate(self, table: Any, private: bool = False) -> Evaluation:
         """Scores of back-to-back forecasts over rows with actual values, and each covariate's drift.
@@ -78,13 +97,6 @@ class SeriesModel(FittedSeries):
         chosen = np.arange(1) if not id_ else find_series(self.ids, [list(id_)], layout, "the training data")
         return self.stored.recent(chosen, len(self.stored.frame.targets), ahead=0).target_table()
 
-    def _horizon(self, asked: int | None) -> int:
-        trained = self.layout.horizon
-        if asked is not None and not 1 <= asked <= trained:
-            message = f"`horizon` is {asked}, and this version forecasts 1 to {trained} steps. Ask for those"
-            raise InputError(f"{message}, or train with a longer one.", ("horizon",))
-        return asked or trained
-
     def try_out(self) -> None:
         """Raises unless the parts fit together: the last stored series goes through all of them."""
         layout = self.layout
@@ -93,7 +105,11 @@ class SeriesModel(FittedSeries):
         last = np.array([len(self.ids) - 1])
         with np.errstate(all="ignore"):
             frame = self.stored.recent(last, self.forecaster.context, layout.horizon)
-            forecast_frame(self.forecaster, frame, layout.horizon, DEFAULT_QUANTILES, totals=False)
+            window = window_of(Origins(frame, 0 * last, []), request := Request(DEFAULT_QUANTILES))
+            plan = ForecastPlan(request, frame, frame.panel(), window, 0 * last, last[:0], [])
+            tabulate(plan, predict(self, plan))
+            if self.launches is not None:
+                predict(self, replace(plan, blank=0 * last))
 
 
 def _levels(quantiles: Sequence[float]) -> list[float]:

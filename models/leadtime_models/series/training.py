@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from leadtime_models.arrays import spaced
 from leadtime_models.data.roles import column_types_of, features_of
@@ -17,6 +16,7 @@ from leadtime_models.series.data.history import StoredHistory
 from leadtime_models.series.data.prepare import Prepared
 from leadtime_models.series.data.warnings import training_warnings
 from leadtime_models.series.drift import CovariateDrift
+from leadtime_models.series.launches.model import Launches
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.parts.problem import SeriesKind
 from leadtime_models.series.scores.baselines import baseline_context
@@ -28,14 +28,14 @@ _HORIZONS_KEPT = 8  # for plots of history beside a forecast
 
 
 def train_series(
-    table: pa.Table, prepared: Prepared, kind: SeriesKind, monitor: Monitor, threads: int
+    prepared: Prepared, kind: SeriesKind, monitor: Monitor, threads: int
 ) -> tuple[SeriesModel, SeriesModel]:
     """The model to serve, and the one whose weights never trained on the validation rows."""
 
     spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
     fitted = fit_forecaster(panel, split, spec, kind, monitor, threads)
     monitor.stage("evaluating")
-    features, keys = features_of(spec, table), frame.keys()
+    features, keys = features_of(spec, prepared.given), frame.keys()
     kept = max(fitted.served.context, baseline_context(panel.seasons), _HORIZONS_KEPT * panel.horizon)
     trained = split.train_ends > 0
     data_end = int(keys[panel.time_index[panel.offsets[:-1] + panel.lengths - 1]].max())
@@ -44,7 +44,7 @@ def train_series(
             spec=spec,
             report=_report(prepared, fitted),
             features=features,
-            column_types=column_types_of(spec, table, features),
+            column_types=column_types_of(spec, prepared.given, features),
             forecaster=fitted.held_out,
             stored=StoredHistory.tail_of(frame, kept),
             drift=CovariateDrift.fit(frame),
@@ -52,6 +52,7 @@ def train_series(
                 keys[panel.time_index[(panel.offsets[:-1] + split.train_ends - 1)[trained]]].max()
             ),
             data_end=data_end,
+            launches=Launches.fit(frame),
         )
     if fitted.served is fitted.held_out:
         return held_out, held_out
@@ -75,7 +76,7 @@ def _report(prepared: Prepared, fitted: SeriesFit) -> Report:
         },
         baselines=judged.baselines,
         verdict=judged.verdict,
-        warnings=[*training_warnings(frame, panel, split), *fitted.warnings],
+        warnings=[*prepared.notices, *training_warnings(frame, panel, split), *fitted.warnings],
         parts=fitted.parts,
         details=fitted.details | {"series": panel.n_series, "seasons": panel.seasons},
         epochs=fitted.epochs,

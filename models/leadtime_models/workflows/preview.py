@@ -35,4 +35,4 @@ def preview(spec: Spec, table: pa.Table) -> tuple[Spec, SeriesPreview | None]:
     firsts, lasts = (layout.grid.times(ticks, spans.alignments) for ticks in (spans.firsts, spans.lasts))
     start, end = layout.clock.spell(np.array([firsts.min(), lasts.max()]))
     rows = StoredHistory(frame, spans.firsts).recent(largest, SHOWN_STEPS, ahead=0).target_table()
-    return spec, SeriesPreview(len(spans.ids), start, end, rows, [])
+    return spec, SeriesPreview(len(spans.ids), start, end, rows, prepared.notices)

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.arrays import Floats
+from leadtime_models.data.faults import first_fault, others
+from leadtime_models.data.file_facts import row_number
 from leadtime_models.data.ordering import Roles, number_columns, series_codes
 from leadtime_models.data.roles import assign_roles, features_of
 from leadtime_models.data.rows import as_table
@@ -16,7 +18,16 @@ from leadtime_models.series.data.prepare import Prepared
 from leadtime_models.spec import Spec
 from leadtime_models.workflows.resolve_series import resolve_series
 
-_SERIES_MEMBERS = ("known_future", "static", "frequency", "timezone", "holidays")
+_SERIES_MEMBERS = (
+    "known_future",
+    "static",
+    "frequency",
+    "timezone",
+    "holidays",
+    "aggregate",
+    "missing_rows",
+    "through",
+)
 
 
 def resolve(spec: Spec | dict[str, Any], table: Any) -> Spec:
@@ -26,9 +37,9 @@ def resolve(spec: Spec | dict[str, Any], table: Any) -> Spec:
 
 def resolve_with_panel(spec: Spec | dict[str, Any], table: pa.Table) -> tuple[Spec, Prepared | None]:
     """Resolving a series spec lays the table out, and training goes on from there."""
-    spec = assign_roles(Spec.model_validate(spec), table)
+    spec = Spec.model_validate(spec)
     if spec.horizon is None:
-        return _resolve_for_table(spec, table), None
+        return _resolve_for_table(assign_roles(spec, table), table), None
     if spec.target_span is not None:
         message = "target_span applies only to table models. For a sum over several steps, forecast `totals`."
         raise InputError(message, ("target_span",))
@@ -65,7 +76,7 @@ def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
     training = spec.training.with_defaults(kind.training_defaults(spec, int(roles.usable.sum())), kind.kind)
     spec = spec.model_copy(update={"validation": validation, "training": training})
     _check_split(spec, roles)
-    _check_targets(spec, roles.targets)
+    _check_targets(spec, table, roles.targets)
     _check_bounds(spec)
     _check_objective(spec, table, roles)
     kind.check(spec)
@@ -90,7 +101,7 @@ def _check_split(spec: Spec, roles: Roles) -> None:
             )
 
 
-def _check_targets(spec: Spec, targets: Floats) -> None:
+def _check_targets(spec: Spec, table: pa.Table, targets: Floats) -> None:
     limits = []
     if spec.loss.positive:
         limits.append((0.0, np.inf, "this loss", "Choose another loss."))
@@ -99,12 +110,12 @@ def _check_targets(spec: Spec, targets: Floats) -> None:
             (*spec.estimator.output_range, "this head_activation", "Use 'identity', or rescale the target.")
         )
     for low, high, cause, mend in limits:
-        outside = np.argwhere((targets < low) | (targets > high))
-        if len(outside):
-            row, place = outside[0]
+        if (outside := (targets < low) | (targets > high)).any():
+            fault = first_fault(table, outside.any(1))
+            place = outside[fault.place].argmax()
             raise InputError(
-                f"Target {spec.targets[place]!r} is {targets[row, place]:g} in row {row + 1}, but {cause} "
-                f"needs it within {low:g} to {high:g}. {mend}",
+                f"Target {spec.targets[place]!r} is {targets[fault.place, place]:g} in row {fault.row}, "
+                f"but {cause} needs it within {low:g} to {high:g}.{fault.others} {mend}",
                 ("target",),
             )
 
@@ -135,9 +146,9 @@ def _check_objective(spec: Spec, table: pa.Table, roles: Roles) -> None:
         order = order[roles.usable[order]]
         repeats = np.flatnonzero((np.diff(series[order]) == 0) & (np.diff(roles.keys[order]) == 0))
         if len(repeats):
-            first, second = order[repeats[0]] + 1, order[repeats[0] + 1] + 1
+            first, second = (row_number(table, order[repeats[0] + step]) for step in (0, 1))
             raise InputError(
                 f"Rows {first} and {second} have the same time and series, so their order is "
-                "unknown. Set series to the columns that tell them apart.",
+                f"unknown.{others(len(repeats) - 1)} Set series to the columns that tell them apart.",
                 ("series",),
             )

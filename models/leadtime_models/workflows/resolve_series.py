@@ -12,13 +12,6 @@ from leadtime_models.spec import Spec
 
 
 def resolve_series(spec: Spec, table: pa.Table) -> Prepared:
-    """`leadtime_models.resolve` has already bound the columns' names."""
-    if both := [name for name in spec.known_future if name in spec.static]:
-        raise InputError(
-            f"{listing(both)} is in both known_future and static. Remove it from one.", ("static",)
-        )
-    if not table.num_rows:
-        raise InputError("The table has no rows.", ("table",))
     prepared = prepare(table, _with_training_defaults(spec))
     _check_targets(prepared)
     return prepared

@@ -48,13 +48,14 @@ def train(
     monitor.stage("preparing")
     asked = Spec.model_validate(spec)
     spec, prepared = resolve_with_panel(asked, table)
+    table = table if prepared is None else prepared.table
     useful = min(threads, max(1, table.num_rows * table.num_columns // _CELLS_A_THREAD))
     # NumPy's idle threads spin, and would take the cores from torch's and LightGBM's.
     with torch_threads(threads), threadpool_limits(1, user_api="blas"):
         if prepared is None:
             models: tuple[Model, Model] = train_table(table, spec, spec.estimator, monitor, useful, prior)
         else:
-            models = train_series(table, prepared, spec.estimator, monitor, useful)
+            models = train_series(prepared, spec.estimator, monitor, useful)
     models[0].report.given_options = [name for name, value in asked.training if value is not None]
     return Trained(*models, asked, prior, prepared)
 

@@ -131,7 +131,7 @@ def test_totals_are_of_the_horizon_asked_for(model, sales):
     forecast = model.forecast(future=sales, horizon=3, totals=True)
 
     steps, totals = forecast.table.to_pandas().groupby("store")[VALUES].sum(), forecast.totals.to_pandas()
-    assert list(totals) == ["store", *VALUES]
+    assert list(totals) == ["store", *VALUES, "first_step", "last_step"]
     np.testing.assert_allclose(totals.units, steps.units, rtol=1e-6)
     widths = [(rows["units_q0.9"] - rows["units_q0.1"]).sum() for rows in (totals, steps)]
     assert 0.3 * widths[1] < widths[0] < 1.2 * widths[1]

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from leadtime_models import presets
+from leadtime_models.arrays import Flags
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.smoothing.process import Smoother
@@ -70,15 +71,21 @@ class Totals:
         )
         return np.concatenate([self.grid.at_scores(step).astype(np.float32) for step in scores])
 
-    def quantiles(self, by_step: Floats, levels: Floats) -> Floats:
-        """[windows, levels], from quantiles [windows, steps, grid levels] in the target's unit."""
+    def quantiles(self, by_step: Floats, levels: Floats, covered: Flags | None = None) -> Floats:
+        """[windows, levels], from quantiles [windows, steps, grid levels] in the target's unit.
+
+        `covered` is [windows, steps]: those that each sum covers, if not all.
+        """
         starts = np.arange(0, by_step.shape[1], self.block)
         sizes, whole = np.diff(starts, append=by_step.shape[1]), self.covariance.diagonal()[: len(starts)]
-        # The mean of a block that the horizon cuts short varies more, up to as much as one step does.
+        if covered is not None:
+            by_step = by_step * covered[..., None]
+            sizes = np.maximum(np.add.reduceat(covered, starts, 1, dtype=np.int64), 1)
+        # The mean of a block that is cut short varies more, up to as much as one step does.
         variances = whole + (1 - whole) * (self.block / sizes - 1) / max(self.block - 1, 1)
         by_step = np.add.reduceat(by_step, starts, 1)
         means = (by_step @ self.grid.mean)[..., None]
-        distances = ((by_step - means) * np.sqrt(variances)[:, None]).reshape(len(by_step), -1)
+        distances = ((by_step - means) * np.sqrt(variances)[..., None]).reshape(len(by_step), -1)
         sums = np.sort(distances.astype(np.float32) @ self.paths[: distances.shape[1]], axis=1)
         below, share = np.divmod(levels * (self.n_paths - 1), 1)
         low, high = sums[:, below.astype(int)], sums[:, np.minimum(below.astype(int) + 1, self.n_paths - 1)]

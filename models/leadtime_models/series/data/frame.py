@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.data.names import find_names
-from leadtime_models.data.ordering import Roles
+from leadtime_models.data.ordering import Roles, number_columns
 from leadtime_models.data.spec import DataSpec
 from leadtime_models.data.times import time_keys
 from leadtime_models.errors import InputError
@@ -20,6 +20,8 @@ from leadtime_models.series.data.layout import Columns, SeriesLayout
 from leadtime_models.series.data.placing import Placed
 from leadtime_models.series.panel import Panel, PanelColumns
 from leadtime_models.series.time.calendar import dated_calendar, step_calendar
+from leadtime_models.series.time.clock import Clock
+from leadtime_models.series.time.grid import Grid
 
 # Gaps and steps ahead take memory that no limit on a table's size counts.
 MOST_ADDED_CELLS = 200_000_000
@@ -42,6 +44,11 @@ class Spans:
     def take(self, places: Indexes) -> Spans:
         parts = (part[places] for part in (self.codes, self.alignments, self.firsts, self.lasts))
         return Spans(self.ids.take(places), *parts)
+
+    def then(self, others: Spans) -> Spans:
+        names = ("codes", "alignments", "firsts", "lasts")
+        parts = (np.concatenate([getattr(self, name), getattr(others, name)]) for name in names)
+        return Spans(self.ids.then(others.ids), *parts)
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,15 @@ class SeriesFrame:
         weights = np.zeros(len(self.targets), np.float32)
         weights[rows] = (given if order is None else given[order]) / (given.mean() or 1)
         return replace(self, weights=weights)
+
+    def aligned(self, table: pa.Table, placed: Placed, names: list[str]) -> Floats | None:
+        """[rows, names]: more number columns of a table that was laid over it. None if it lacks some."""
+        if not names or None in find_names(names, table.column_names):
+            return None
+        rows, order = self._rows_for(placed)
+        values = np.full((len(self.targets), len(names)), np.nan)
+        values[rows] = number_columns(table, names)[slice(None) if order is None else order]
+        return values
 
     def fill_static(self, table: pa.Table, placed: Placed, names: list[str]) -> None:
         """A series keeps the value that it has where the table's cells are empty."""
@@ -203,8 +219,9 @@ def _constant(values: np.ndarray, placed: Placed, name: str) -> np.ndarray:
     """Each series' one value, or NaN if it has none."""
     low, high = (extreme.reduceat(values, placed.offsets[:-1]) for extreme in (np.fmin, np.fmax))
     if (low < high).any():
+        more = f" and {count - 1:,} more" if (count := (low < high).sum()) > 1 else ""
         raise InputError(
-            f"Static column {name!r} has several values in {placed.ids.name((low < high).argmax())}. "
+            f"Static column {name!r} has several values in {placed.ids.name((low < high).argmax())}{more}. "
             "Mend those rows, or train without it in `static`.",
             ("static",),
         )
@@ -212,20 +229,25 @@ def _constant(values: np.ndarray, placed: Placed, name: str) -> np.ndarray:
     return constants
 
 
+def check_gaps(clock: Clock, grid: Grid, spans: Spans, rows_given: int, width: int) -> None:
+    gaps = spans.lengths.sum(dtype=float) - rows_given
+    if gaps > max(100 * rows_given, 1_000_000) or gaps * width > MOST_ADDED_CELLS:
+        longest = spans.take(np.array([spans.lengths.argmax()]))
+        first, last = clock.spell(
+            grid.times(np.concatenate([longest.firsts, longest.lasts]), longest.alignments)
+        )
+        raise InputError(
+            f"The rows leave {gaps:,.0f} steps of their grid empty: {longest.ids.name(0)} runs from {first} "
+            f"to {last}. Look for a mistyped time, or train with `aggregate` and a coarser `frequency`.",
+            ("time",),
+        )
+
+
 def _check_size(layout: SeriesLayout, spans: Spans, rows: int, rows_given: int | None) -> None:
     if rows_given is None:
         return
     width = 1 + sum(len(columns.names) for columns in layout.by_step.values())
-    gaps = spans.lengths.sum(dtype=float) - rows_given
-    if gaps > max(100 * rows_given, 1_000_000) or gaps * width > MOST_ADDED_CELLS:
-        longest = spans.take(np.array([spans.lengths.argmax()]))
-        ends = layout.grid.times(np.concatenate([longest.firsts, longest.lasts]), longest.alignments)
-        first, last = layout.clock.spell(ends)
-        raise InputError(
-            f"The rows leave {gaps:,.0f} steps of their grid empty: {longest.ids.name(0)} runs from {first} "
-            f"to {last}. Look for a mistyped time, or sum the rows to a coarser frequency.",
-            ("time",),
-        )
+    check_gaps(layout.clock, layout.grid, spans, rows_given, width)
     if (rows - rows_given) * width > MOST_ADDED_CELLS:
         raise InputError(
             f"{len(spans.ids):,} series are too many for a horizon of {layout.horizon:,} steps. "

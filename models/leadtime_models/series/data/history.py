@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow as pa
 from leadtime_models.arrays import Flags
 from leadtime_models.data.names import find_names
 from leadtime_models.series.arrays import Indexes, has_target, runs
+from leadtime_models.series.data.ending import ended_series
 from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.placing import Placed, Sorted, place
 
@@ -40,6 +42,10 @@ class StoredHistory:
         cells = [*self.frame.steps.values(), self.frame.static]
         return sum(part.nbytes for part in cells) + per_series * len(self.began)
 
+    @cached_property
+    def ended(self) -> Flags:
+        return ended_series(self.frame)
+
     def verify(self) -> None:
         frame, layout, spans = self.frame, self.frame.layout, self.frame.spans
         parts = (self.began, spans.codes, spans.alignments, spans.firsts, spans.lasts, *spans.ids.columns)
@@ -49,6 +55,9 @@ class StoredHistory:
             raise ValueError("the stored series do not match their ids")
         if not np.array_equal(spans.codes, np.arange(1, layout.n_series + 1)):
             raise ValueError("the stored series are not numbered in order")
+        counts = {len(part) for _, part in layout.silences or ()}
+        if counts - {layout.n_series}:
+            raise ValueError("the stored series do not match their silences")
         layout.static.check(frame.static, layout.n_series)
         for role, columns in layout.by_step.items():
             columns.check(frame.steps[role], int(spans.lengths.sum()))
@@ -61,6 +70,15 @@ class StoredHistory:
         frame.copy_from(self.frame, np.arange(len(series)), series)
         return frame
 
+    def place(self, rows: Sorted, stored: Indexes | None = None) -> Placed:
+        """`stored` has each series' place among the stored ones, whose alignment it must keep."""
+        layout, known = self.frame.layout, self.frame.spans
+        stored = known.ids.find(rows.ids.keys) if stored is None else stored
+        alignments = known.alignments[stored]
+        if (stored < 0).any():
+            alignments = np.where(stored < 0, layout.grid.alignments(rows.times, rows.offsets), alignments)
+        return place(rows, layout.clock, layout.grid, alignments)
+
     def overlay(
         self, table: pa.Table, rows: Sorted, context: int, whole: bool = False, private: bool = False
     ) -> Overlay:
@@ -72,18 +90,16 @@ class StoredHistory:
         """
         layout, known = self.frame.layout, self.frame.spans
         stored = known.ids.find(rows.ids.keys)
-        seen = stored >= 0
-        alignments = known.alignments[stored]
-        if not seen.all():
-            alignments = np.where(seen, alignments, layout.grid.alignments(rows.times, rows.offsets))
-        placed = place(rows, layout.clock, layout.grid, alignments)
+        seen, placed = stored >= 0, self.place(rows, stored)
         withheld = seen & private
         if withheld.any() and not whole:
             withheld &= placed.last_ticks < known.lasts[stored]
         used = seen & ~withheld
         began = np.where(used, np.minimum(self.began[stored], placed.first_ticks), placed.first_ticks)
         firsts = np.maximum(began, (placed.first_ticks if whole else placed.last_ticks + 1) - context)
-        spans = Spans(rows.ids, np.where(seen, known.codes[stored], 0), alignments, firsts, placed.last_ticks)
+        spans = Spans(
+            rows.ids, np.where(seen, known.codes[stored], 0), placed.alignments, firsts, placed.last_ticks
+        )
         rows_given = len(rows.times) + int(np.minimum(known.lengths[stored[used]], context).sum())
         frame = SeriesFrame.blank(layout, spans, layout.horizon, rows_given)
 

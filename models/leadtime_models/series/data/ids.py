@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leadtime_models.data.faults import first_fault
 from leadtime_models.data.names import select
 from leadtime_models.data.types import label, labels, one_array
 from leadtime_models.errors import InputError
@@ -43,6 +45,25 @@ class Ids:
     def take(self, places: Indexes) -> Ids:
         indices = pa.array(places)
         return Ids([column.take(indices) for column in self.columns])
+
+    def coded(self, places: Indexes) -> list[pa.Array]:
+        """As `take`, for many rows: text is kept once."""
+        indices = pa.array(places)
+        return [
+            (column.dictionary_encode() if pa.types.is_string(column.type) else column).take(indices)
+            for column in self.columns
+        ]
+
+    def then(self, others: Ids) -> Ids:
+        """Both in one. A column whose types differ takes the first's if it can, and otherwise text."""
+        columns = []
+        for own, more in zip(self.columns, others.columns, strict=True):
+            with suppress(pa.ArrowException):
+                more = alike if labels(alike := more.cast(own.type)) == labels(more) else more
+            columns.append(
+                pa.concat_arrays([own, more] if own.type == more.type else [labels(own), labels(more)])
+            )
+        return Ids(columns)
 
     def search(self, text: str) -> Indexes:
         """The places of the ids that contain each word of the text, in any case. Exact ones come first."""
@@ -87,7 +108,7 @@ def group_rows(table: pa.Table, names: Sequence[str]) -> tuple[Ids, Indexes]:
     series = np.zeros(table.num_rows, np.int64)
     columns: list[pa.Array] = []
     for name, column in zip(names, select(table, names).columns, strict=True):
-        values, codes = _sorted_codes(one_array(column), name)
+        values, codes = _sorted_codes(one_array(column), name, table)
         if not columns:
             columns, series = [values], codes
             continue
@@ -99,12 +120,12 @@ def group_rows(table: pa.Table, names: Sequence[str]) -> tuple[Ids, Indexes]:
     return Ids(columns), series
 
 
-def _sorted_codes(column: pa.Array, name: str) -> tuple[pa.Array, Indexes]:
+def _sorted_codes(column: pa.Array, name: str, table: pa.Table) -> tuple[pa.Array, Indexes]:
     empty = column.is_null(nan_is_null=True)
     if empty.true_count:
-        row = pc.index(empty, True).as_py()
+        _, row, others = first_fault(table, empty)
         raise InputError(
-            f"Series column {name!r} is empty in row {row + 1}. Give every row an id.", ("series",)
+            f"Series column {name!r} is empty in row {row}.{others} Give every row an id.", ("series",)
         )
     coded = column.dictionary_encode()
     indices = coded.indices.to_numpy()

@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime_models.arrays import Flags
+from leadtime_models.data.faults import first_fault
 from leadtime_models.data.names import find_names, select
 from leadtime_models.data.rows import to_numbers
-from leadtime_models.data.spec import DataSpec
+from leadtime_models.data.spec import DataSpec, MissingRows
 from leadtime_models.data.types import ColumnType, column_type, labels, one_array
 from leadtime_models.errors import InputError
 from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.data.aggregating import Aggregation
 from leadtime_models.series.data.cells import Cells
 from leadtime_models.series.panel import PanelColumns
 from leadtime_models.series.time.clock import Clock
@@ -62,7 +64,7 @@ class Columns(BaseModel):
         cells = self.blank(table.num_rows if order is None else len(order))
         chosen = select(table, self.names)
         for place, (name, type_) in enumerate(self.numbers.items()):
-            cells.numbers[:, place] = read_numbers(chosen[name], name, type_)[rows]
+            cells.numbers[:, place] = read_numbers(table, chosen[name], name, type_)[rows]
         for place, (name, value_set) in enumerate(self._value_sets.items()):
             coded = one_array(chosen[name]).dictionary_encode()
             codes = pc.index_in(labels(coded.dictionary), value_set).take(coded.indices)
@@ -91,6 +93,15 @@ class Columns(BaseModel):
         return PanelColumns(cells.numbers, cells.codes, tuple(self.numbers), tuple(self.levels), sizes)
 
 
+class Silences(BaseModel):
+    """For each series, in steps with no sale: the run at the end of training, and the longest plausible."""
+
+    model_config = ConfigDict(frozen=True)
+
+    so_far: list[int]
+    plausible: list[int]
+
+
 class SeriesLayout(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -108,6 +119,9 @@ class SeriesLayout(BaseModel):
     bounds: list[tuple[float | None, float | None]]
     weight: str | None = None  # the column whose 0 makes a row's targets a gap, as in a stock-out
     signed_series: dict[str, list[int]] = {}  # for these targets, only the series of these codes go below 0
+    aggregation: Aggregation | None = None
+    missing_rows: MissingRows | None = None  # None in the first release, whose series never end
+    silences: Silences | None = None  # where a step with no row is 0
 
     def read(self, role: str, table: pa.Table, order: Indexes | None) -> Cells:
         cells = self.by_step[role].read(table, order)
@@ -144,17 +158,19 @@ def _levels(column: pa.ChunkedArray) -> list[str]:
     return levels
 
 
-def read_numbers(column: pa.ChunkedArray, name: str, type_: ColumnType = "number") -> Floats:
-    values = to_numbers(column, name, type_)
+def read_numbers(table: pa.Table, column: pa.ChunkedArray, name: str, type_: ColumnType = "number") -> Floats:
+    values = to_numbers(column, name, type_, table)
     too_large = np.abs(values) > _LARGEST
     if too_large.any():
-        row = int(too_large.argmax())
-        message = f"Column {name!r} is {values[row]:g} in row {row + 1}. Rescale it to within {_LARGEST:g}."
-        raise InputError(message, (name, row))
+        place, row, others = first_fault(table, too_large)
+        message = (
+            f"Column {name!r} is {values[place]:g} in row {row}.{others} Rescale it to within {_LARGEST:g}."
+        )
+        raise InputError(message, (name, place))
     return values
 
 
 def weightless_rows(table: pa.Table, weight: str | None) -> Flags | None:
     """None if the table has no such column."""
     place = None if weight is None else find_names([weight], table.column_names)[0]
-    return None if place is None else to_numbers(table.column(place), str(weight)) == 0
+    return None if place is None else to_numbers(table.column(place), str(weight), table=table) == 0

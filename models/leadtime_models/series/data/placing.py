@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.arrays import Flags
+from leadtime_models.data.faults import others
+from leadtime_models.data.file_facts import row_number
 from leadtime_models.data.spec import DataSpec
 from leadtime_models.errors import InputError
 from leadtime_models.series.arrays import Indexes, distinct, offsets_of, runs
 from leadtime_models.series.data.ids import Ids, group_rows
+from leadtime_models.series.data.repeats import mend_for_repeats
 from leadtime_models.series.time.clock import Clock, find_clock
-from leadtime_models.series.time.frequency import alias_of, check_alignments, find_grid
+from leadtime_models.series.time.frequency import alias_of, check_alignments, find_grid, fits, parse_alias
 from leadtime_models.series.time.grid import DAY, Grid
+
+_FEWEST_POOLED = 5  # series
 
 
 @dataclass(frozen=True)
@@ -24,18 +30,20 @@ class Sorted:
     offsets: Indexes  # [series + 1]
     times: Indexes  # [rows]
     order: Indexes | None  # [rows]: where each is in the table; None if that was in order
+    table: pa.Table | None = field(default=None, kw_only=True)  # for messages
 
     def take(self, series: Indexes) -> Sorted:
         counts = np.diff(self.offsets)[series]
         rows = runs(self.offsets[series], counts)
         order = rows if self.order is None else self.order[rows]
-        return Sorted(self.ids.take(series), offsets_of(counts), self.times[rows], order)
+        return Sorted(self.ids.take(series), offsets_of(counts), self.times[rows], order, table=self.table)
 
     def series_of(self, row: int) -> str:
         return self.ids.name(np.searchsorted(self.offsets, row, side="right") - 1)
 
     def row_number(self, row: int) -> int:
-        return 1 + (row if self.order is None else int(self.order[row]))
+        place = row if self.order is None else int(self.order[row])
+        return place + 1 if self.table is None else row_number(self.table, place)
 
 
 @dataclass(frozen=True)
@@ -56,15 +64,21 @@ class Placed(Sorted):
         return self.ticks[self.offsets[1:] - 1]
 
 
-def place_training_rows(table: pa.Table, spec: DataSpec) -> tuple[Clock, Grid, Placed]:
-    """Finds the clock and the grid on the way."""
+def place_training_rows(
+    table: pa.Table, spec: DataSpec, always_open: bool = False
+) -> tuple[Clock, Grid, Placed]:
+    """Finds the clock and the grid on the way. With `always_open`, no step is closed for having no row."""
     clock = find_clock(table, spec.time_columns, spec.timezone)
     ids, series = group_rows(table, spec.series_columns)
     errors = []
     for candidate in _ways_to_count(clock, table, series):
         try:
-            rows = _in_order(ids, series, candidate.read(table, series), candidate)
-            grid = find_grid(rows.times, rows.offsets, spec.frequency, candidate.dated)
+            rows = _in_order(table, ids, series, candidate, spec)
+            if always_open and spec.frequency and candidate.dated:
+                grid = parse_alias(spec.frequency)
+            else:
+                grid = find_grid(rows.times, rows.offsets, spec.frequency, candidate.dated)
+                grid = grid if spec.frequency else _pooled_if_better(grid, rows, candidate.dated)
             placed = place(rows, candidate, grid, grid.alignments(rows.times, rows.offsets))
         except InputError as error:
             errors.append(error)
@@ -75,26 +89,38 @@ def place_training_rows(table: pa.Table, spec: DataSpec) -> tuple[Clock, Grid, P
     raise errors[0]
 
 
+def _pooled_if_better(grid: Grid, rows: Sorted, dated: bool) -> Grid:
+    """Slow movers' own rows lie too far apart to show the frequency, but together they fill it."""
+    if grid.step <= DAY or len(rows.ids) < _FEWEST_POOLED or fits(grid, rows.times, rows.offsets):
+        return grid
+    times = distinct(rows.times)[0]
+    pooled = find_grid(times, np.array([0, len(times)]), None, dated)
+    return pooled if 2 * len(times) * pooled.step > np.ptp(times) else grid
+
+
 def sort_rows(table: pa.Table, id_columns: list[str], clock: Clock) -> Sorted:
     if not table.num_rows:
         raise InputError("The table has no rows.")
     ids, series = group_rows(table, id_columns)
-    return _in_order(ids, series, clock.read(table, series), clock)
+    return _in_order(table, ids, series, clock, None)
 
 
 def place(rows: Sorted, clock: Clock, grid: Grid, alignments: Indexes) -> Placed:
     ticks = grid.ticks(rows.times)
     row_alignments = np.repeat(alignments, np.diff(rows.offsets))
-    fits = grid.holds(rows.times, ticks, row_alignments)
-    fits[1:] &= _differs_within_series(ticks, rows.offsets)
-    if not fits.all():
-        row = int(fits.argmin())
+    held = grid.holds(rows.times, ticks, row_alignments)
+    held[1:] &= _differs_within_series(ticks, rows.offsets)
+    if not held.all():
+        row = int(held.argmin())
         nearest = clock.spell_one(grid.times(ticks[row : row + 1], row_alignments[row : row + 1])[0])
         steps = f"steps of {alias_of(grid, alignments)}" if clock.dated else f"steps of {grid.step}"
         raise InputError(
             f"Row {rows.row_number(row)} of {rows.series_of(row)} has the time "
-            f"{clock.spell_one(rows.times[row])}, which is off its grid ({steps}, such as {nearest}). "
-            "Mend or round the time, or train with the `frequency` and `timezone` that the rows follow.",
+            f"{clock.spell_one(rows.times[row])}, which is off its grid ({steps}, such as {nearest})."
+            f"{others(np.count_nonzero(~held) - 1)} Mend the time. To sum rows into steps, train with "
+            '`"aggregate": "sum"` and a `frequency`.'
+            + " Local times may need `timezone`."
+            * (clock.form != "date" and clock.dated),
             ("time",),
         )
     return Placed(rows.ids, rows.offsets, rows.times, rows.order, ticks, alignments)
@@ -112,17 +138,18 @@ def _ways_to_count(clock: Clock, table: pa.Table, series: Indexes) -> list[Clock
     return [absolute, clock] if within_days else [clock]
 
 
-def _in_order(ids: Ids, series: Indexes, times: Indexes, clock: Clock) -> Sorted:
-    offsets = offsets_of(np.bincount(series))
+def _in_order(table: pa.Table, ids: Ids, series: Indexes, clock: Clock, spec: DataSpec | None) -> Sorted:
+    """`spec` is that of a training table."""
+    times, offsets = clock.read(table, series), offsets_of(np.bincount(series))
     rising = (series[1:] > series[:-1]) | ((series[1:] == series[:-1]) & (times[1:] > times[:-1]))
     if rising.all():
-        return Sorted(ids, offsets, times, None)
+        return Sorted(ids, offsets, times, None, table=table)
     found, places = distinct(times)
-    order = np.argsort(series * len(found) + places)
-    rows = Sorted(ids, offsets, times[order], order)
+    order = np.argsort(series * len(found) + places, kind="stable")
+    rows = Sorted(ids, offsets, times[order], order, table=table)
     differs = _differs_within_series(rows.times, offsets)
     if not differs.all():
-        raise _repeat_error(rows, int(differs.argmin()), clock)
+        raise _repeat_error(rows, differs, clock, spec)
     return rows
 
 
@@ -133,13 +160,13 @@ def _differs_within_series(values: Indexes, offsets: Indexes) -> np.ndarray:
     return differs
 
 
-def _repeat_error(rows: Sorted, row: int, clock: Clock) -> InputError:
+def _repeat_error(rows: Sorted, differs: Flags, clock: Clock, spec: DataSpec | None) -> InputError:
+    row, count = int(differs.argmin()), np.count_nonzero(~differs)
     first, second = sorted((rows.row_number(row), rows.row_number(row + 1)))
-    mend = "Sum or remove the repeats, or name in `series` every column that tells them apart."
-    if clock.form == "timestamp" and clock.zone is None and rows.times[row] % DAY:
-        mend += " If the clocks went back then, train with `timezone`."
+    assert rows.table is not None
+    mend = mend_for_repeats(rows.table, rows.times[1:][~differs], clock, spec)
     return InputError(
-        f"The time {clock.spell_one(rows.times[row])} is repeated in {rows.series_of(row)}, "
-        f"in rows {first} and {second}. {mend}",
+        f"The time {clock.spell_one(rows.times[row])} is repeated in {rows.series_of(row)}, in rows {first} "
+        f"and {second}.{others(count - 1)} {mend}",
         ("time",),
     )

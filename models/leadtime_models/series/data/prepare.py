@@ -10,10 +10,14 @@ import pyarrow as pa
 
 from leadtime_models.errors import InputError
 from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.notices import Notice
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.data.ending import silences_of
 from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.layout import Columns, SeriesLayout, read_numbers, roles_of, weightless_rows
-from leadtime_models.series.data.placing import Placed, place_training_rows
+from leadtime_models.series.data.placing import Placed
 from leadtime_models.series.data.splitting import default_validation, split_panel
+from leadtime_models.series.data.steps import TrainingSteps, training_steps
 from leadtime_models.series.data.targets import needs_float64, signed_series
 from leadtime_models.series.panel import Panel, PanelSplit
 from leadtime_models.series.time.calendar import check_country
@@ -21,20 +25,25 @@ from leadtime_models.series.time.clock import Clock
 from leadtime_models.series.time.frequency import alias_of, parse_alias, seasons_of
 from leadtime_models.series.time.grid import Grid
 from leadtime_models.series.time.seasons import find_season
-from leadtime_models.series.time.zones import check_zone
 
 
 @dataclass(frozen=True)
 class Prepared:
-    spec: TrainingSpec  # with its frequency, timezone and validation filled in
+    spec: TrainingSpec  # with its roles, frequency, timezone, missing_rows, bounds and validation filled in
     frame: SeriesFrame
     panel: Panel
     split: PanelSplit
+    table: pa.Table  # a row for each series and step
+    given: pa.Table  # no rows, but the columns as later tables will have them
+    benchmark: Floats | None  # [rows of the frame, targets]
+    notices: list[Notice]  # on how the rows became steps
 
 
 def prepare(table: pa.Table, spec: TrainingSpec) -> Prepared:
-    """The spec must name its time columns and its features; `leadtime_models.resolve` sees to that."""
-    frame = training_frame(table, spec)
+    if spec.holidays is not None:
+        check_country(spec.holidays)
+    steps = training_steps(table, spec)
+    spec, frame = steps.spec, _training_frame(steps)
     layout, panel = frame.layout, frame.panel()
     found = {
         "frequency": spec.frequency
@@ -51,25 +60,24 @@ def prepare(table: pa.Table, spec: TrainingSpec) -> Prepared:
         seasons = (find_season(panel, split.train_ends),)
         frame = replace(frame, layout=layout.model_copy(update={"seasons": seasons}))
         panel = frame.panel()
-    return Prepared(spec, frame, panel, split)
+    benchmark = frame.aligned(steps.table, steps.placed, spec.benchmarks)
+    return Prepared(spec, frame, panel, split, steps.table, steps.given, benchmark, steps.notices)
 
 
-def training_frame(table: pa.Table, spec: TrainingSpec) -> SeriesFrame:
+def _training_frame(steps: TrainingSteps[TrainingSpec]) -> SeriesFrame:
+    table, spec, placed = steps.table, steps.spec, steps.placed
     assert spec.horizon is not None
-    if spec.timezone is not None:
-        check_zone(spec.timezone)
-    if spec.holidays is not None:
-        check_country(spec.holidays)
-    clock, grid, placed = place_training_rows(table, spec)
     layout = SeriesLayout(
-        clock=clock,
-        grid=grid,
-        seasons=_seasons(clock, grid, spec),
+        clock=steps.clock,
+        grid=steps.grid,
+        seasons=_seasons(steps.clock, steps.grid, spec),
         holidays=spec.holidays,
         horizon=spec.horizon,
         id_columns=spec.series_columns,
         n_series=len(placed.ids),
         weight=spec.weight,
+        aggregation=steps.aggregation,
+        missing_rows=spec.missing_rows,
         **_target_members(table, spec, placed),
         **roles_of(table, spec),
     )
@@ -78,6 +86,8 @@ def training_frame(table: pa.Table, spec: TrainingSpec) -> SeriesFrame:
     frame = SeriesFrame.blank(layout, spans, spec.horizon, rows_given=table.num_rows)
     frame.fill(table, placed)
     frame.fill_static(table, placed, layout.static.names)
+    if spec.missing_rows == "zero":
+        frame = replace(frame, layout=layout.model_copy(update={"silences": silences_of(frame)}))
     return frame.weighted(table, placed, spec)
 
 
@@ -85,7 +95,7 @@ def _target_members(table: pa.Table, spec: TrainingSpec, placed: Placed) -> dict
     """The layout's members that the targets' values decide."""
     gaps, precise, bounds, few_signed = weightless_rows(table, spec.weight), False, [], {}
     for name in spec.targets:
-        values = read_numbers(table[name], name)
+        values = read_numbers(table, table[name], name)
         values = values if gaps is None else np.where(gaps, np.nan, values)
         values = values if placed.order is None else values[placed.order]
         precise |= needs_float64(values, placed.offsets)

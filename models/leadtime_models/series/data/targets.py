@@ -31,7 +31,7 @@ def signed_series(values: Floats, offsets: Indexes) -> Flags:
     in_spells = (repeated >= 3) & (repeated >= 0.3 * negative)
     signed: Flags = common | in_spells | ((negative >= 8) & (3 * negative > positive))
     is_signed_target = signed.mean() >= _SIGNED_SHARE or 3 * negative.sum() > positive.sum()
-    return signed | is_signed_target
+    return signed | bool(is_signed_target)
 
 
 def needs_float64(values: Floats, offsets: Indexes) -> bool:

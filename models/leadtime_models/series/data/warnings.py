@@ -13,8 +13,9 @@ from leadtime_models.data.names import find_names
 from leadtime_models.data.rows import Inputs
 from leadtime_models.errors import listing
 from leadtime_models.metrics.leaks import leak_notices
-from leadtime_models.notices import Notice
+from leadtime_models.notices import MOST_SERIES_LISTED, Notice
 from leadtime_models.series.arrays import Indexes, has_target, runs
+from leadtime_models.series.data.ending import ended_series
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.history import Overlay, StoredHistory
 from leadtime_models.series.data.ids import Ids
@@ -97,6 +98,9 @@ def empty_cells(future: pa.Table, names: list[str]) -> list[Notice]:
 
 def training_warnings(frame: SeriesFrame, panel: Panel, split: PanelSplit) -> list[Notice]:
     notices = history_warnings(frame)
+    ended = "Forecasts leave out {}, which ended, unless `series` names them."
+    if not (have_ended := ended_series(frame)).all():
+        notices += about(frame.spans.ids, have_ended, "ended_series", ended)
     constant = []
     for inputs in (panel.known, panel.past, panel.static):
         low, high = (extreme.reduce(inputs.numbers, axis=0) for extreme in (np.fmin, np.fmax))
@@ -117,8 +121,11 @@ def training_warnings(frame: SeriesFrame, panel: Panel, split: PanelSplit) -> li
 
 def about(ids: Ids, affected: Flags, code: str, sentence: str) -> list[Notice]:
     """One warning that names the affected series in place of `{}`, or none."""
-    places = np.flatnonzero(affected)
-    return [Notice(code=code, message=sentence.replace("{}", name_some(ids, places)))] if len(places) else []
+    if not len(places := np.flatnonzero(affected)):
+        return []
+    listed = ids.take(places[:MOST_SERIES_LISTED]).values()
+    message = sentence.replace("{}", name_some(ids, places), 1)
+    return [Notice(code=code, message=message, series=listed, count=len(places))]
 
 
 def name_some(ids: Ids, places: Indexes) -> str:
@@ -134,11 +141,12 @@ def _gaps(frame: SeriesFrame, rows: Indexes) -> list[Notice]:
     times, places = frame.timeline
     first = frame.layout.clock.spell_one(times[places[rows[0]]])
     steps = "1 step has" if len(rows) == 1 else f"{len(rows):,} steps have"
-    message = (
-        f"{steps} no value in {name_some(frame.spans.ids, np.unique(series))}, first at {first}. "
-        "Gaps are masked, not read as zero: send rows with 0 where nothing happened."
+    sentence = f"{steps} no value in {{}}, first at {first}. Gaps are masked, not read as zero"
+    if frame.layout.missing_rows != "zero":
+        sentence += ': where nothing happened, send rows with 0, or train with `"missing_rows": "zero"`'
+    return about(
+        frame.spans.ids, np.bincount(series, minlength=len(frame.spans.ids)) > 0, "gaps", sentence + "."
     )
-    return [Notice(code="gaps", message=message)]
 
 
 def _leaks(frame: SeriesFrame, panel: Panel) -> list[Notice]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.errors import InputError
 from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.notices import Notice
 from leadtime_models.report import Evaluation
@@ -13,6 +14,7 @@ from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.history import Overlay
 from leadtime_models.series.data.placing import sort_rows
 from leadtime_models.series.data.splitting import windows_from
+from leadtime_models.series.data.steps import later_steps
 from leadtime_models.series.data.warnings import series_without_store, uncovered_steps, unseen_categories
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.scores.baselines import baseline_context
@@ -22,7 +24,7 @@ _MOST_CELLS = 2_000_000
 
 
 def lay_over(model: FittedSeries, table: pa.Table, private: bool = False) -> tuple[SeriesFrame, Overlay]:
-    """The whole table, with the stored steps that lead up to it."""
+    """The whole table of steps, with the stored steps that lead up to it."""
     layout = model.layout
     context = max(model.forecaster.context, baseline_context(layout.seasons))
     overlay = model.stored.overlay(
@@ -49,6 +51,12 @@ def judge_from(model: FittedSeries, table: pa.Table, start: int) -> Judgement:
 
 def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Evaluation:
     """Rows that the model trained on serve only as history, unless the table has no others."""
+    steps = later_steps(model.stored, table, private=private, benchmarks=model.spec.benchmarks)
+    if table.num_rows and not steps.table.num_rows:
+        raise InputError(
+            " ".join([*(notice.message for notice in steps.notices), "Nothing is left to score."])
+        )
+    table = steps.table
     layout, (frame, overlay) = model.layout, lay_over(model, table, private)
     spans, seen = frame.spans, overlay.stored >= 0
     first_given = overlay.placed.first_ticks - spans.firsts
@@ -64,7 +72,7 @@ def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Eva
         windows, use = windows_after(frame, starts, layout.horizon), "So these scores flatter it."
     judged = judge(score_windows(model.forecaster, windows), model.targets)
 
-    warnings = series_without_store(overlay) + uncovered_steps(overlay)
+    warnings = steps.notices + series_without_store(overlay) + uncovered_steps(overlay)
     warnings += unseen_categories(table, [layout.known, layout.past, layout.static], layout.id_columns)
     if (learnt > first_given).any():
         warnings.append(

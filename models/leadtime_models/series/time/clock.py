@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
+from leadtime_models.data.faults import first_fault
 from leadtime_models.data.names import select
 from leadtime_models.data.times import spell_times, time_keys, time_values
 from leadtime_models.errors import InputError
@@ -53,13 +55,53 @@ class Clock(BaseModel):
             return to_wall(times, self.zone)
         instants = to_instants_in_order(times, self.zone, series)
         if (instants == NEVER).any():
-            row = int((instants == NEVER).argmax())
+            place, row, others = first_fault(table, instants == NEVER)
             raise InputError(
-                f"Row {row + 1} has the time {spell_times(values[row : row + 1])[0]}, which the clocks of "
-                f"{self.zone} skipped. Mend the row, or give the zone that the times are really in.",
+                f"Row {row} has the time {spell_times(values[place : place + 1])[0]}, which the clocks of "
+                f"{self.zone} skipped.{others} Mend the row, or give the zone that the times are really in.",
                 ("time",),
             )
         return instants
+
+    def span_of(self, time: str | int, member: str) -> tuple[int, int]:
+        """The first and last moment of a time that a spec or a request gives: a date lasts all day."""
+        try:
+            first, last = self._span_of(str(time))
+            self.check_range(np.array([first, last], np.int64))
+        except (ValueError, OverflowError):
+            form = (
+                "a date or time such as '2024-03-01' or '2024-03-01T10:00'"
+                if self.dated
+                else "a whole number"
+            )
+            form += ", with no offset" * (self.dated and self.zone is None)
+            raise InputError(f"`{member}` is {str(time)[:80]!r}. Give {form}.", (member,)) from None
+        return first, last
+
+    def _span_of(self, text: str) -> tuple[int, int]:
+        if not self.dated:
+            return int(text), int(text)
+        if self.form in ("epoch", "digits") and text.isdigit():
+            first = int(self.read(pa.table({self.columns[0]: [int(text)]}), np.zeros(1, np.int64))[0])
+            return first, first + (DAY - 1) * (self.pattern == "%Y%m%d")
+        if re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
+            edges = (np.datetime64(text) + np.arange(2)).astype("datetime64[us]").view(np.int64)
+            first, stop = to_instants(edges, self.zone) if self.zone and self.absolute else edges
+            late = self.second_column == "hour_ending"  # its day runs from after midnight to midnight
+            return int(first) + late, int(stop) - 1 + late
+        moment = datetime.fromisoformat(text)
+        times, offset = (
+            np.array([moment.replace(tzinfo=None)], "datetime64[us]").view(np.int64),
+            moment.utcoffset(),
+        )
+        if offset is not None and self.form != "date":
+            if self.zone is None and self.form != "epoch":
+                raise ValueError("the times have no zone")
+            times = times - int(offset.total_seconds() * SECOND)
+            times = to_wall(times, self.zone) if self.zone and not self.absolute else times
+        elif self.zone and self.absolute:
+            return int(to_instants(times, self.zone)[0]), int(to_instants(times, self.zone, first=False)[0])
+        return int(times[0]), int(times[0])
 
     def wall(self, times: Indexes) -> Indexes:
         return to_wall(times, self.zone) if self.zone and self.absolute else times

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,14 @@ _HALF_MONTH_ALIAS = re.compile(r"SM([SE]?)(?:-([1-9]\d?))?(?:-(\d\d?))?")
 _SHORTEST_MONTH = 28
 
 
+class Anchor(NamedTuple):
+    """The days that an alias names, in single weeks, months, quarters or years."""
+
+    grid: Grid
+    alignment: int
+    is_end: bool
+
+
 def find_grid(times: Indexes, offsets: Indexes, alias: str | None, dated: bool) -> Grid:
     """`times` are sorted within each series. The caller checks that every row lies on the result."""
     if not dated:
@@ -74,6 +83,18 @@ def parse_alias(alias: str) -> Grid:
         "15min, h, D, B, W, SMS, MS, ME, QS or YS, or leave it out to have it inferred.",
         loc=("frequency",),
     )
+
+
+def anchor_of(alias: str) -> Anchor | None:
+    """With pandas' defaults: weeks end on Sunday, and quarters and years follow the calendar's."""
+    if match := _MONTH_ALIAS.fullmatch(alias):
+        months, is_end = _MONTH_COUNTS[match[3]], match[4] != "S"
+        phase = _MONTHS.index(match[5] or ("DEC" if is_end else "JAN")) % months
+        rule = _DAY_RULES[match[2] + (match[4] or "E")]
+        return Anchor(MonthGrid(months=months), MonthGrid.pack(phase, rule), is_end)
+    if (match := _EVEN_ALIAS.fullmatch(alias)) and match[2] in ("W", "w"):
+        return Anchor(EvenGrid(step=WEEK), (_WEEKDAYS.index(match[3] or "SUN") - 3) % 7 * DAY, is_end=True)
+    return None
 
 
 def _length_of(alias: str) -> int | None:
@@ -117,7 +138,7 @@ def check_alignments(alias: str, grid: Grid, alignments: Indexes) -> None:
     if not agrees:
         raise InputError(
             f"`frequency` is {alias!r}, but the table's times follow {alias_of(grid, alignments)!r}. "
-            "Use that, or leave `frequency` out.",
+            'Use that, or add `"aggregate": "sum"` to move the rows into those steps.',
             loc=("frequency",),
         )
 
@@ -146,7 +167,7 @@ def _infer(times: Indexes, offsets: Indexes) -> Grid:
         months = _steps_between(month_of(times), offsets, default=1)
         grid = MonthGrid(months=_usual_step(months))
         in_whole_weeks = len(steps) > 2 and not (steps % WEEK).any()
-        if not in_whole_weeks and _fits(grid, times, offsets):
+        if not in_whole_weeks and fits(grid, times, offsets):
             return grid
         if not in_whole_weeks and (steps % _usual_step(steps)).any():
             return _half_months(times, steps) or grid
@@ -169,7 +190,7 @@ def _half_months(times: Indexes, steps: Indexes) -> HalfMonthGrid | None:
     return None
 
 
-def _fits(grid: Grid, times: Indexes, offsets: Indexes) -> bool:
+def fits(grid: Grid, times: Indexes, offsets: Indexes) -> bool:
     alignments = np.repeat(grid.alignments(times, offsets), np.diff(offsets))
     return bool(grid.holds(times, grid.ticks(times), alignments).all())
 

@@ -138,6 +138,11 @@ class MonthGrid(BaseModel):
         return held
 
     @staticmethod
+    def pack(phase: int, rule: int) -> int:
+        """The alignment of midnights."""
+        return (phase * _DAY_RULES + rule) * DAY
+
+    @staticmethod
     def unpack(alignments: Indexes) -> tuple[Indexes, Indexes, Indexes]:
         """The month within the step, the day rule and the time of day."""
         packed, time_of_day = np.divmod(alignments, DAY)

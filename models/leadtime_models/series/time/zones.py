@@ -14,6 +14,7 @@ from leadtime_models.series.arrays import Indexes, distinct
 if TYPE_CHECKING:
     import pandas as pd
 
+_QUARTER_HOUR = 900_000_000  # clocks change only at such instants
 NEVER = np.iinfo(np.int64).min  # NaT: a reading that the clock skipped
 
 
@@ -28,9 +29,10 @@ def check_zone(zone: str) -> None:
 
 
 def to_wall(instants: Indexes, zone: str) -> Indexes:
-    found, places = distinct(instants)
+    quarters, places = distinct(instants // _QUARTER_HOUR)
+    found = quarters * _QUARTER_HOUR
     readings = _index(found).tz_localize("UTC").tz_convert(zone).tz_localize(None)
-    return readings.to_numpy().view(np.int64)[places]
+    return instants + (readings.to_numpy().view(np.int64) - found)[places]
 
 
 def to_instants(readings: Indexes, zone: str, first: bool = True, skipped_is_never: bool = False) -> Indexes:

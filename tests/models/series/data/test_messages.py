@@ -1,0 +1,65 @@
+"""Following a message's advice must settle its cause."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from leadtime_models import resolve
+from leadtime_models.data.file_facts import with_file_facts
+from leadtime_models.data.rows import as_table
+from leadtime_models.errors import InputError
+from tests.models.series.data.exports import as_lines, daily
+
+HOURS = pd.date_range("2024-01-01", periods=24 * 20, freq="h")
+SALES = daily([3, 5], days=400)
+
+
+def refusal(table, spec):
+    with pytest.raises(InputError) as caught:
+        resolve(spec, table)
+    return caught.value.message
+
+
+@pytest.mark.parametrize(
+    ("table", "given", "advised"),
+    [
+        (pd.DataFrame({"Date": HOURS.date, "Hour": HOURS.hour, "y": 1.5}), {}, {"time": ["Date", "Hour"]}),
+        (
+            pd.DataFrame({"Date": HOURS.date, "Hour": HOURS.hour + 1, "y": 1.5}),
+            {},
+            {"time": ["Date", "Hour"]},
+        ),
+        (pd.DataFrame({"Clock": HOURS.time, "Date": HOURS.date, "y": 1.5}), {}, {"time": ["Date", "Clock"]}),
+        (SALES, {}, {"series": ["id"]}),
+        (as_lines(SALES), {"series": "id"}, {"aggregate": "sum"}),
+        (SALES, {"series": "id", "frequency": "W"}, {"aggregate": "sum"}),
+        (SALES[SALES.t.dt.day_of_week == 0], {"series": "id", "frequency": "W-SUN"}, {"aggregate": "sum"}),
+    ],
+)
+def test_the_first_advice_works(table, given, advised):
+    spec = {"target": "y", "horizon": 2} | given
+    offer = json.loads("{" + re.search(r'`("\w+": [^`]+)`', refusal(table, spec))[1] + "}")
+
+    assert offer == advised
+    resolve(spec | offer, table)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "complaint"),
+    [
+        ("t", None, "empty in row 301. The same goes for 2 more rows"),
+        ("id", None, "empty in row 301. The same goes for 2 more rows"),
+        ("y", np.inf, "infinite in row 301. The same goes for 2 more rows"),
+        ("t", SALES.t[298], "series 'i00', in rows 301 and 302. The same goes for 2 more rows"),
+        ("t", SALES.t[297:300] + pd.Timedelta(hours=1), "Row 301 of series 'i00'.* 2 more rows"),
+    ],
+)
+def test_rows_are_numbered_as_the_file_shows_them_and_counted(column, value, complaint):
+    table = SALES.astype({"y": float})
+    table.loc[297 : 300 if "301 and" in complaint else 299, column] = value
+    under_a_title = with_file_facts(as_table(table), 4, {}, None)
+
+    assert re.search(complaint, refusal(under_a_title, {"target": "y", "series": "id", "horizon": 2}))
