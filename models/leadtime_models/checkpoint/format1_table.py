@@ -24,6 +24,7 @@ def convert_table(model: Document) -> Document:
     intervals["logits"] = np.linspace(-14, 14, 281)
     intervals["spread"]["settings"] = _SPREAD
     model["reference"] |= DRIFT
+    model["explaining"] = {"predictions": 256, "most_backgrounds": 10, "centring_rows": 200, "seed": 0}
     series = np.arange(len(model["last_values"]["names"]))
     model["last_values"] |= {"series": series, "times": np.full(len(series), -1)}
     for holder in (model, model["predictor"], intervals["spread"], baselines):

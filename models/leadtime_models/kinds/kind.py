@@ -27,7 +27,6 @@ class Kind(KindOptions):
 
     def check(self, spec: TrainingSpec) -> None:
         """Raise InputError for a loss, penalty or mix of options that a table model cannot honour."""
-        spec.loss.check()
 
     def units(self, spec: TrainingSpec, rows: Examples) -> Units:
         """The units that this kind computes its loss in."""

@@ -40,7 +40,6 @@ class Mlp(PerceptronOptions, Kind):
         }
 
     def check(self, spec: TrainingSpec) -> None:
-        super().check(spec)
         if spec.loss.positive and not self.centred and self.head_activation == "identity":
             raise InputError(
                 "With this loss the network outputs a logarithm, so it cannot predict 0 for a row of zeros. "

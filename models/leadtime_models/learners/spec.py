@@ -52,7 +52,7 @@ class Training(Options):
                 f"Only the optimizer 'sgd' takes momentum, and this one is {filled.optimizer!r}.",
                 ("training", "momentum"),
             )
-        return filled
+        return filled.model_copy(update={"loss": filled.loss and filled.loss.resolved()})
 
 
 class KindOptions(Options):

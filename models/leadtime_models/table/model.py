@@ -14,7 +14,7 @@ from leadtime_models.data.encoder import Encoder, Oddities
 from leadtime_models.data.examples import Examples
 from leadtime_models.data.names import find_names
 from leadtime_models.data.ordering import OrderedRows
-from leadtime_models.data.rows import Inputs, RawRows, as_table, feature_columns, side_by_side
+from leadtime_models.data.rows import Inputs, RawRows, as_table, feature_columns, raw_rows, side_by_side
 from leadtime_models.data.types import ColumnType, Feature
 from leadtime_models.errors import InputError, check_quantiles, listing
 from leadtime_models.learners.predictor import CHUNK_ROWS, Predictor, predict_all
@@ -25,8 +25,10 @@ from leadtime_models.metrics.drift import Reference
 from leadtime_models.metrics.sums import LEVELS
 from leadtime_models.notices import Notice
 from leadtime_models.options import as_list
+from leadtime_models.presets import ExplanationSettings
 from leadtime_models.report import Evaluation, Report
 from leadtime_models.table.advice import missing_target_notices
+from leadtime_models.table.explaining import Explainer, Explanation
 from leadtime_models.table.intervals.calibration import Intervals
 from leadtime_models.table.provenance import Provenance, clock_of
 from leadtime_models.table.scores.scorer import Predictions, Scorer, benchmark_of
@@ -67,6 +69,7 @@ class TableModel:
     reference: Reference
     provenance: Provenance
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file was spelt; the service's
+    explaining: ExplanationSettings = field(default_factory=ExplanationSettings)
 
     @property
     def features(self) -> list[Feature]:
@@ -97,6 +100,24 @@ class TableModel:
         if np.count_nonzero((answers >= low) & (answers <= high)) < answers.size:
             answers = self._within_bounds(answers, warnings)
         return Prediction(answers[0], {level: answers[k] for k, level in enumerate(quantiles, 1)}, warnings)
+
+    def explain(self, rows: RawRows | pa.Table | Any, tick: Callable[[], None] = lambda: None) -> Explanation:
+        """What each feature adds to each of `predict`'s values. A row costs about 250 predictions."""
+        predicted, explainer = self.predict(rows).values, self._explainer
+        found = explainer.contributions(self.encode(rows), predicted, tick)
+        by_name = dict(zip(self.reference.names, found, strict=True))
+        base = np.tile(explainer.base, (len(predicted), 1))
+        return Explanation(base, {feature.name: by_name[feature.name] for feature in self.features})
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        sizes = [len(levels) + 1 for levels in self.encoder.levels]
+        with np.errstate(all="ignore"):
+            return Explainer(self.predictor, self.bounds, self.reference, sizes, self.explaining)
+
+    def encode(self, rows: RawRows | pa.Table | Any) -> Inputs:
+        raw = rows if isinstance(rows, RawRows) else raw_rows(as_table(rows), self.features)
+        return self.encoder.encode(raw, Oddities())
 
     def _check_levels(self, levels: Sequence[float]) -> None:
         if self.spec.loss.trading:

@@ -17,7 +17,6 @@ from leadtime_models.data.splits import split_times
 from leadtime_models.data.times import spell_times
 from leadtime_models.data.types import Feature
 from leadtime_models.errors import InputError, TrainingError, listing
-from leadtime_models.learners.objective import Objective
 from leadtime_models.learners.penalties.prior import PRIOR_PREDICTIONS
 from leadtime_models.learners.predictor import predict_all
 from leadtime_models.learners.spec import TrainingSpec, target_bounds
@@ -31,6 +30,7 @@ from leadtime_models.report import Report, SamplePoint
 from leadtime_models.table.advice import advise
 from leadtime_models.table.intervals.calibration import Intervals
 from leadtime_models.table.model import TableModel
+from leadtime_models.table.penalty_values import penalty_values
 from leadtime_models.table.problem import Fit, TableKind, TableProblem
 from leadtime_models.table.provenance import Provenance
 from leadtime_models.table.scores.importance import importance
@@ -194,22 +194,12 @@ def _report(problem: TableProblem, fit: Fit, rows: OrderedRows, made: Prediction
         warnings=about_overlap + advise(problem, rows.roles, fit),
         overlap=overlap,
         parts=fit.parts,
-        details=fit.details | _penalty_values(problem, fit),
+        details=fit.details | penalty_values(problem, fit),
         epochs=fit.epochs,
         importance=importance(fit.held_out, validation, [*layout.numbers, *layout.categories], scorer_for),
         data_end=None if times is None else spell_times(times[-1:])[0],
         validation_sample=_sample(layout.targets, times, validation.targets, made.values),
     )
-
-
-def _penalty_values(problem: TableProblem, fit: Fit) -> dict[str, Any]:
-    penalties = problem.spec.training.penalties
-    if not penalties:
-        return {}
-    objective = Objective(problem.spec, problem.layout, problem.validation, problem.units)
-    _, values = objective.measure(predict_all(fit.held_out, objective.inputs))
-    pairs = zip(penalties, values, strict=True)
-    return {"penalties": [{"kind": p.kind, "strength": p.strength, "value": value} for p, value in pairs]}
 
 
 def _sample(

@@ -24,10 +24,17 @@ class Predictions(Connection):
         *,
         version: Ref | None = None,
         quantiles: Sequence[float] = (),
+        explain: bool = False,
+        keep: str | Sequence[str] = (),
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
-        """A column for each target and quantile, on the DataFrame's own index."""
-        frame = frames.frame_from_reply(self._predict(frames.ARROW, model, table, version, quantiles, read))
+        """A column for each target and quantile, on the DataFrame's own index.
+
+        `explain` adds `TARGET:base` and `TARGET:FEATURE`, which add up to the prediction. `keep` puts those
+        columns of the table first, or all of them for "*".
+        """
+        reply = self._predict(frames.ARROW, model, table, version, quantiles, explain, keep, read)
+        frame = frames.frame_from_reply(reply)
         if not isinstance(table, str | Path | Mapping):
             frame.index = table.index
         return frame
@@ -43,9 +50,12 @@ class Predictions(Connection):
         table: Table,
         version: Ref | None = None,
         quantiles: Sequence[float] = (),
+        explain: bool = False,
+        keep: str | Sequence[str] = (),
         read: ReadOptions | None = None,
     ) -> httpx.Response:
         query = {**(read or {})} | ({"quantiles": ",".join(map(str, quantiles))} if len(quantiles) else {})
+        query |= ({"explain": True} if explain else {}) | ({"keep": keep} if keep else {})
         body = frames.table_body(table, {"Accept": accept})
         return self._api.send("POST", f"{model_path(model, version)}/predict", params=query, **body)
 

@@ -9,6 +9,8 @@ import pyarrow as pa
 from fastapi import Request, Response
 
 from leadtime.budget import reserve
+from leadtime.errors import TooLarge
+from leadtime.limits import Limits
 from leadtime.serving.batching import Batches
 from leadtime.serving.calls import count_rows, run
 from leadtime.tables import reading
@@ -16,6 +18,7 @@ from leadtime.tables.requests import limits_of
 from leadtime.tables.rows.reader import RowReader
 from leadtime_models import RawRows, TableModel
 from leadtime_models.notices import Notice
+from leadtime_models.table.explaining import Explanation
 from leadtime_models.table.model import Prediction
 
 # Work within these takes about a millisecond at most, so it stays on the event loop.
@@ -26,6 +29,10 @@ _SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
 
 _ROWS_FOR_THREADS = 16_384
 _MOST_THREADS = 4
+
+# An explained row costs hundreds of predictions, so these take a minute or two.
+_MOST_EXPLAINED_ROWS, _MOST_EXPLAINED_INPUTS = 100_000, 10_000_000
+_EXPLAINING_BYTES_A_ROW, _ROWS_EXPLAINED_AT_ONCE = 32 * 1024, 1024
 
 _BYTES_AN_INPUT = 8
 # A cell's peak: its number in the answer, and its text or bytes in each copy made on the way out.
@@ -43,7 +50,24 @@ class Question:
     cell_bytes: int = TEXT_CELL_BYTES
 
     def __len__(self) -> int:
-        return len(self.rows.numbers) if isinstance(self.rows, RawRows) else len(self.rows)
+        return _count(self.rows)
+
+
+def _count(rows: RawRows | pa.Table) -> int:
+    return len(rows.numbers) if isinstance(rows, RawRows) else len(rows)
+
+
+def explained(model: TableModel, rows: RawRows | pa.Table, limits: Limits, cell_bytes: int) -> Explanation:
+    count, features = _count(rows), len(model.features)
+    if count > (most := min(_MOST_EXPLAINED_ROWS, _MOST_EXPLAINED_INPUTS // features)):
+        raise TooLarge(
+            f"This version explains up to {most:,} rows a call, not {count:,}. Send them in parts."
+        )
+    cells = count * len(model.targets) * (1 + features)
+    limits.check_size("max_cells", cells, "The number of cells in the reply")
+    working_bytes = min(count, _ROWS_EXPLAINED_AT_ONCE) * _EXPLAINING_BYTES_A_ROW
+    reserve(working_bytes + cells * cell_bytes, f"An explanation of {cells:,} cells")
+    return model.explain(rows, partial(reserve, 0, ""))  # which stops it if the caller has hung up
 
 
 def is_small(body: bytes, reader: RowReader) -> bool:

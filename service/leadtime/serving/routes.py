@@ -1,17 +1,28 @@
 """Predict and evaluate."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import pyarrow as pa
 from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
 
 from leadtime.budget import reserve
 from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.examples import ACTUALS, ROWS
 from leadtime.http.problems import problems
 from leadtime.serving.calls import count_rows, loaded_version, run, table_version
+from leadtime.serving.kept_columns import expecting, kept_columns
 from leadtime.serving.paths import add_version_routes
-from leadtime.serving.predicting import BINARY_CELL_BYTES, TEXT_CELL_BYTES, Question, answer, is_small
+from leadtime.serving.predicting import (
+    BINARY_CELL_BYTES,
+    TEXT_CELL_BYTES,
+    Question,
+    answer,
+    explained,
+    is_small,
+)
 from leadtime.serving.quantiles import parse_levels
 from leadtime.serving.replies import Predictions, json_reply, predictions_reply
 from leadtime.tables import reading
@@ -27,8 +38,10 @@ from leadtime.tables.requests import (
     read_query,
     table_from_request,
     table_named,
+    validated,
 )
-from leadtime_models import Model, TableModel
+from leadtime_models import Model, RawRows, TableModel
+from leadtime_models.notices import Notice
 from leadtime_models.report import Evaluation
 
 router = APIRouter(tags=["predicting"])
@@ -40,6 +53,22 @@ _QUANTILES = {
     "description": "Levels between 0 and 1, with commas between them.",
     "schema": {"type": "string", "examples": ["0.1,0.9"]},
 }
+_EXPLAIN = {
+    "name": "explain",
+    "in": "query",
+    "description": "Add a base and each feature's contribution, which add up to the predictions.",
+    "schema": {"type": "boolean", "default": False},
+}
+_KEEP = {
+    "name": "keep",
+    "in": "query",
+    "description": "Columns of the input to copy to the reply, with commas between them, or `*` for all.",
+    "schema": {"type": "array", "items": {"type": "string"}},
+}
+
+
+class _Explain(BaseModel):
+    explain: bool
 
 
 class VersionEvaluation(Evaluation):
@@ -54,28 +83,34 @@ async def predict(request: Request) -> Response:
     loaded, model, reader = await table_version(request)
     limits, media_type = limits_of(request), media_type_of(request)
     file_format = reply_format(request)
-    reply = partial(predictions_reply, loaded, file_format)
     cell_bytes = BINARY_CELL_BYTES if file_format and file_format.signatures else TEXT_CELL_BYTES
     has_query = bool(request.scope["query_string"])
-    levels = parse_levels(request.query_params.getlist("quantiles"), limits) if has_query else ()
-    if media_type == MULTIPART:
-        file = await table_from_request(request, reader.options.expected)
-        question = Question(file.table, reply, levels, file.warnings, cell_bytes)
-        return await answer(request, model, lambda: question, True)
+    levels, explain, keep = _options(request) if has_query else ((), False, ())
+
+    def ask(rows: RawRows | pa.Table, warnings: list[Notice]) -> Question:
+        kept = kept_columns(rows, keep, model.targets) if keep else None
+        explanation = explained(model, rows, limits, cell_bytes) if explain else None
+        reply = partial(predictions_reply, loaded, file_format, kept, explanation)
+        return Question(rows, reply, levels, warnings, cell_bytes)
+
+    if keep or media_type == MULTIPART:
+        file = await table_from_request(request, expecting(reader.options.expected, keep))
+        return await answer(request, model, partial(ask, file.table, file.warnings), not (keep or explain))
     reading.check_media_type(media_type)
     query = read_query(request) if has_query else None
     body = await read_body(request)
     if names_a_table(body, media_type):
         named = await table_named(request, body, replace(reader.options, query=read_query(request)))
-        return await answer(
-            request, model, lambda: Question(named.table, reply, levels, named.warnings, cell_bytes), True
-        )
+        return await answer(request, model, partial(ask, named.table, named.warnings), not explain)
+    small = not explain and is_small(body, reader) and reader.is_text(body, media_type)
+    return await answer(request, model, lambda: ask(*reader.read_body(body, media_type, query)), small)
 
-    def read() -> Question:
-        rows, warnings = reader.read_body(body, media_type, query)
-        return Question(rows, reply, levels, warnings, cell_bytes)
 
-    return await answer(request, model, read, is_small(body, reader) and reader.is_text(body, media_type))
+def _options(request: Request) -> tuple[Sequence[float], bool, Sequence[str]]:
+    given = request.query_params
+    explain = "explain" in given and validated(_Explain, {"explain": given["explain"]}, "query").explain
+    levels = parse_levels(given.getlist("quantiles"), limits_of(request))
+    return levels, explain, [value for value in given.getlist("keep") if value]
 
 
 @open_to_predict_keys
@@ -112,7 +147,7 @@ add_version_routes(
     summary="Predict from a table model",
     response_model=Predictions,
     responses={200: {"content": TABLE_FILES}, **problems(404, 406, 409, 415, 422)},
-    openapi_extra=_PREDICT_BODY | {"parameters": [_QUANTILES, *_PREDICT_BODY["parameters"]]},
+    openapi_extra=_PREDICT_BODY | {"parameters": [_QUANTILES, _EXPLAIN, _KEEP, *_PREDICT_BODY["parameters"]]},
 )
 add_version_routes(
     router,

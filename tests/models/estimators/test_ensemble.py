@@ -95,6 +95,32 @@ def test_on_noise_it_claims_no_skill_and_stays_near_the_mean(rows):
     assert rmse(model, inputs(500, "abcdef", seed=1)[0], frame.y.mean()) < (0.35 if rows < 100 else 0.1)
 
 
+def test_returns_that_share_a_market_are_not_taken_for_signal():
+    ratios = []
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        returns = pd.DataFrame(4 * random.standard_t(5, (640, 1)) + 3 * random.standard_t(5, (640, 10)))
+        columns = {"y": returns} | {f"lag_{lag}": returns.shift(lag) for lag in (1, 2, 3, 12)}
+        frame = pd.DataFrame({name: each.stack() for name, each in columns.items()}).dropna()
+        frame = frame.assign(month=frame.index.get_level_values(0)).reset_index(drop=True)
+        past, later = frame[frame.month < 240], frame[frame.month >= 240]
+        ratios.append(rmse(fit(past, time="month"), later, later.y) / np.std(later.y))
+    assert max(ratios) < 1.015
+
+
+def test_a_baseline_that_is_clearly_better_is_served_instead():
+    """A column that the target follows in training rows, as a lag would, stops meaning anything."""
+    frame, random = inputs(1000)
+    noise = random.normal(size=1000)
+    frame["y"] = np.where(frame.index < 800, abs(frame.a) - 0.8 + 0.1 * noise, 0.1 * noise)
+    frame["lag"] = np.where(
+        frame.index < 800, frame.y + 0.05 * random.normal(size=1000), random.normal(size=1000)
+    )
+    report = fit(frame).report
+    assert {part.name: part.weight for part in report.parts if part.weight} == {"mean": 1}
+    assert report.metrics["validation"]["rmse"] == pytest.approx(report.baselines["mean"]["rmse"])
+
+
 def test_targets_have_their_own_units_and_gaps():
     frame = curved()
     frame["z"] = (1e6 * (5 + frame.b)).where(frame.index % 4 == 0)

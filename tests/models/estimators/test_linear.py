@@ -82,3 +82,19 @@ def test_rare_values_of_a_large_category_get_an_effect():
 def test_what_it_cannot_honour_is_refused(sales, training):
     with pytest.raises(InputError, match="'linear' cannot honour"):
         resolve({"target": "y", "estimator": {"kind": "linear"}, "training": training}, sales)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"), [(600, {}), (600, {"l1_ratio": 0}), (600, {"alpha": 0}), (4, {})]
+)
+def test_monotonic_is_a_hard_constraint_and_the_other_slopes_adjust(rows, options):
+    frame, _ = inputs(rows, "abcde")
+    frame["b"] += frame.a
+    frame = frame.assign(y=2 * frame.b - frame.a, z=2 * frame.b - frame.a)
+    rising = [{"kind": "monotonic", "feature": name, "target": "y", "strength": 1e-9} for name in "ab"]
+    model = fit(frame, {"target": ["y", "z"], "training": {"penalties": rising}}, **options)
+    held, free = (model.report.details["coefficients"][target]["numbers"] for target in "yz")
+    assert held["a"] >= 0 and [each["broken_share"] for each in model.report.details["penalties"]] == [0, 0]
+    if rows > 4:
+        assert held["a"] == 0 and free["a"] == pytest.approx(-1, abs=0.02)
+        assert held["b"] == pytest.approx(np.polyfit(frame.b, frame.y, 1)[0], abs=0.05)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import torch
 
-from leadtime_models import MultiLayerPerceptron
+from leadtime_models import CheckpointError, MultiLayerPerceptron, dumps, load_mlp, train
 from leadtime_models.learners.networks.perceptron import Perceptron
 from tests.models.planted import curved, fit, inputs, predict
 
@@ -80,3 +80,33 @@ def test_a_category_with_many_values_is_learnt_through_an_embedding():
         training={"epochs": 5},
     )
     assert model.report.metrics["validation"]["r2"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("estimator", "loss"),
+    [({"skip_connections": True, "n_latent": [9, 9]}, "mse"), ({"dropout_p": 0.3}, "poisson")],
+)
+def test_a_checkpoint_loads_as_the_torch_module_in_one_call(tmp_path, estimator, loss):
+    frame = (
+        curved(200)
+        .eval("y = abs(y)")
+        .assign(shop=list("uvwx") * 50, item=[f"i{k % 100}" for k in range(200)])
+    )
+    frame["b"] = frame.b.where(frame.index % 7 > 0)
+    training = {"epochs": 2, "loss": loss}
+    model = fit(frame, estimator=estimator, training=training, features=["shop", "a", "item", "b"])
+    (path := tmp_path / "model.safetensors").write_bytes(dumps(model))
+    module = load_mlp(path)
+    assert isinstance(module, MultiLayerPerceptron)
+    x = module.inputs(frame).requires_grad_()
+    np.testing.assert_array_equal(x[:, 1].detach(), frame.a)
+    np.testing.assert_allclose(module(x).detach(), model.predict(frame).values, rtol=1e-4, atol=1e-5)
+    module(x).sum().backward()
+    assert x.grad[:, 1].any() and all(weight.grad.isfinite().all() for weight in module.parameters())
+
+
+def test_another_kind_does_not_load_as_a_module(tmp_path):
+    model = train(curved(50), {"target": "y", "estimator": {"kind": "linear"}}).model
+    (path := tmp_path / "model.safetensors").write_bytes(dumps(model))
+    with pytest.raises(CheckpointError, match="kind 'linear'"):
+        load_mlp(path)

@@ -5,7 +5,7 @@ import pytest
 
 from leadtime_models import InputError
 from leadtime_models.data.examples import Examples
-from tests.models.planted import fit, inputs, predict
+from tests.models.planted import curved, fit, inputs, predict
 
 
 def with_and_without(frame, penalty, training=None, **spec):
@@ -66,9 +66,18 @@ def test_monotonic_flattens_the_stretches_that_go_the_wrong_way(direction, sign)
     frame, _ = inputs(1000)
     frame["y"] = sign * (frame.a - np.sin(2.5 * frame.a))
     penalty = {"kind": "monotonic", "feature": "a", "direction": direction, "strength": 10}
-    shaped, plain = (sign * slope(model, frame) for model in with_and_without(frame, penalty))
+    models = with_and_without(frame, penalty)
+    shaped, plain = (sign * slope(model, frame) for model in models)
     assert (shaped < -0.1).mean() < 0.02
     assert (plain < -0.1).mean() > 0.2
+    reported = models[0].report.details["penalties"][0]["broken_share"]
+    assert reported == pytest.approx((shaped < 0).mean(), abs=0.05)
+
+
+def test_a_monotonic_penalty_that_is_too_weak_reports_how_many_rows_break_it():
+    frame = curved(1000)  # it falls with `a` on half of the rows
+    model = fit(frame, training={"penalties": [{"kind": "monotonic", "feature": "a", "strength": 1e-3}]})
+    assert model.report.details["penalties"][0]["broken_share"] == pytest.approx(0.5, abs=0.1)
 
 
 def test_relation_makes_parts_sum_to_their_total():

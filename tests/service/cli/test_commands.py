@@ -82,8 +82,9 @@ def test_columns_are_listed_with_commas_and_kept_beside_predictions(leadtime):
     leadtime(f"predict {name} plan.csv -o plain.csv")
     expected = rows[["code", "week"]].join(pd.read_csv("plain.csv", dtype=str))
     pd.testing.assert_frame_equal(pd.read_csv("kept.csv", dtype=str), expected)
-    assert "no column 'shop'" in leadtime(f"predict {name} plan.csv --keep shop", code=2).stderr
-    assert "'units' too" in leadtime(f"predict {name} plan.csv --keep units", code=2).stderr
+    assert "'shop'" in leadtime(f"predict {name} plan.csv --keep shop", code=3).stderr
+    printed = leadtime(f"predict {name} plan.csv --keep units --explain").stdout
+    assert all(column in printed for column in ("units_actual", "units:base", "units:price"))
 
 
 def test_a_comma_before_a_space_is_part_of_a_name(leadtime):

@@ -6,10 +6,20 @@ from pydantic import BeforeValidator, Field
 
 from leadtime_models.learners.losses.counts import Poisson, Tweedie
 from leadtime_models.learners.losses.distance import AbsoluteError, Cost, Huber, Quantile, SquaredError
+from leadtime_models.learners.losses.plugin import PluginLoss
 from leadtime_models.learners.losses.trading import Correlation, Sharpe
 
 _Loss = Annotated[
-    SquaredError | AbsoluteError | Huber | Quantile | Cost | Poisson | Tweedie | Sharpe | Correlation,
+    SquaredError
+    | AbsoluteError
+    | Huber
+    | Quantile
+    | Cost
+    | Poisson
+    | Tweedie
+    | Sharpe
+    | Correlation
+    | PluginLoss,
     Field(discriminator="kind"),
 ]
 

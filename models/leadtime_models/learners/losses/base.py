@@ -19,7 +19,7 @@ class Outcome:
 
 
 class BaseLoss(Options):
-    """A subclass declares `kind: Literal["name"] = "name"`, and implements `errors` or else `value`."""
+    """A subclass implements `errors`, or else `value`. One that is no plug-in also fixes its `kind`."""
 
     kind: str
     title: ClassVar[str] = "loss"  # as a verdict names it
@@ -32,8 +32,9 @@ class BaseLoss(Options):
         """The quantile of the target that minimises this loss. None for the mean."""
         return None
 
-    def check(self) -> None:
-        """Raise InputError if it cannot be trained on."""
+    def resolved(self) -> "BaseLoss":
+        """As a version's spec holds it."""
+        return self
 
     def errors(self, predicted: Numeric, actual: Numeric) -> Numeric:
         """The loss of each cell."""

@@ -72,9 +72,15 @@ class MultiLayerPerceptron(nn.Module):
         return output
 
     def bare_weights(self) -> dict[str, torch.Tensor]:
-        """Copies of the parameters as `Network` names them, with matrices as [inputs, outputs]."""
-        renamed = {}
-        for name, parameter in self.named_parameters():
-            name = name.replace("linear.", "").replace("skip.weight", "projection").replace("head.0", "head")
-            renamed[name] = parameter.detach().t().clone(memory_format=torch.contiguous_format)
-        return renamed
+        """Copies of the parameters as `Perceptron` names them, with matrices as [inputs, outputs]."""
+        return {
+            _bare_name(name): parameter.detach().t().clone(memory_format=torch.contiguous_format)
+            for name, parameter in self.named_parameters()
+        }
+
+    def take_weights(self, bare: dict[str, torch.Tensor]) -> None:
+        self.load_state_dict({name: bare[_bare_name(name)].t() for name in self.state_dict()})
+
+
+def _bare_name(name: str) -> str:
+    return name.replace("linear.", "").replace("skip.weight", "projection").replace("head.0", "head")

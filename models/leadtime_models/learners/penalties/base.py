@@ -55,7 +55,7 @@ class Prepared:
 
 
 class BasePenalty(Options):
-    """A subclass declares `kind: Literal["name"] = "name"` and implements `prepare`."""
+    """A subclass implements `prepare`. One that is no plug-in also fixes its `kind`."""
 
     kind: str
     strength: float = Field(

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model")
 @click.argument("file", type=FILE)
-@names_option("--keep", help="Columns of FILE to put beside the predictions, such as its ids.")
+@names_option("--keep", help="Columns of FILE to put beside the predictions, such as its ids; * for all.")
+@click.option("--explain", is_flag=True, help="Add a base and each feature's contribution.")
 @answer_options
 @read_options
 @connected
@@ -25,7 +26,6 @@ def predict(
     client: Client,
     model: str,
     file: Path,
-    keep: tuple[str, ...],
     quantiles: list[float] | None,
     output: Path | None,
     as_json: bool,
@@ -34,16 +34,9 @@ def predict(
     """Predict each row of FILE with a table model."""
     from leadtime.cli import show
 
-    if keep and not isinstance(file, Path):
-        raise click.UsageError("--keep needs a file.")
-    if output and not (keep or as_json):  # the service writes the file, which saves importing pandas
+    if output and not as_json:  # the service writes the file, which saves importing pandas
         show.saved(output, client.save_predictions(output, model, file, quantiles=quantiles or (), **options))
         return
     from leadtime.cli.output import emit
 
-    answers = client.predict(model, file, quantiles=quantiles or (), **options)
-    if keep:
-        from leadtime.cli.kept_columns import with_kept_columns
-
-        answers = with_kept_columns(answers, file, keep, options["read"])
-    emit(answers, output, as_json)
+    emit(client.predict(model, file, quantiles=quantiles or (), **options), output, as_json)
