@@ -1,4 +1,4 @@
-"""Jobs and steady predictions, while workers, API processes and Postgres are killed at random.
+"""Jobs, scheduled runs and steady predictions, while workers, API processes and Postgres are killed.
 
 One API process and one worker are never killed, so that their memory can be watched. Jobs train with one of
 a few seeds, so the right answer of every version is known from a run made before the kills begin.
@@ -20,6 +20,7 @@ import httpx
 import psutil
 
 from benchmarks.markdown import print_table
+from benchmarks.soak_operations import WeeklyCycle, source_setting
 from tests.support.jobs import QUICK_REAPING, Deployment, line, spec, trainer_of
 from tests.support.postgres import Cluster
 from tests.support.processes import LEADTIME, Process, Service
@@ -27,6 +28,7 @@ from tests.support.waiting import wait_until
 
 SEEDS = 5
 MODELS = 10
+JOBS_A_WEEK = 5
 ROWS = {"data": [[1.0], [-0.5]]}
 VICTIMS = ("worker's machine", "worker process", "training process", "API process", "Postgres")
 # With a kill every few seconds, a job could meet three of them by chance.
@@ -46,10 +48,19 @@ class Soak:
         self.done = threading.Event()
 
     def start_api(self, port: int | None = None) -> Service:
-        return Service(self.steady.new_folder(), self.steady.database_url, "--workers", "0", port=port)
+        return Service(
+            self.steady.new_folder(),
+            self.steady.database_url,
+            "--workers",
+            "0",
+            port=port,
+            env=self.steady.env,
+        )
 
     def start_worker(self) -> Process:
-        return Process(self.steady.new_folder(), self.steady.database_url, [*LEADTIME, "worker"], SETTINGS)
+        return Process(
+            self.steady.new_folder(), self.steady.database_url, [*LEADTIME, "worker"], self.steady.env
+        )
 
     def close(self) -> None:
         self.api.kill()
@@ -157,7 +168,9 @@ def paced(count: int, seconds: float, action: Callable[[int], object]) -> None:
         action(number)
 
 
-def run(soak: Soak, jobs: int, kills: int, seconds: float) -> tuple[list[dict[str, Any]], list[list[int]]]:
+def run(
+    soak: Soak, cycle: WeeklyCycle, jobs: int, kills: int, seconds: float
+) -> tuple[list[dict[str, Any]], list[list[int]]]:
     """The ended jobs, and the memory at each kill."""
     memory, training = [], []
     victims = soak.random.sample(VICTIMS, kills, counts=[-(-kills // len(VICTIMS))] * len(VICTIMS))
@@ -170,12 +183,14 @@ def run(soak: Soak, jobs: int, kills: int, seconds: float) -> tuple[list[dict[st
     with ThreadPoolExecutor(64) as pool:
         predicting = pool.submit(soak.keep_predicting)
         killing = pool.submit(paced, kills, seconds, kill)
+        cycling = pool.submit(paced, max(jobs // JOBS_A_WEEK, 1), seconds, cycle.run_a_week)
         try:
             paced(
                 jobs, seconds, lambda key: training.append(pool.submit(soak.train, f"m{key % MODELS}", key))
             )
             killing.result()
             soak.revive()
+            cycling.result()
             ended = [job.result() for job in training]
         finally:
             soak.done.set()
@@ -183,7 +198,9 @@ def run(soak: Soak, jobs: int, kills: int, seconds: float) -> tuple[list[dict[st
     return ended, [*memory, soak.megabytes()]
 
 
-def report(soak: Soak, jobs: list[dict[str, Any]], memory: list[list[int]], seconds: float) -> bool:
+def report(
+    soak: Soak, cycle: WeeklyCycle, jobs: list[dict[str, Any]], memory: list[list[int]], seconds: float
+) -> bool:
     def stored(path: str) -> int:
         return sum(
             len(soak.insist("GET", path.format(f"m{model}"))["items"])
@@ -196,6 +213,7 @@ def report(soak: Soak, jobs: list[dict[str, Any]], memory: list[list[int]], seco
         soak.is_right(soak.insist("POST", f"{path}/predict", json=ROWS), seed) for path, seed in soak.versions
     ]
     wrong = soak.counts["wrong"] + last_round.count(False)
+    weekly = cycle.counts()
     rows = [
         ["Seconds", round(seconds)],
         *([f"Kills: {victim}", soak.counts[victim]] for victim in VICTIMS),
@@ -203,6 +221,11 @@ def report(soak: Soak, jobs: list[dict[str, Any]], memory: list[list[int]], seco
         ["Jobs that were restarted", sum(job["attempts"] > 1 for job in jobs)],
         ["Most attempts", max(job["attempts"] for job in jobs)],
         ["Versions", versions],
+        [
+            "Scheduled runs / succeeded / revisions / versions / forecasts / whole",
+            " / ".join(map(str, weekly)),
+        ],
+        ["Runs that were restarted", sum(job["attempts"] > 1 for job in cycle.runs)],
         ["Predictions right / wrong", f"{soak.counts['right'] + last_round.count(True)} / {wrong}"],
         ["Predictions sent to a dead process, or refused with 503", soak.counts["refused"]],
     ]
@@ -210,7 +233,7 @@ def report(soak: Soak, jobs: list[dict[str, Any]], memory: list[list[int]], seco
         sizes = (memory[(len(memory) - 1) * quarter // 4][place] for quarter in (1, 2, 3, 4))
         rows.append([f"{name} MB after each quarter", " / ".join(map(str, sizes))])
     print_table(["Soak", "Result"], rows)
-    return len(jobs) == made == succeeded == versions and not wrong
+    return len(jobs) == made == succeeded == versions and not wrong and len(set(weekly)) == 1
 
 
 def main() -> None:
@@ -225,16 +248,19 @@ def main() -> None:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         cluster = stack.enter_context(Cluster(fsync=True))
         steady = Deployment(
-            lambda: Path(tempfile.mkdtemp(dir=folder)), cluster.create_database(), cluster, SETTINGS
+            lambda: Path(tempfile.mkdtemp(dir=folder)),
+            cluster.create_database(),
+            cluster,
+            SETTINGS | source_setting(Path(folder)),
         )
         stack.enter_context(steady).mend(workers=1)
         soak = Soak(steady, options.epochs, options.seed)
         stack.callback(soak.close)
         soak.learn_answers()
-        start = time.monotonic()
-        jobs, memory = run(soak, options.jobs, options.kills, options.seconds)
-        if not report(soak, jobs, memory, time.monotonic() - start):
-            raise SystemExit("A job was lost or doubled, or a prediction was wrong.")
+        cycle, start = WeeklyCycle(Path(folder), soak.insist), time.monotonic()
+        jobs, memory = run(soak, cycle, options.jobs, options.kills, options.seconds)
+        if not report(soak, cycle, jobs, memory, time.monotonic() - start):
+            raise SystemExit("A job or a run was lost or doubled, or a prediction was wrong.")
 
 
 if __name__ == "__main__":

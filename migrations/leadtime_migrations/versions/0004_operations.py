@@ -83,6 +83,7 @@ def _add_actuals() -> None:
         sa.Column("first_time", sa.BigInteger, nullable=False),
         sa.Column("last_time", sa.BigInteger, nullable=False),
         sa.Column("data_end", sa.JSON),
+        sa.Column("through", sa.String),
         sa.Column("idempotency_key", sa.String),
         sa.Column("fingerprint", sa.String),
         sa.Column("posted_by", sa.String),

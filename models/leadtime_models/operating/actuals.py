@@ -19,7 +19,7 @@ from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.history import StoredHistory
 from leadtime_models.series.data.ids import Ids, group_rows
 from leadtime_models.series.data.layout import Columns
-from leadtime_models.series.data.placing import Placed, place, sort_rows
+from leadtime_models.series.data.placing import Placed, sort_rows
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.scores.baselines import baseline_context
 from leadtime_models.table.model import TableModel
@@ -34,6 +34,12 @@ def check_actuals(model: SeriesModel | TableModel, table: pa.Table) -> list[Noti
         raw_rows(table, model.features)
         return []
     layout = model.layout
+    select(table, [*layout.known.names, *layout.past.names])
+    if layout.aggregation is not None:
+        lines = layout.aggregation.read(table, layout.id_columns)
+        table = layout.aggregation.apply(lines, layout.id_columns).table
+        if not table.num_rows:
+            return []
     overlay = model.stored.overlay(table, sort_rows(table, layout.id_columns, layout.clock), context=1)
     unseen = "Training never saw {}. From now on they are forecast too."
     notices = warnings.about(overlay.frame.spans.ids, overlay.stored < 0, "unseen_series", unseen)
@@ -45,7 +51,8 @@ def check_actuals(model: SeriesModel | TableModel, table: pa.Table) -> list[Noti
 def skipped_steps(model: SeriesModel, end: int, times: np.ndarray) -> list[Notice]:
     """A forgotten week, or a mistyped year, leaves steps after the data's `end` that no series has."""
     grid = model.layout.grid
-    ticks = np.unique(grid.ticks(np.unique(np.append(times[times > end], end))))
+    later, aggregation = np.unique(np.append(times[times > end], end)), model.layout.aggregation
+    ticks = np.unique(grid.ticks(later) if aggregation is None else aggregation.bins.ticks(later))
     if not (skipped := int(ticks[-1] - ticks[0]) + 1 - len(ticks)):
         return []
     last, latest = model.layout.clock.spell(np.array([end, times.max()]))
@@ -62,10 +69,7 @@ def with_actuals(model: SeriesModel, table: pa.Table, alone: bool = False) -> Se
     table = RowKeys(model).completed(table)
     rows = sort_rows(table, layout.id_columns, layout.clock)
     stored = known.ids.find(rows.ids.keys)
-    alignments = np.where(
-        stored >= 0, known.alignments[stored], layout.grid.alignments(rows.times, rows.offsets)
-    )
-    placed = place(rows, layout.clock, layout.grid, alignments)
+    placed = model.stored.place(rows, stored)
 
     kept = np.arange(0 if alone else len(known.ids))
     ids, old, new = _union(known.ids, kept, placed.ids, layout.id_columns)
@@ -73,7 +77,7 @@ def with_actuals(model: SeriesModel, table: pa.Table, alone: bool = False) -> Se
     began, lasts = np.full(len(ids), np.iinfo(np.int64).max), np.full(len(ids), np.iinfo(np.int64).min)
     codes[old], all_alignments[old] = known.codes[kept], known.alignments[kept]
     began[old], lasts[old] = model.stored.began[kept], known.lasts[kept]
-    codes[new], all_alignments[new] = np.where(stored >= 0, known.codes[stored], 0), alignments
+    codes[new], all_alignments[new] = np.where(stored >= 0, known.codes[stored], 0), placed.alignments
     began[new], lasts[new] = (
         np.minimum(began[new], placed.first_ticks),
         np.maximum(lasts[new], placed.last_ticks),

@@ -7,7 +7,7 @@ that move together across series, and for the errors of one forecast being alike
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +17,12 @@ from leadtime_models.arrays import Floats
 from leadtime_models.operating import issued
 from leadtime_models.operating.promise import NORMAL_SPREAD, Promise
 from leadtime_models.operating.scoring import MODEL, sum_column
+from leadtime_models.series.arrays import distinct
 
 FORECAST = issued.HIDDEN + "forecast"
 _RUNS = (3, 4, 8, 13)  # periods
-_FALSE_ALARM = 2e-4  # of one test; a year of weeks holds about 200 that are independent
+_FALSE_ALARM = 4e-4  # of one test; a year of weeks holds about 100 that are independent
+_CARRY_OVER = 0.05  # the correlation of successive forecasts' errors, since no model is exact
 _PRIOR_PERIODS = 12  # how many observed periods the validation counts as
 _PERIODS_RECALLED = 52
 _LEAST_ERROR_RATIO = 1.5
@@ -40,32 +42,31 @@ class _Periods:
 
 def degradation(by_time: pa.Table, promises: Mapping[int, Promise], period: int) -> str | None:
     """What is wrong, in a sentence, from sums by FORECAST, time and step. `period` is in their times."""
-    if not (rows := [row for row in by_time.to_pylist() if row[FORECAST] in promises]):
+    by_time = by_time.filter(np.isin(by_time[FORECAST].to_numpy(), list(promises)))
+    if not by_time.num_rows:
         return None
-    times, steps = (np.array([row[name] for row in rows]) for name in (issued.TIME, issued.STEP))
-    moments = np.unique(times, return_inverse=True)[1]
+    steps, moments = by_time[issued.STEP].to_numpy(), distinct(by_time[issued.TIME].to_numpy())[1]
     nearest = np.full(moments.max() + 1, steps.max())
     np.minimum.at(nearest, moments, steps)
     # The latest forecast of each time has fresh errors. Those made before a break still show it in full.
-    for chosen, are_alike in ((steps == nearest[moments], False), (steps > 0, True)):
-        periods = _periods([rows[place] for place in np.flatnonzero(chosen)], promises, period)
+    for sums, are_alike in ((by_time.filter(steps == nearest[moments]), False), (by_time, True)):
+        periods = _periods(sums, promises, period)
         for length in (length for length in _RUNS if length <= len(periods.bias)):
-            independent = 1 if are_alike else len(set(periods.forecast[-length:].tolist()))
+            forecasts = 1 if are_alike else len(set(periods.forecast[-length:].tolist()))
+            independent = forecasts / (1 + _CARRY_OVER * (forecasts - 1))
             if found := _bias(periods, length, independent) or _excess(periods, length, independent):
                 return found
     return None
 
 
-def _periods(rows: list[dict[str, Any]], promises: Mapping[int, Promise], period: int) -> _Periods:
-    own = [promises[row[FORECAST]] for row in rows]
+def _periods(sums: pa.Table, promises: Mapping[int, Promise], period: int) -> _Periods:
     count, error, absolute, size = (
-        np.array([row[sum_column(MODEL, name)] for row in rows])
-        for name in ("rows", "error", "absolute", "size")
+        sums[sum_column(MODEL, name)].to_numpy() for name in ("rows", "error", "absolute", "size")
     )
-    mae, rmse, wape, correlation, validated_rows, validated_times = (
-        np.array([getattr(promise, name) for promise in own], float)
-        for name in ("mae", "rmse", "wape", "correlation", "rows", "times")
-    )
+    numbers, forecasts = np.unique(sums[FORECAST].to_numpy(), return_inverse=True)
+    figures = attrgetter("mae", "rmse", "wape", "correlation", "rows", "times")
+    promised_by_each = np.array([figures(promises[number]) for number in numbers.tolist()])
+    mae, rmse, wape, correlation, validated_rows, validated_times = promised_by_each[forecasts].T
     # Errors may grow with the level that was forecast, as in a high season.
     promised = np.maximum(mae * count, wape * abs(size + error))
     evenness = np.minimum((NORMAL_SPREAD * mae / rmse) ** 2, 1)  # a few large series count as few
@@ -74,8 +75,7 @@ def _periods(rows: list[dict[str, Any]], promises: Mapping[int, Promise], period
         found: Floats = correlation + (1 - correlation) / np.maximum(series * evenness, 1)
         return found
 
-    groups = np.unique([row[issued.TIME] // period for row in rows], return_inverse=True)[1]
-    forecasts = np.unique([row[FORECAST] for row in rows], return_inverse=True)[1]
+    groups = np.unique(sums[issued.TIME].to_numpy() // period, return_inverse=True)[1]
     total, cells = np.bincount(groups, promised), np.bincount(groups)
     latest = np.zeros(len(cells))
     np.maximum.at(latest, groups, forecasts)
@@ -93,7 +93,7 @@ def _periods(rows: list[dict[str, Any]], promises: Mapping[int, Promise], period
     )
 
 
-def _bias(periods: _Periods, length: int, independent: int) -> str | None:
+def _bias(periods: _Periods, length: int, independent: float) -> str | None:
     run, least = periods.bias[-length:], max(0.5, 2 / np.sqrt(length))
     mean = float(run.mean())
     spread, critical = _chance(periods.bias[:-length], periods.variance[-length:].mean(), 0.0)
@@ -104,13 +104,15 @@ def _bias(periods: _Periods, length: int, independent: int) -> str | None:
     return None
 
 
-def _excess(periods: _Periods, length: int, independent: int) -> str | None:
+def _excess(periods: _Periods, length: int, independent: float) -> str | None:
     run, earlier = periods.excess[-length:], periods.excess[:-length]
     mean = float(run.mean())
     spread, critical = _chance(earlier, _SIZE_SPREAD**2 * periods.variance[-length:].mean(), 1.0)
     chance = critical * np.sqrt(spread / independent + periods.doubt[-length:].mean())
     is_lasting = (run[-3:] > (1 + _LEAST_ERROR_RATIO) / 2).all()
-    if is_lasting and mean > max(_LEAST_ERROR_RATIO, 1 + chance):
+    if is_lasting and mean > max(
+        _LEAST_ERROR_RATIO, (1 + chance / 3) ** 3
+    ):  # sizes are skewed (Wilson and Hilferty)
         return f"Errors in the last {length} periods were {mean:.1f} times what validation promised."
     return None
 

@@ -121,7 +121,7 @@ def _with_series_baselines(
         frame = model.stored.recent(
             stored[stored >= 0] if (stored >= 0).any() else np.arange(1), context, layout.horizon
         )
-    places, times = _places(rows, frame), keys.times(rows.rows)
+    places, times = _places(rows, frame), keys.step_times(rows.rows)
     ticks, is_new = layout.grid.ticks(times), places[series] < 0
     steps = ticks - np.where(is_new, frame.spans.lasts.max(), frame.spans.lasts[places[series]])
     steps = steps.clip(1, layout.horizon)
@@ -242,7 +242,7 @@ def _scorable(
         for place, target in enumerate(summary.targets):
             table = table.append_column(issued.baseline_column(name, target), pa.array(values[:, place]))
     found = {
-        "shape": keys.shape,
+        "shape": keys.step_shape,
         "first_time": int(times.min()),
         "last_time": int(times.max()),
         "baselines": list(baselines),

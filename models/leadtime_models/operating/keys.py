@@ -12,6 +12,8 @@ from leadtime_models.data.times import key_of, spell_times, time_keys, time_valu
 from leadtime_models.errors import InputError
 from leadtime_models.operating.columns import renamed, row_codes
 from leadtime_models.series.arrays import Indexes
+from leadtime_models.series.data.aggregating import Aggregation
+from leadtime_models.series.data.steps import long_rows
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.time.grid import DAY
 from leadtime_models.table.model import TableModel
@@ -31,9 +33,14 @@ class RowKeys:
     def time_columns(self) -> list[str]:
         return self.model.spec.time_columns
 
-    @cached_property
+    @property
     def shape(self) -> str:
         """Equal for versions whose rows mean the same."""
+        return self.step_shape + " lines" * self.sums_rows
+
+    @cached_property
+    def step_shape(self) -> str:
+        """Equal for versions whose forecasts mean the same."""
         model = self.model
         parts: list[object] = [sorted(self.id_columns), self.time_columns, model.targets, self.is_dated]
         if isinstance(model, SeriesModel):
@@ -55,17 +62,24 @@ class RowKeys:
     @property
     def sums_rows(self) -> bool:
         """Whether several rows make one step, as order lines do."""
-        return bool(getattr(self.model.spec, "aggregate", None))
+        return self._aggregation is not None
+
+    @property
+    def _aggregation(self) -> Aggregation | None:
+        return self.model.layout.aggregation if isinstance(self.model, SeriesModel) else None
 
     @cached_property
     def end(self) -> int:
-        """The last time in the version's own rows."""
+        """The time of the last step in the version's own rows."""
         if isinstance(self.model, TableModel):
             return self.model.provenance.data_end if self.time_columns else 0
         spans = self.model.stored.frame.spans
         return int(self.model.layout.grid.times(spans.lasts, spans.alignments).max())
 
     def bind(self, table: pa.Table) -> pa.Table:
+        """In long form, with the version's spelling of each name."""
+        if isinstance(self.model, SeriesModel):
+            table = long_rows(self.model.layout, table, self.model.targets)
         return renamed(table, list(self.model.column_types))
 
     def completed(self, table: pa.Table) -> pa.Table:
@@ -76,7 +90,14 @@ class RowKeys:
         return table
 
     def times(self, table: pa.Table) -> Indexes:
-        """All 0 for a table model with no time column."""
+        """Of rows as they are posted. All 0 for a table model with no time column."""
+        return (
+            self.step_times(table)
+            if self._aggregation is None
+            else self._aggregation.read(table, self.id_columns).times
+        )
+
+    def step_times(self, table: pa.Table) -> Indexes:
         if isinstance(self.model, SeriesModel):
             clock = self.model.layout.clock
             return clock.read(table, row_codes(table, self.id_columns if clock.absolute else []))
@@ -104,15 +125,27 @@ class RowKeys:
     def spell(self, time: int) -> str | int | None:
         return spell_times(self.values(np.array([time])))[0] if self.time_columns else None
 
+    def spell_row(self, time: int) -> str | int | None:
+        return self.spell(time) if self._aggregation is None else self._aggregation.line_clock.spell_one(time)
+
+    def read_through(self, through: str) -> int:
+        """The last moment of a time that a request gives."""
+        if isinstance(self.model, TableModel):
+            raise InputError("`through` applies only to series models.", ("query", "through"))
+        clock = self.model.layout.clock if self._aggregation is None else self._aggregation.line_clock
+        first, last = clock.span_of(through, "through")
+        return first if clock.form == "date" else last
+
     def read(self, spelt: str | int) -> int:
         """The reverse of `spell`."""
         if isinstance(self.model, TableModel):
             return key_of(spelt, self.values(np.zeros(1, np.int64)).type)
-        clock = self.model.layout.clock.model_copy(update={"columns": ("time",)})
-        return int(clock.read(pa.table({"time": [spelt]}), np.zeros(1, np.int64))[0])
+        return self.model.layout.clock.span_of(spelt, "time")[0]
 
     def not_before(self, times: Indexes, since: str | None) -> Flags:
         if since is None:
             return np.ones(len(times), bool)
+        if isinstance(self.model, SeriesModel):
+            return times >= self.model.layout.clock.span_of(since, "since")[0]
         values = self.values(times)
         return time_keys(values) >= key_of(since, values.type, ("query", "since"))

@@ -11,8 +11,10 @@ from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import offsets_of, runs
 from leadtime_models.series.data import warnings
+from leadtime_models.series.data.future import Future
 from leadtime_models.series.data.ids import group_rows, keys_of
 from leadtime_models.series.data.placing import sort_rows
+from leadtime_models.series.data.steps import long_rows
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.table.model import TableModel
 
@@ -24,22 +26,27 @@ def check_plan(model: SeriesModel | TableModel, table: pa.Table) -> list[Notice]
     layout = model.layout
     if not takes_plan(model):
         raise InputError(
-            "This model has no `known_future` columns, so a plan would change nothing. Train with some."
+            "This model has no `known_future` or `static` columns, so a plan would change nothing."
         )
-    sort_rows(table, layout.id_columns, layout.clock)
-    layout.known.read(table)
-    return warnings.unseen_categories(table, [layout.known], []) + warnings.empty_cells(
-        table, layout.known.names
-    )
+    future = Future.read(layout, usable_columns(model, table))
+    if future is None or not layout.known.names:
+        select(table, layout.id_columns)
+        return []
+    sort_rows(future.table, layout.id_columns, layout.clock)
+    layout.known.read(future.table)
+    notices = warnings.unseen_categories(future.table, [layout.known], [])
+    return notices + warnings.empty_cells(future.table, layout.known.names)
 
 
 def takes_plan(model: SeriesModel) -> bool:
-    return bool(model.spec.known_future)
+    """With `static` columns alone, a plan still names the series that it launches."""
+    return bool(model.spec.known_future or model.spec.static)
 
 
 def usable_columns(model: SeriesModel, table: pa.Table) -> pa.Table:
     """A plan outlives versions, so it may have columns that this one would refuse."""
     spec = model.spec
+    table = long_rows(model.layout, table, spec.known_future) if len(spec.known_future) == 1 else table
     usable = dict.fromkeys([*spec.series_columns, *spec.time_columns, *spec.known_future, *spec.static])
     return table.select(
         [place for place in find_names(list(usable), table.column_names) if place is not None]

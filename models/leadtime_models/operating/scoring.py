@@ -4,12 +4,12 @@ A table of sums has some key columns, and then `(whose, sum)` columns: the model
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.arrays import Floats
+from leadtime_models.arrays import Flags, Floats
 from leadtime_models.data.ordering import number_columns
 from leadtime_models.operating import issued
 from leadtime_models.operating.columns import find_series, id_texts, places_in, stack
@@ -18,6 +18,8 @@ from leadtime_models.operating.keys import RowKeys
 from leadtime_models.operating.layers import Layer
 from leadtime_models.series.arrays import Indexes, distinct
 from leadtime_models.series.data.layout import weightless_rows
+from leadtime_models.series.data.steps import not_summed
+from leadtime_models.series.model import SeriesModel
 
 MODEL, BENCHMARK = "model", "benchmark"
 TARGET = issued.HIDDEN + "target"
@@ -41,6 +43,8 @@ class ActualValues:
     keys: Indexes  # sorted: series * len(times) + time
     values: Floats  # [keys, targets]; NaN where several rows share the key, so that none is the actual
     benchmarks: Floats | None
+    span: tuple[int, int]  # only these times are scored
+    absent: Floats  # [targets]: the value of a series that has no row at one of `times`
 
     @classmethod
     def of(cls, keys: RowKeys, rows: Layer) -> "ActualValues":
@@ -55,14 +59,33 @@ class ActualValues:
             values[weightless[where]] = np.nan
         has_benchmark = spec.benchmarks and set(spec.benchmarks) <= set(table.column_names)
         benchmarks = number_columns(table, spec.benchmarks)[where] if has_benchmark else None
-        return cls(id_texts(firsts, keys.id_columns), times, found, values, benchmarks)
+        return cls(
+            id_texts(firsts, keys.id_columns),
+            times,
+            found,
+            values,
+            benchmarks,
+            (times[0], times[-1]),
+            _absent_values(keys),
+        )
 
-    def find(self, series: Indexes, times: Indexes) -> Indexes:
-        """Each row's place in `values`, or -1. `series` are places in `ids`."""
+    def between(self, first: int, last: int) -> "ActualValues | None":
+        first, last = max(first, self.span[0]), min(last, self.span[1])
+        return replace(self, span=(first, last)) if first <= last else None
+
+    def find(self, series: Indexes, times: Indexes) -> tuple[Indexes, Flags]:
+        """Each row's place in `values` or -1, and whether its time has actuals."""
         at = np.searchsorted(self.times, times).clip(max=len(self.times) - 1)
-        wanted = series * len(self.times) + at
+        wanted, has_come = series * len(self.times) + at, self.times[at] == times
         places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
-        return np.where((series >= 0) & (self.times[at] == times) & (self.keys[places] == wanted), places, -1)
+        return np.where((series >= 0) & has_come & (self.keys[places] == wanted), places, -1), has_come
+
+
+def _absent_values(keys: RowKeys) -> Floats:
+    model = keys.model
+    if not isinstance(model, SeriesModel) or model.layout.missing_rows != "zero":
+        return np.full(len(model.targets), np.nan)
+    return np.where(np.isin(model.targets, not_summed(model.targets, model.layout.aggregation)), np.nan, 0.0)
 
 
 def scored_columns(summary: ForecastSummary) -> list[str]:
@@ -83,11 +106,16 @@ def score(
     """The sums for each grouping, or None if no row has an actual yet. A grouping names any of BY_TIME, and
     id and static columns."""
     found: list[list[pa.Table]] = [[] for _ in groupings]
-    for rows, named, series in _joined(chunks):
-        places = actuals.find(places_in(named[issued.ID], actuals.ids)[series], rows[issued.TIME].to_numpy())
-        places[rows[issued.STEP].to_numpy() == issued.HINDSIGHT] = -1
+    for rows, named, series in _joined(chunks, *actuals.span):
+        places, has_come = actuals.find(
+            places_in(named[issued.ID], actuals.ids)[series], rows[issued.TIME].to_numpy()
+        )
         for number, target in enumerate(summary.targets):
-            actual = np.where(places >= 0, actuals.values[places, number], np.nan)
+            actual = np.where(
+                places >= 0,
+                actuals.values[places, number],
+                np.where(has_come, actuals.absent[number], np.nan),
+            )
             if not len(scored := np.flatnonzero(~np.isnan(actual))):
                 continue
             rivals = {
@@ -95,7 +123,9 @@ def score(
                 for name in summary.baselines
             }
             if actuals.benchmarks is not None:
-                rivals[BENCHMARK] = actuals.benchmarks[places[scored], number]
+                rivals[BENCHMARK] = np.where(
+                    places[scored] >= 0, actuals.benchmarks[places[scored], number], np.nan
+                )
             terms = _terms(rows, scored, target, actual[scored], rivals)
             for tables, grouping in zip(found, groupings, strict=True):
                 keys, groups = _groups(grouping, rows, scored, named, series[scored], target)
@@ -115,8 +145,10 @@ def added_up(tables: Sequence[pa.Table], keys: Sequence[str]) -> pa.Table | None
     )
 
 
-def _joined(chunks: Iterable[IssuedRows]) -> Iterable[tuple[pa.Table, pa.Table, Indexes]]:
-    """Many chunks at once, since each look-up of ids costs as much as the actuals have series."""
+def _joined(
+    chunks: Iterable[IssuedRows], first: int, last: int
+) -> Iterable[tuple[pa.Table, pa.Table, Indexes]]:
+    """The rows to score, of many chunks at once, since each look-up of ids hashes all the actuals'."""
     held: list[IssuedRows] = []
 
     def joined() -> tuple[pa.Table, pa.Table, Indexes]:
@@ -128,7 +160,9 @@ def _joined(chunks: Iterable[IssuedRows]) -> Iterable[tuple[pa.Table, pa.Table, 
         return rows, stack([chunk.series for chunk in held]), np.concatenate(series)
 
     for chunk in chunks:
-        held.append(chunk)
+        times, steps = chunk.rows[issued.TIME].to_numpy(), chunk.rows[issued.STEP].to_numpy()
+        wanted = (times >= first) & (times <= last) & (steps != issued.HINDSIGHT)
+        held.append(replace(chunk, rows=chunk.rows if wanted.all() else chunk.rows.filter(wanted)))
         if sum(each.rows.num_rows for each in held) >= _ROWS_AT_ONCE:
             yield joined()
             held.clear()

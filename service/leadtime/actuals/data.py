@@ -1,9 +1,10 @@
 """A model's data: the table that a version comes from, with the standing revisions laid over it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from leadtime.actuals.records import Revision
@@ -18,6 +19,9 @@ from leadtime_models.notices import Notice
 from leadtime_models.operating.actuals import check_actuals, stored_rows, with_actuals, with_latest_static
 from leadtime_models.operating.keys import RowKeys
 from leadtime_models.operating.layers import Layer, lay_over
+from leadtime_models.operating.steps import AMPLE_ROWS, MARGIN, StepRules
+
+Origin = tuple[str, int, int]
 
 
 @dataclass
@@ -27,6 +31,7 @@ class ModelData:
     database: Database
     state: DataState
     version: Model  # as it was trained
+    _uploaded_columns: list[str] = field(default_factory=list)
     _unfit: set[int] = field(default_factory=set)
 
     @classmethod
@@ -39,8 +44,13 @@ class ModelData:
     def keys(self) -> RowKeys:
         return RowKeys(self.version)
 
+    @cached_property
+    def rules(self) -> StepRules | None:
+        return StepRules.of(self.keys)
+
     @property
     def end(self) -> int:
+        """The last time that the data cover."""
         ends = [each.last_time for each in self.state.revisions if each.shape == self.keys.shape]
         return max([self._uploaded_end, *ends])
 
@@ -72,25 +82,60 @@ class ModelData:
         else:
             return None
         table = self.keys.bind(table)
+        self._uploaded_columns = table.column_names
         return Layer(table, self.keys.times(table))
 
-    def origins(self, first: int, last: int) -> list[object]:
-        """What the rows of these times come from. While it stays the same, so do they."""
-        version = self.state.version
-        uploaded = [version.dataset_id or version.number] if self._reaches_upload(first) else []
-        return [*uploaded, *(revision.number for revision in self._revisions_in(first, last))]
+    def steps(self, first: int | None, last: int | None, every_series: bool = False) -> Layer | None:
+        """The data of the steps from `first` to `last`, with a row a series and step."""
+        if (rules := self.rules) is None:
+            return self.rows(first, last)
+        # An imported version keeps only steps, which do not mix with lines.
+        over_stored = self.keys.sums_rows and self.state.version.dataset_id is None
+        read = self.posted if over_stored else self.rows
+        stop = None if last is None else rules.start(last, MARGIN + 1) - 1
+        rows = read(None if first is None else rules.start(first, -MARGIN), stop)
+        if first is not None and (rows is None or np.count_nonzero(rows.times < first) < AMPLE_ROWS):
+            rows = read(None, stop)
+        if rows is None:
+            return None
+        steps = rules.steps(
+            rows, self.end if stop is None else min(self.end, stop), every_series, over_stored
+        )
+        steps = steps.between(None if first is None else rules.start(first), last)
+        return steps if len(steps.times) else None
 
-    def training_table(self) -> pa.Table:
+    def origins(self, first: int, last: int) -> list[Origin]:
+        """What the steps of these times come from, each with the times that it bears on."""
+        version, rules = self.state.version, self.rules
+        spans = {
+            f"revision {each.number}": (each.first_time, each.last_time)
+            if each.shape == self.keys.shape
+            else (first, last)
+            for each in self.state.revisions
+        }
+        spans[f"table {version.dataset_id or version.number}"] = first, self._uploaded_end
+        spans[f"roles {self.version.spec.benchmarks} {self.version.spec.weight} {bool(rules)}"] = first, last
+        if rules is not None:  # all that lies before the data's end is known, rows or no rows
+            spans["end"] = 2 * (min(max(self.end, first), last),)
+            spans = {
+                name: (rules.start(start, -1), rules.start(stop, 2)) for name, (start, stop) in spans.items()
+            }
+        return [
+            (name, max(start, first), min(stop, last))
+            for name, (start, stop) in spans.items()
+            if start <= last and stop >= first
+        ]
+
+    def training_table(self, named: Collection[str] = ()) -> pa.Table:
+        """A column that only posts have is left out, unless the version uses it or it is `named`."""
         if (rows := self.rows()) is None:
             raise Conflict(
                 f"Version {self.state.version.number} was imported, so its table is not here. "
                 f"Post the rows to train on to /v1/models/{self.state.name}/actuals."
             )
-        return (
-            with_latest_static(self.version, rows.table)
-            if isinstance(self.version, SeriesModel)
-            else rows.table
-        )
+        wanted = {*self._uploaded_columns, *self.version.column_types, *named}
+        table = rows.table.select([name for name in rows.table.column_names if name in wanted])
+        return with_latest_static(self.version, table) if isinstance(self.version, SeriesModel) else table
 
     def forecaster(self) -> SeriesModel:
         """The version, going on from the data."""
@@ -101,10 +146,13 @@ class ModelData:
         if state.own_rows_only or not (fresh or has_stale_rows):
             return version
         is_placed = not has_stale_rows and all(revision.shape == self.keys.shape for revision in fresh)
-        rows = self.rows(min(revision.first_time for revision in fresh) if is_placed else None)
-        assert rows is not None
+        first = min(revision.first_time for revision in fresh) if is_placed else None
+        if first is not None and self.rules is not None:  # the steps before the first post may be zeros
+            first = min(first, self.rules.start(self.keys.end, 1))
         try:
-            return with_actuals(version, with_latest_static(version, rows.table), alone=has_stale_rows)
+            if (steps := self.steps(first, None, every_series=not has_stale_rows)) is None:
+                return version
+            return with_actuals(version, with_latest_static(version, steps.table), alone=has_stale_rows)
         except InputError as error:
             raise Conflict(
                 f"The actuals of {state.name!r} do not go together. {error} Take back the revision at fault, "
@@ -118,7 +166,10 @@ class ModelData:
         return self.keys.end if end is None else self.keys.read(end)
 
     def _reaches_upload(self, first: int | None) -> bool:
-        return first is None or first <= self._uploaded_end
+        end = self._uploaded_end  # a table's lines may go on into a step that training left out
+        return first is None or first <= (
+            self.rules.start(end, 2) if self.rules and self.keys.sums_rows else end
+        )
 
     def _revisions_in(self, first: int | None, last: int | None) -> list[Revision]:
         return [

@@ -15,7 +15,6 @@ from leadtime.registry.lookup import get_model, lock_model
 from leadtime.tables.raw import ReadTable
 from leadtime_models import Model
 from leadtime_models.notices import Notice
-from leadtime_models.operating.keys import RowKeys
 from leadtime_models.operating.plan import check_plan
 
 _GRACE = timedelta(hours=1)  # for whoever has just learnt of a plan that is being replaced
@@ -28,7 +27,7 @@ class StoredPlan(BaseModel):
 
 
 def put_plan(database: Database, name: str, model: Model, read: ReadTable) -> StoredPlan:
-    table = RowKeys(model).bind(read.table)
+    table = read.table
     warnings, digest = read.warnings + check_plan(model, table), fingerprint(table)
     with database.read() as session:
         plan = session.get(PlanRecord, name)

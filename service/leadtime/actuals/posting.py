@@ -21,7 +21,8 @@ from leadtime_models import Model, SeriesModel
 from leadtime_models.arrays import Flags
 from leadtime_models.notices import Notice
 from leadtime_models.operating.actuals import check_actuals, skipped_steps
-from leadtime_models.operating.layers import Layer, compare, has_repeats
+from leadtime_models.operating.layers import Layer, compare, has_repeats, lay_over
+from leadtime_models.operating.steps import MARGIN
 
 
 class Posted(BaseModel):
@@ -38,6 +39,7 @@ class Post:
     mode: Mode | None = None
     posted_by: str | None = None
     idempotency_key: str | None = None
+    through: str | None = None  # the last time that the rows cover, if that is not their last
     keeps_only_changes: bool = False  # for a query, which may give the same old rows every week
 
 
@@ -62,7 +64,7 @@ def post_actuals(data: ModelData, post: Post) -> Posted:
 def _try_to_post(data: ModelData, post: Post, rows: Layer, warnings: list[Notice]) -> Posted | None:
     """None if another post came between, since this one's counts would then be wrong."""
     state, keys = data.state, data.keys
-    digest = f"{post.mode} {fingerprint(rows.table)}" if post.idempotency_key else None
+    digest = f"{post.mode} {post.through} {fingerprint(rows.table)}" if post.idempotency_key else None
     if earlier := _with_the_same_key(data, post, digest):
         counts = {"revision": earlier.number, "added": earlier.added, "changed": earlier.changed}
         return Posted(**counts, data_end=state.data_end, warnings=warnings)
@@ -71,14 +73,25 @@ def _try_to_post(data: ModelData, post: Post, rows: Layer, warnings: list[Notice
     mode = _settle_mode(data, post.mode, rows, added, changed)
     if mode == "append":
         added, changed = np.ones_like(added), np.zeros_like(changed)
-    is_news = added | changed
+    is_news, covered = added | changed, last if post.through is None else keys.read_through(post.through)
+    if covered < last:
+        raise Invalid(f"`through` is before the last row, of {keys.spell_row(last)}.", ("query", "through"))
     # Rows that only this champion's table has are kept, since another champion's may lack them.
-    if not is_news.any() and (
-        post.keeps_only_changes or not np.any(compare(keys, data.posted(first, last), rows))
+    if (
+        not is_news.any()
+        and covered <= max(last, data.end)
+        and (post.keeps_only_changes or not np.any(compare(keys, data.posted(first, last), rows)))
     ):
         return Posted(revision=state.revision, added=0, changed=0, data_end=state.data_end, warnings=warnings)
     if post.keeps_only_changes:
         rows = rows.where(is_news)
+    end = covered = int(rows.times.max()) if post.through is None else covered
+    if data.rules is not None and keys.sums_rows:
+        latest = lay_over(
+            keys, [*filter(None, [data.rows(data.rules.start(covered, -MARGIN), covered)]), rows]
+        )
+        end = data.rules.last_whole(latest or rows, covered)
+        warnings = warnings + (data.rules.partial_period(end, covered) if covered >= data.end else [])
     revision = Revision(
         model=state.name,
         dataset_id=save_dataset(data.database, replace(post.read, table=rows.table), inline=True).id,
@@ -88,8 +101,9 @@ def _try_to_post(data: ModelData, post: Post, rows: Layer, warnings: list[Notice
         changed=int(changed.sum()),
         shape=keys.shape,
         first_time=int(rows.times.min()),
-        last_time=int(rows.times.max()),
-        data_end=keys.spell(int(rows.times.max())),
+        last_time=covered,
+        through=post.through,
+        data_end=keys.spell(end),
         idempotency_key=post.idempotency_key,
         fingerprint=digest,
         posted_by=post.posted_by,

@@ -30,6 +30,7 @@ class Revision(Base):
     first_time: Mapped[int] = mapped_column(BigInteger)
     last_time: Mapped[int] = mapped_column(BigInteger)
     data_end: Mapped[str | int | None] = mapped_column(JSON(none_as_null=True))
+    through: Mapped[str | None]
     idempotency_key: Mapped[str | None]
     fingerprint: Mapped[str | None]
     posted_by: Mapped[str | None]

@@ -40,9 +40,16 @@ class DataState:
         return set(self.version.lineage.get("revisions", ()))
 
     @property
+    def uploaded_end(self) -> str | int | None:
+        """A retrained version's own rows go on past its table."""
+        end: str | int | None = self.version.lineage.get(
+            "uploaded_end", self.version.description.get("data_end")
+        )
+        return end
+
+    @property
     def data_end(self) -> str | int | None:
-        lineage = self.version.lineage
-        end: str | int | None = lineage.get("uploaded_end", self.version.description.get("data_end"))
+        end = self.uploaded_end
         for revision in self.revisions:
             end = revision.data_end if is_later(revision.data_end, end) else end
         return end

@@ -41,10 +41,14 @@ class Operations(Jobs, Registry):
         table: Table,
         *,
         mode: Literal["replace", "append"] | None = None,
+        through: Any = None,
         read: ReadOptions | None = None,
     ) -> shapes.Posted:
         """Add rows shaped like the training table. The next forecast starts after them."""
-        path, query = f"{model_path(model)}/actuals", _query(mode=mode, **read or {})
+        path, query = (
+            f"{model_path(model)}/actuals",
+            _query(mode=mode, through=through and str(through), **read or {}),
+        )
         posted: shapes.Posted = self._api.json(
             "POST", path, params=query, **frames.table_body(table, _once())
         )

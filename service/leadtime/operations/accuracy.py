@@ -37,7 +37,7 @@ def report_accuracy(
     scores = Scores(data)
     keys = _keys(data, scores.forecasts, by)
     data.keys.not_before(np.array([data.keys.end]), since)  # refuses a bad one, even with no forecast
-    kept = list(scores.by_time())
+    kept = scores.by_time()
     degradation = check_accuracy(data, kept)
 
     by_time, grouped, columns = [], [], list(keys.values())
@@ -88,6 +88,8 @@ def _sums(
     grouping = [name for name in columns if name not in (_ORIGIN, _VERSION)]
     of_series = [name for name in grouping if name not in BY_TIME]
     others = []
+    if ids is None and of_series and of_series == grouping:
+        scores.keep_by_series()
     for forecast, by_time in kept:
         is_recent = data.keys.not_before(by_time[issued.TIME].to_numpy(), since)
         if not is_recent.any():
@@ -95,9 +97,8 @@ def _sums(
         if ids is None and not of_series:
             yield forecast, (recent := by_time.filter(is_recent)), recent
             continue
-        by_series = (
-            scores.by_series(forecast) if ids is None and of_series == grouping and is_recent.all() else None
-        )
+        is_whole = ids is None and of_series == grouping and is_recent.all()
+        by_series = scores.by_series(forecast) if is_whole else None
         if by_series is not None and set(grouping) <= set(by_series.column_names):
             yield forecast, by_time, by_series
         else:

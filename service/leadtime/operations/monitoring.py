@@ -30,7 +30,7 @@ _FORECASTS_TESTED = 200
 
 def check_accuracy(data: ModelData, sums: Sequence[tuple[Issued, pa.Table]]) -> str | None:
     """What is wrong with the model, if anything. The first check to find it degraded announces that."""
-    state, recent = data.state, [each for each in sums[-_FORECASTS_TESTED:] if each[0].actuals]
+    state, recent = data.state, [each for each in sums[-_FORECASTS_TESTED:] if each[0].origins is not None]
     tables = [
         table.append_column(FORECAST, pa.repeat(place, len(table))) for place, (_, table) in enumerate(recent)
     ]
@@ -70,7 +70,9 @@ def check_changed_models(database: Database) -> None:
             with database.read() as session:
                 state = read_state(session, name)
             data = ModelData.load(database, state)
-            check_accuracy(data, list(Scores(data).by_time()))
+            scores = Scores(data)
+            check_accuracy(data, scores.by_time())
+            scores.keep_by_series()
         with database.write() as session:
             session.execute(own.values(claimed_until=None))
 

@@ -48,7 +48,7 @@ class ForecastScores(Base):
 
     forecast_id: Mapped[str] = mapped_column(ForeignKey("forecasts.id", ondelete="CASCADE"), primary_key=True)
     grouping: Mapped[str] = mapped_column(primary_key=True)
-    actuals: Mapped[str]  # a digest of which actuals they come from
+    actuals: Mapped[str]  # which actuals they come from, as JSON
     sums: Mapped[bytes]
 
 

@@ -4,11 +4,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from leadtime.actuals.state import DataState
+from leadtime.actuals.state import DataState, is_later
 from leadtime.jobs.kinds.train import TrainRequest
 from leadtime.jobs.records import Json
 from leadtime.registry.records import VersionRecord
 from leadtime.tables.requests import validated
+
+# The data are in long form, which no longer shows these.
+_READ_FROM_WIDE_TABLES = ("time", "series", "features", "static", "missing_rows")
 
 
 class RetrainRequest(BaseModel):
@@ -18,18 +21,33 @@ class RetrainRequest(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-def retrain_request(version: VersionRecord, overrides: Json) -> TrainRequest:
+def retrain_request(state: DataState, overrides: Json) -> TrainRequest:
     """An imported version has only its spec with the defaults filled in."""
-    asked: Json = version.lineage.get("asked") or version.description["spec"]
+    description = state.version.description
+    asked: Json = state.version.lineage.get("asked") or description["spec"]
+    if any(warning["code"] == "unpivoted" for warning in description["warnings"]):
+        asked = asked | {name: description["spec"][name] for name in _READ_FROM_WIDE_TABLES}
+    last = max(state.revisions, key=lambda revision: revision.last_time, default=None)
+    if last is not None and not is_later(state.uploaded_end, last.data_end):
+        asked = asked | {"through": last.through}
+    elif state.learnt:  # it came with a revision that has been taken back
+        asked = asked | {"through": None}
     members = {name: value for name, value in (asked | overrides).items() if value is not None}
     return validated(TrainRequest, {"promote": "if_better"} | members, "body")
 
 
+def named_columns(spec: Json) -> list[str]:
+    """Every text among a spec's members, so that no member that names a column is overlooked."""
+    values = (
+        part for value in spec.values() for part in (value if isinstance(value, list | dict) else [value])
+    )
+    return [value for value in values if isinstance(value, str)]
+
+
 def retrained_lineage(state: DataState) -> dict[str, Any]:
-    version = state.version
     return {
         "revisions": [revision.number for revision in state.revisions],
-        "uploaded_end": version.lineage.get("uploaded_end", version.description.get("data_end")),
+        "uploaded_end": state.uploaded_end,
     }
 
 

@@ -82,9 +82,7 @@ class Attempt:
     def __init__(self, job: Job, resources: Resources) -> None:
         self.job = job
         self.resources = resources
-        self.data: Json | None = (
-            None  # a pinned state of the model's data, as the table in place of the dataset
-        )
+        self.data: Json | None = None  # which of the model's data are the table, in place of the dataset
         self._progress: Json | None = None
         self._epochs: list[Json] = []
         self._has_news = False

@@ -39,8 +39,10 @@ class JobContext:
         """The job's dataset, or for a retraining the model's data."""
         if self._data is None:
             return self.load_dataset(self.dataset_id)
-        data = self.load_data(self._data)
-        return ReadTable(self.patiently(data.training_table), data.warnings, data.version.reading)
+        data, named = self.load_data(self._data["state"]), self._data["named"]
+        return ReadTable(
+            self.patiently(lambda: data.training_table(named)), data.warnings, data.version.reading
+        )
 
     @property
     def table(self) -> pa.Table:

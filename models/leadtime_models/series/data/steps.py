@@ -83,7 +83,7 @@ def training_steps(table: pa.Table, spec: AnySpec) -> TrainingSteps[AnySpec]:
 
     if spec.missing_rows == "zero" or spec.through is not None or was_wide:
         assert spec.horizon is not None
-        empty = _not_summed(spec.targets, aggregation) if spec.missing_rows == "zero" else spec.targets
+        empty = not_summed(spec.targets, aggregation) if spec.missing_rows == "zero" else spec.targets
         zero = [name for name in spec.targets if name not in empty]
         known = [name for name in spec.known_future if name not in spec.series_columns]
         columns = FilledColumns(spec.series_columns, zero, [*empty, *spec.benchmarks], known, spec.weight)
@@ -132,7 +132,7 @@ def later_steps(
     if layout.aggregation is None:
         end = _through(through, layout.clock, placed.times)
     targets = layout.targets.names
-    empty = _not_summed(targets, layout.aggregation) if layout.missing_rows == "zero" else targets
+    empty = not_summed(targets, layout.aggregation) if layout.missing_rows == "zero" else targets
     zero = [name for name in targets if name not in empty]
     columns = FilledColumns(
         layout.id_columns, zero, [*empty, *(benchmarks or [])], layout.known.names, layout.weight
@@ -228,7 +228,7 @@ def _read_absence(table: pa.Table, placed: Placed, spec: DataSpec) -> MissingRow
     return "gap" if "gap" in meanings else "zero"
 
 
-def _not_summed(targets: list[str], aggregation: Aggregation | None) -> list[str]:
+def not_summed(targets: list[str], aggregation: Aggregation | None) -> list[str]:
     """Beside units sold, a mean price is unknown in a step that sold nothing."""
     others = [name for name in targets if aggregation and aggregation.reductions[name] != "sum"]
     return others if len(others) < len(targets) else []

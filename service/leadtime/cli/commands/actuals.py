@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--mode", type=click.Choice(["replace", "append"]), help="For order lines that share stored times."
 )
+@click.option("--through", help="The last day that FILE covers, where its last days had no rows.")
 @click.option("--take-back", type=int, metavar="REVISION", help="Undo one post.")
 @click.option("--rows", is_flag=True, help="Show the posted rows.")
 @output_option

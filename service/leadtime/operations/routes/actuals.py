@@ -54,12 +54,19 @@ async def add_actuals(
     key_name: KeyName,
     idempotency_key: IdempotencyKey = None,
     mode: Annotated[Mode | None, Query(description="Where several rows may share a series and time.")] = None,
+    through: Annotated[
+        str | None,
+        Query(
+            max_length=100,
+            description="The last time that the export covers, where its last days had no rows.",
+        ),
+    ] = None,
 ) -> Posted:
     """A table shaped like the training table. A row replaces the stored one of its series and time. The next
     forecast starts after these rows, in every process within a second."""
     data = await model_data(request, name)
     read = await table_from_request(request, expected_actuals(data.version))
-    posted = await in_thread(post_actuals, data, Post(read, mode, key_name, idempotency_key))
+    posted = await in_thread(post_actuals, data, Post(read, mode, key_name, idempotency_key, through))
     await catalog.catch_up()
     return posted
 

@@ -9,7 +9,7 @@ from leadtime.jobs.dependencies import SubmissionDep
 from leadtime.jobs.kinds.train import TrainRequest
 from leadtime.jobs.schemas import JobReply
 from leadtime.names import CHAMPION
-from leadtime.operations.retraining import RetrainRequest, retrain_request
+from leadtime.operations.retraining import RetrainRequest, named_columns, retrain_request
 from leadtime.operations.routes.common import MODEL, model_data
 from leadtime.tables.openapi import inline_schema
 from leadtime.tables.requests import body_with_tables, limits_of
@@ -38,10 +38,16 @@ async def retrain(request: Request, name: ModelName, submission: SubmissionDep) 
     overrides, _ = await body_with_tables(request, RetrainRequest, ())
     data = await model_data(request, name, CHAMPION)
     version = data.state.version
-    body = retrain_request(version, overrides.model_dump())
+    body = retrain_request(data.state, overrides.model_dump())
 
     def check() -> None:
-        admit(data.database, limits_of(request), name, body, data.training_table())
+        admit(
+            data.database,
+            limits_of(request),
+            name,
+            body,
+            data.training_table(named_columns(body.arguments()["spec"])),
+        )
 
     arguments = body.arguments() | {"version": version.number}
     return await submission.submit("retrain", arguments, {}, check, identity=overrides.model_dump())

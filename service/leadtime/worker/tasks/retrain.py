@@ -10,7 +10,7 @@ from leadtime.actuals.state import DataState, read_state
 from leadtime.datasets.records import Dataset
 from leadtime.datasets.store import save_dataset
 from leadtime.jobs.records import Job, Json
-from leadtime.operations.retraining import retrained_lineage
+from leadtime.operations.retraining import named_columns, retrained_lineage
 from leadtime.tables.raw import ReadTable
 from leadtime.worker.attempt import Attempt, Finish
 from leadtime.worker.publishing import fit, judge, train_and_publish
@@ -33,7 +33,7 @@ def retrain(attempt: Attempt, state: DataState, arguments: Json, finish: Finish)
         job.dataset_id = job.dataset = dataset_id
 
     attempt.write(hold_dataset)
-    attempt.data = state.pinned()
+    attempt.data = {"state": state.pinned(), "named": named_columns(arguments["spec"])}
     train_and_publish(
         attempt, arguments["spec"], rule=arguments["promote"], lineage=retrained_lineage(state), finish=finish
     )

@@ -47,7 +47,7 @@ def run(attempt: Attempt) -> None:
         retrain(
             attempt,
             state,
-            retrain_request(state.version, {}).arguments(),
+            retrain_request(state, {}).arguments(),
             partial(_record, attempt, "retrain"),
         )
         attempt.release_memory()
