@@ -23,5 +23,5 @@ def convert(content: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Documen
             for branch in branches:
                 node = node.setdefault(branch, {})
             node[leaf] = array
-    state |= state.pop("own") | {"tag": content["family"], "reading": content["reading"], "launches": None}
+    state |= state.pop("own") | {"tag": content["family"], "reading": content["reading"]}
     return convert_series(state, arrays) if content["family"] == "series" else convert_table(state)

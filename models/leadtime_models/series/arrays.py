@@ -38,6 +38,16 @@ def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
     """The sorted distinct values, and each value's place among them. Hashes, where np.unique sorts."""
     if (values[1:] > values[:-1]).all():
         return values, np.arange(len(values))
+    low = int(values.min())
+    if (span := int(values.max()) - low + 1) <= 8 * len(values):  # so few that a table of all is quicker
+        shifted, present = values - low if low else values, np.zeros(span, bool)
+        present[shifted] = True
+        found = np.flatnonzero(present)
+        if len(found) == span:
+            return found + low, shifted
+        ranks = np.empty(span, np.int64)
+        ranks[found] = np.arange(len(found))
+        return found + low, ranks.take(shifted)
     encoded = pa.array(values).dictionary_encode()
     found, places = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
     return found, places[encoded.indices.to_numpy()]

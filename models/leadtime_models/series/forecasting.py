@@ -12,10 +12,10 @@ from leadtime_models.arrays import Flags
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Floats, Indexes, has_target
-from leadtime_models.series.blend.covering import predict_covered
 from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.future import Future, fill_future
+from leadtime_models.series.data.warnings import about
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.launches.peers import PEERS, Peers
 from leadtime_models.series.panel import Panel
@@ -70,14 +70,18 @@ def plan_forecast(
         check_cells(count * window.horizon * len(model.targets) * (1 + len(request.levels)))
     with reading("future"):
         notices = origins.notices + window.notices + fill_future(frame, future, window.needed)
-    return ForecastPlan(request, frame, frame.panel(), window, origins.begins, blank, notices)
+    panel = frame.panel()
+    for name, far in model.forecaster.out_of_range(panel, window.horizon).items():
+        sentence = f"For {{}}, {name!r} lies well outside its range in history. Its effect there is a guess."
+        notices += about(frame.spans.ids, far & has_values, "out_of_range", sentence)
+    return ForecastPlan(request, frame, panel, window, origins.begins, blank, notices)
 
 
 def predict(model: FittedSeries, plan: ForecastPlan) -> ForecastArrays:
     """For every series of the plan, and every step up to the window's last."""
     request, panel, summed, blank = plan.request, plan.panel, plan.window.summed, plan.blank
-    levels = request.levels or (0.5,)
-    made = predict_covered(model.forecaster, panel, levels, summed, request.totals)
+    series, levels, totals = np.arange(panel.n_series), request.levels or (0.5,), request.totals and summed
+    made = model.forecaster.predict(panel, series, panel.lengths, levels, plan.window.horizon, totals)
     if len(blank) and (
         new := _peers(model, plan).forecast(plan.frame, blank, plan.begins[blank], levels, summed[blank])
     ):

@@ -28,6 +28,7 @@ class _Table(click.Path):
 
 
 FILE = _Table(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 OUTPUT_SUFFIXES = (".csv", ".parquet", ".arrow")
 
 
@@ -85,6 +86,17 @@ def parse_object(
     return spec
 
 
+def _parse_aggregate(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> str | dict[str, str] | None:
+    if text is None or ":" not in text:
+        return text
+    return {
+        name: how
+        for name, _, how in (part.rpartition(":") for part in _split_names(context, parameter, (text,)))
+    }
+
+
 def spec_options(command: Command) -> Command:
     """Passes `spec`: the training body, from --spec with the named options laid over it."""
 
@@ -96,6 +108,15 @@ def spec_options(command: Command) -> Command:
     @names_option("--static", help="Features that are constant per series.")
     @names_option("--features", "--feature", "features", help="The input columns.  [default: all]")
     @click.option("--frequency", help="A pandas alias, such as D.  [default: inferred]")
+    @click.option(
+        "--aggregate",
+        callback=_parse_aggregate,
+        metavar="sum|mean|COLUMN:HOW,...",
+        help="Make the rows of one step into one, as for order lines.",
+    )
+    @click.option("--missing-rows", type=click.Choice(["zero", "gap"]), help="What a step with no row means.")
+    @click.option("--through", help="The last time that the file covers, if its last row is earlier.")
+    @click.option("--weight", help="A column of row weights. For series, 0 marks a stock-out.")
     @click.option("--timezone", help="The zone of local times, such as Europe/Paris.")
     @click.option("--holidays", help="A country code, such as GB.")
     @names_option("--benchmark", help="A column with the forecast to beat; one for each target.")
@@ -106,6 +127,7 @@ def spec_options(command: Command) -> Command:
     def run(*positional: Any, spec: dict[str, Any], kind: str | None, **arguments: Any) -> None:
         roles = ("target", "time", "series", "horizon", "known_future", "static", "features")
         spec |= _given(arguments, *roles, "frequency", "timezone", "holidays", "benchmark", "target_span")
+        spec |= _given(arguments, "aggregate", "missing_rows", "through", "weight")
         if kind:
             spec["estimator"] = {**spec.get("estimator", {}), "kind": kind}
         if "target" not in spec:
@@ -124,7 +146,7 @@ def _parse_levels(
         raise click.BadParameter("give numbers with commas between, such as 0.1,0.9.") from error
 
 
-def _check_output(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+def check_output(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in OUTPUT_SUFFIXES:
         raise click.BadParameter(f"the name must end in {', '.join(OUTPUT_SUFFIXES)}.")
     if path and not path.parent.is_dir():
@@ -133,9 +155,8 @@ def _check_output(_context: click.Context, _parameter: click.Parameter, path: Pa
 
 
 def output_option(command: Command) -> Command:
-    output = click.Path(dir_okay=False, writable=True, path_type=Path)
     help = "A .csv, .parquet or .arrow file."
-    return click.option("-o", "--output", type=output, callback=_check_output, help=help)(command)
+    return click.option("-o", "--output", type=OUTPUT, callback=check_output, help=help)(command)
 
 
 def answer_options(command: Command) -> Command:
@@ -168,7 +189,11 @@ def forecast_options(command: Command) -> Command:
         click.option("--history", type=FILE, help="Rows since the data ended, for this forecast alone."),
         click.option("--horizon", type=int, help="Fewer steps than the model was trained for."),
         series_option,
-        click.option("--totals", is_flag=True, help="Give each series' sum over the horizon."),
+        click.option("--totals", is_flag=True, help="Give each series' sum over its steps."),
+        click.option("--lead-times", type=FILE, help="The id columns and `steps`, for each series' total."),
+        click.option("--start", help="Only the steps from this time on."),
+        click.option("--end", help="Only the steps up to this time. A date lasts all day."),
+        click.option("--through", help="The last time that --history covers, if its last row is earlier."),
         click.option("--revision", type=int, help="Use the actuals only up to this one."),
         answer_options,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,8 @@ from leadtime.client.shapes import ReadOptions
 if TYPE_CHECKING:
     import httpx
     import pandas as pd
+
+Time = str | int | date
 
 
 class Forecasts(Connection):
@@ -28,20 +31,35 @@ class Forecasts(Connection):
         series: Sequence[Any] | None = None,
         quantiles: Sequence[float] | None = None,
         totals: bool = False,
+        lead_times: Table | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        through: Time | None = None,
         revision: int | None = None,
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
-        """A row for each series and step or, with `totals`, for each series' sum over the horizon."""
+        """A row for each series and step or, with `totals`, for each series' sum over its steps."""
         options: dict[str, Any] = {
             "horizon": horizon,
             "series": series,
             "quantiles": quantiles,
             "totals": totals,
+            "lead_times": lead_times,
+            "start": start,
+            "end": end,
+            "through": through,
             "revision": revision,
         }
         accept = "application/json" if totals else frames.ARROW
         reply = self._forecast(accept, model, future, history, version, read, **options)
-        return frames.frame_from_json(reply.json(), "totals") if totals else frames.frame_from_reply(reply)
+        return _totals(reply.json()) if totals else frames.frame_from_reply(reply)
+
+    def forecast_with_totals(self, model: str, **options: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The steps and the totals, from one call with the options of `forecast`."""
+        reply = self._forecast("application/json", model, **options | {"totals": True}).json()
+        totals, steps = _totals(reply), frames.frame_from_json(reply | {"warnings": []}, "forecast")
+        steps.attrs = totals.attrs
+        return _with_times(steps, [name for name in steps if name not in totals][:1]), totals
 
     def save_forecast(self, path: Path | str, model: str, **options: Any) -> int:
         """As `forecast` with no `totals`, into a file as `save_predictions` writes it."""
@@ -55,10 +73,29 @@ class Forecasts(Connection):
         history: Table | None = None,
         version: Ref | None = None,
         read: ReadOptions | None = None,
+        lead_times: Table | None = None,
         **options: Any,
     ) -> httpx.Response:
         path, body = (
             f"{model_path(model, version)}/forecast",
-            frames.spec_body(options, history=history, future=future),
+            frames.spec_body(options, history=history, future=future, lead_times=lead_times),
         )
         return self._api.send("POST", path, params=read, headers={"Accept": accept}, **body)
+
+
+def _totals(reply: dict[str, Any]) -> pd.DataFrame:
+    return _with_times(frames.frame_from_json(reply, "totals"), ["first_step", "last_step"])
+
+
+def _with_times(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+    """JSON spells times as text. Those whose offset changes come back in UTC."""
+    import pandas as pd
+
+    for name in names:
+        if len(frame) and isinstance(first := frame[name].iloc[0], str):
+            try:
+                times = pd.to_datetime(frame[name], format="ISO8601")
+            except ValueError:
+                times = pd.to_datetime(frame[name], format="ISO8601", utc=True)
+            frame[name] = times.dt.as_unit("us" if "T" in first else "ms")  # as Arrow gives times and dates
+    return frame

@@ -1,5 +1,6 @@
 """The JSON that the client sends and gets, for type checkers. The service validates it."""
 
+from datetime import date
 from typing import Any, Literal, NotRequired, TypedDict
 
 Metrics = dict[str, Any]
@@ -32,6 +33,9 @@ class Spec(TypedDict):
     frequency: NotRequired[str | None]
     timezone: NotRequired[str | None]
     holidays: NotRequired[str | None]
+    aggregate: NotRequired[Literal["sum", "mean"] | dict[str, str] | None]
+    missing_rows: NotRequired[Literal["zero", "gap"] | None]
+    through: NotRequired[str | int | date | None]
     bounds: NotRequired[list[float | None] | None]
     validation: NotRequired[dict[str, Any]]
     estimator: NotRequired[dict[str, Any]]
@@ -58,6 +62,8 @@ class SearchSpec(TrainSpec, total=False):
 class Notice(TypedDict):
     code: str
     message: str
+    series: NotRequired[list[list[Any]]]
+    count: NotRequired[int]
 
 
 class Column(TypedDict):

@@ -149,7 +149,7 @@ def _is_small(model: SeriesModel, body: ForecastRequest, sources: dict[str, Read
     if (
         body.totals
         or model.spec.estimator.kind not in _SMALL_KINDS
-        or ("history" in sources and not body.series)
+        or (not body.series and ("history" in sources or (sources and model.layout.static.names)))
     ):
         return False
     return len(body.series or model.ids) * model.layout.horizon * len(model.targets) <= _SMALL_STEPS

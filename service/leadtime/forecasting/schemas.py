@@ -10,7 +10,8 @@ from leadtime_models.notices import Notice
 from leadtime_models.series.model import DEFAULT_QUANTILES
 
 IdPart = str | bool | int | float
-TABLES = ("history", "future")
+TABLES = ("history", "future", "lead_times")
+Time = Annotated[str, Field(max_length=64)] | int
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -24,7 +25,15 @@ class ForecastRequest(BaseModel):
         None, min_length=1, description="The ids to forecast; each a list, if there are several id columns."
     )
     quantiles: list[Level] | None = Field(None, description=f"By default {list(DEFAULT_QUANTILES)}.")
-    totals: bool | None = Field(None, description="Also forecast each series' sum over the horizon.")
+    totals: bool | None = Field(
+        None,
+        description="Also forecast each series' sum over the steps, or over its `steps` in `lead_times`.",
+    )
+    start: Time | None = Field(None, description="Give only the steps from this time on.")
+    end: Time | None = Field(None, description="Give only the steps up to this time. A date lasts all day.")
+    through: Time | None = Field(
+        None, description="The last time that `history` covers, if its last row is earlier."
+    )
     revision: int | None = Field(
         None,
         ge=0,
@@ -44,7 +53,7 @@ class ForecastReply(BaseModel):
     warnings: list[Notice]
     forecast: NamedTable = Field(description="Ids, time, then each target's mean and quantiles.")
     totals: NamedTable | None = Field(
-        None, description="The same for the sum over the horizon, if asked for."
+        None, description="If asked for, the same for each series' sum, then its first and last step."
     )
 
 

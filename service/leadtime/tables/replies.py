@@ -1,7 +1,8 @@
 """A table in a reply: named JSON, or a file by the `Accept` header."""
 
 import json
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -71,13 +72,20 @@ def file_reply(
 
 
 def warnings_header(warnings: Sequence[Notice]) -> str:
-    """As many warnings as fit, as JSON in printable ASCII."""
-    written = "[]"
-    kept = []
-    for warning in warnings:
-        kept.append({"code": warning.code, "message": warning.message[:_MESSAGE_CHARACTERS]})
-        longer = json.dumps(kept, separators=(",", ":")).replace("\x7f", "\\u007f")
-        if len(longer) > _WARNINGS_BYTES:
-            break
-        written = longer
-    return written
+    """As many warnings as fit, as JSON in printable ASCII. Each lists as many of its series as then fit."""
+
+    def written(count: int, series: int) -> str:
+        kept = [
+            warning.model_dump()
+            | {"message": warning.message[:_MESSAGE_CHARACTERS]}
+            | ({} if warning.series is None else {"series": warning.series[:series]})
+            for warning in warnings[:count]
+        ]
+        return json.dumps(kept, separators=(",", ":")).replace("\x7f", "\\u007f")
+
+    def most(limit: int, text: Callable[[int], str]) -> int:
+        return bisect_right(range(1, limit + 1), _WARNINGS_BYTES, key=lambda size: len(text(size)))
+
+    count = most(len(warnings), lambda count: written(count, 0))
+    longest = max((len(warning.series or ()) for warning in warnings), default=0)
+    return written(count, most(longest, lambda series: written(count, series)))

@@ -179,7 +179,7 @@ def test_row_order_changes_nothing():
 
 def test_a_private_call_reveals_no_stored_row(model, sales):
     one_row = weeks(sales, 50, 51).assign(units=np.nan)
-    open_, private = (model.forecast(one_row, sales, private=flag) for flag in (False, True))
+    open_, private = (model.forecast(one_row, sales.assign(promo=0), private=flag) for flag in (False, True))
     assert "stored_history_withheld" in codes(private)
     assert np.ptp(values(private)[::4, 2]) < 0.5 * np.ptp(values(open_)[::4, 2])
 

@@ -68,11 +68,12 @@ class Forecaster:
         origins: Indexes,
         levels: Sequence[float],
         horizon: int,
-        totals: bool = False,
+        totals: bool | Flags = False,
     ) -> ForecastArrays:
         """Forecast `horizon` steps of each window; an origin is the first step forecast in its series.
 
-        Of the origin's step and later ones, only known covariates and the calendar are read.
+        Of the origin's step and later ones, only known covariates and the calendar are read. `totals` may
+        be [windows, horizon]: the steps that each covers.
         """
         count, targets = len(series), len(self.blends)
         mean, quantiles = (
@@ -80,6 +81,8 @@ class Forecaster:
             np.empty((count, horizon, targets, len(levels))),
         )
         sums, clipped = np.empty((count, targets, len(levels))), False
+        covered = totals if isinstance(totals, np.ndarray) else np.full((count, horizon), totals)
+        has_totals, steps = isinstance(totals, np.ndarray) or totals, covered.sum(1, keepdims=True).clip(1)
         for target, (low, high) in enumerate(panel.bounds):
             profile = self.featurizer.profiles[target]
             for start in range(0, count, self.featurizer.chunk):
@@ -91,12 +94,12 @@ class Forecaster:
                 quantiles[chunk, :, target] = _served(
                     on_grid @ self.grid.at_levels(levels), profile, low, high
                 )
-                if totals:
-                    read = self.totals[target].quantiles(inside, np.array(levels))
-                    sums[chunk, target] = _served(read, profile, horizon * low, horizon * high)
-        if not totals:
+                if has_totals:
+                    read = self.totals[target].quantiles(inside, np.array(levels), covered[chunk])
+                    sums[chunk, target] = _served(read, profile, steps[chunk] * low, steps[chunk] * high)
+        if not has_totals:
             return ForecastArrays(mean, quantiles, clipped=clipped)
-        return ForecastArrays(mean, quantiles, mean.sum(1), sums, clipped)
+        return ForecastArrays(mean, quantiles, (mean * covered[..., None]).sum(1), sums, clipped)
 
     def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         """[windows, horizon, grid levels] in the target's unit, before bounds. Takes one chunk of windows."""
@@ -138,5 +141,5 @@ class Forecaster:
         return {name: own for name, own in zip(panel.known.number_names, far.T, strict=True) if own.any()}
 
 
-def _served(quantiles: Floats, profile: TargetProfile, low: float, high: float) -> Floats:
+def _served(quantiles: Floats, profile: TargetProfile, low: Floats | float, high: Floats | float) -> Floats:
     return np.asarray(np.maximum.accumulate(profile.snap(quantiles), axis=-1).clip(low, high))

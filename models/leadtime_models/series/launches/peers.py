@@ -15,7 +15,6 @@ from scipy.special import ndtr
 
 from leadtime_models.arrays import Flags
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.blend.covering import predict_covered
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.launches.model import Launches, codes_of, levels_of, log_levels
@@ -60,7 +59,14 @@ class Peers:
             self._under_plans(frame, series.repeat(PEERS), peers.ravel()).panel(),
             summed.shape[1],
         )
-        made = predict_covered(self.forecaster, panel, ndtr(_SCORES).tolist(), summed.repeat(PEERS, 0), True)
+        made = self.forecaster.predict(
+            panel,
+            np.arange(panel.n_series),
+            panel.lengths,
+            ndtr(_SCORES).tolist(),
+            horizon,
+            summed.repeat(PEERS, 0),
+        )
         assert made.total_mean is not None and made.total_quantiles is not None
         curve = self.launches.curve[np.maximum(np.arange(horizon) - begins[:, None], 0)]
         factors = scales[:, :, None] * curve[:, None]  # [series, peers, steps, targets]
