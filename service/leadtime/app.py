@@ -14,7 +14,7 @@ from fastapi import FastAPI
 
 from leadtime.auth.guard import Guard
 from leadtime.auth.keyring import Keyring
-from leadtime.budget import Budget
+from leadtime.budget import Budget, reserve
 from leadtime.dashboard import routes as dashboard
 from leadtime.datasets import routes as datasets
 from leadtime.datasets.store import load_source
@@ -38,6 +38,7 @@ from leadtime.registry.catalog import Catalog
 from leadtime.serving.runtime import FreedMemory, tune_process
 from leadtime.serving.setup import add_serving
 from leadtime.settings import Settings
+from leadtime_models import memory
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -59,6 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.catalog = Catalog(state.watcher)
     state.budget = Budget(settings.limits.max_work_bytes, FreedMemory().give_back)
     state.load_dataset = partial(load_source, state.database)
+    memory.listen(reserve)
     state.draining = False
     handle_problems(app)
     for feature in (datasets, jobs, registry, alias_routes):

@@ -58,6 +58,14 @@ def test_a_forecast_that_cannot_fit_is_refused_before_it_is_made(tight):
     assert "LEADTIME_MAX_WORK_BYTES" in response.json()["detail"]
 
 
+def test_the_steps_between_a_few_rows_are_counted(tight):
+    rows = np.arange(150_000)
+    sparse = pd.DataFrame({"id": 7, "t": 90 * rows, "y": np.sin(rows)}).to_parquet()
+    response = tight.http.post("/v1/models/series/evaluate", content=sparse)
+    assert response.status_code == 413
+    assert "steps needs about" in response.json()["detail"]
+
+
 def test_a_mix_stays_within_the_budget_while_one_row_is_predicted(tight):
     packed = gzip.compress(b"a,b\n" + b"1.000000001,2.000000002\n" * 1_000_000)
     many = f"/v1/models/table/predict?quantiles={','.join(map(str, LEVELS))}"

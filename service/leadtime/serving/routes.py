@@ -46,7 +46,8 @@ from leadtime_models.report import Evaluation
 
 router = APIRouter(tags=["predicting"])
 
-_BYTES_AN_INPUT, _BYTES_AN_ACTUAL = 32, 400  # at the peak of an evaluation
+# At the peak of an evaluation. A series model announces the cost of its forecasts itself.
+_BYTES_AN_INPUT, _BYTES_A_ROW, _BYTES_AN_ACTUAL = 24, 150, 550
 _QUANTILES = {
     "name": "quantiles",
     "in": "query",
@@ -135,7 +136,8 @@ async def evaluate(request: Request) -> Response:
 
 
 def _evaluation_bytes(model: Model, rows: int) -> int:
-    return rows * (_BYTES_AN_INPUT * len(model.features) + _BYTES_AN_ACTUAL * len(model.targets))
+    actuals = len(model.targets) if isinstance(model, TableModel) else 0
+    return rows * (_BYTES_A_ROW + _BYTES_AN_INPUT * len(model.features) + _BYTES_AN_ACTUAL * actuals)
 
 
 _PREDICT_BODY = table_body(ROWS)

@@ -13,6 +13,7 @@ from leadtime_models.data.ordering import Roles, number_columns
 from leadtime_models.data.spec import DataSpec
 from leadtime_models.data.times import time_keys
 from leadtime_models.errors import InputError
+from leadtime_models.memory import announce
 from leadtime_models.series.arrays import Floats, Indexes, distinct, offsets_of, runs
 from leadtime_models.series.data.cells import Cells
 from leadtime_models.series.data.ids import Ids
@@ -25,6 +26,7 @@ from leadtime_models.series.time.grid import Grid
 
 # Gaps and steps ahead take memory that no limit on a table's size counts.
 MOST_ADDED_CELLS = 200_000_000
+_BYTES_A_CELL = 16  # in the frame, and in its panel
 
 
 @dataclass(frozen=True)
@@ -254,3 +256,4 @@ def _check_size(layout: SeriesLayout, spans: Spans, rows: int, rows_given: int |
             "Use fewer series, fewer columns or a shorter horizon.",
             ("horizon",),
         )
+    announce(rows * width * _BYTES_A_CELL, f"Laying out {rows:,} steps")

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.errors import InputError
+from leadtime_models.memory import announce
 from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.notices import Notice
 from leadtime_models.report import Evaluation
@@ -21,6 +22,7 @@ from leadtime_models.series.scores.baselines import baseline_context
 from leadtime_models.series.scores.windows import ScoredWindows, judge, score_windows
 
 _MOST_CELLS = 2_000_000
+_BYTES_A_CELL = 700  # its quantiles, the baselines' forecasts, and their losses
 
 
 def lay_over(model: FittedSeries, table: pa.Table, private: bool = False) -> tuple[SeriesFrame, Overlay]:
@@ -39,6 +41,8 @@ def windows_after(
     """Back-to-back forecasts that cover each series from its start, or a fair sample where they are many."""
     panel = frame.panel()
     series, origins = windows_from(panel, starts, horizon, most or max(_MOST_CELLS // horizon, 1))
+    cells = len(series) * horizon * frame.targets.shape[1]
+    announce(cells * _BYTES_A_CELL, f"Scoring {cells:,} forecast steps")
     return ScoredWindows.of(panel, frame.keys(), series, origins, horizon)
 
 
