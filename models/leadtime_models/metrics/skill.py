@@ -19,11 +19,11 @@ from leadtime_models.arrays import Floats
 class SkillTest:
     """`python -m benchmarks.skill` shows what changing one does."""
 
-    level = 0.05  # the most false claims, where two forecasters are equally good
+    level = 0.04  # the test errs a little more often than it says, and this brings that to 5%
     least_gain = 0.01  # of the loss: less is not worth a claim
     seed_noise = 0.03  # another seed alone can move a loss by this share
     luck = 0.5  # the logarithm of the loss ratio that luck may bring, times the independent errors
-    plain_ratio, plain_level = 0.5, 0.2  # so large a gain needs less steadiness
+    plain_ratio, plain_evidence, plain_level = 0.5, 2.5, 0.15  # so large a gain needs less steadiness
     fewest_rows, fewest_times = 10, 3  # to show anything
     ample_rows, ample_spans = 20, 4  # below either, a gain that is not shown is "too few rows to tell"
     cosines, fewest_cosines = 0.6, 3  # more find small gains sooner, and are fooled by slow swings
@@ -81,10 +81,11 @@ class Contest:
         if ratio is None:
             return self.times >= SkillTest.ample_spans * self.span and self.p_value < SkillTest.level
         # One lucky turn of a random walk favours a forecast at every step, so steadiness alone is no proof.
-        independent_errors = max(self.times / self.span, 1) * self.breadth
-        if ratio >= min(1 - self.least_gain, math.exp(-SkillTest.luck / independent_errors)):
+        evidence = -math.log(ratio or 1e-300) * max(self.times / self.span, 1) * self.breadth
+        if ratio >= 1 - self.least_gain or evidence <= SkillTest.luck:
             return False
-        if ratio < SkillTest.plain_ratio:  # a few huge errors of the rival's could make the test fail
+        # The test by time is weak where a few errors are huge, or many series have few origins.
+        if ratio < SkillTest.plain_ratio or (self.is_thin and evidence > SkillTest.plain_evidence):
             return self.times < SkillTest.fewest_times or self.p_value < SkillTest.plain_level
         return self.p_value < SkillTest.level
 

@@ -28,16 +28,12 @@ def finding_of(contest: Contest) -> Finding:
 
 def verdict_of(contests: Mapping[str, Contest]) -> Verdict:
     """From the model's contest with each baseline. The best is the one that it fares worst against."""
-    benchmark = contests.get(BENCHMARK)
-    # A benchmark with too few rows to judge by does not silence what the other rows show.
-    sidelined = benchmark is not None and finding_of(benchmark) == "too_few_rows" and len(contests) > 1
-    rivals = [name for name in contests if not (sidelined and name == BENCHMARK)]
-    best = max(rivals, key=lambda name: _shortfall(contests[name]))
-    if benchmark is not None and not sidelined and contests[best].is_won and not benchmark.is_won:
-        best = BENCHMARK
-    elif best == BENCHMARK and contests[best].is_won and len(rivals) > 1:
-        runner_up = max(set(rivals) - {BENCHMARK}, key=lambda name: _shortfall(contests[name]))
-        best = best if contests[runner_up].is_won else runner_up
+    ranked = sorted(contests, key=lambda name: -_shortfall(contests[name]))
+    simple, benchmark = [name for name in ranked if name != BENCHMARK][:1], contests.get(BENCHMARK)
+    # A benchmark has rows of its own, so it must be beaten too, unless they are too few to judge by.
+    counts = benchmark is not None and (finding_of(benchmark) != "too_few_rows" or not simple)
+    deciding = [name for name in ranked if name in simple or (name == BENCHMARK and counts)]
+    best = next((name for name in deciding if not contests[name].is_won), deciding[0])
     contest, finding = contests[best], finding_of(contests[best])
     summary, standing = _summary(contests, best, finding), None
     if benchmark is not None:
@@ -99,15 +95,14 @@ def _shortfall(contest: Contest) -> float:
 
 
 def _evidence(contest: Contest) -> str:
-    rows = f"on {contest.rows:,} row{'s' * (contest.rows != 1)}"
+    rows = f"on {_counted(contest.rows, 'row')}"
     if contest.span > 1 and contest.times < SkillTest.ample_spans * contest.span:
-        stretches = math.ceil(contest.times / contest.span)
-        return f"{rows} from {stretches} separate stretch{'es' * (stretches != 1)} of time"
-    return (
-        rows
-        if contest.times == contest.rows
-        else f"{rows} of {contest.times:,} time{'s' * (contest.times != 1)}"
-    )
+        return f"{rows} from {_counted(math.ceil(contest.times / contest.span), 'separate period')}"
+    return rows if contest.times == contest.rows else f"{rows} of {_counted(contest.times, 'time')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _scores(contest: Contest, rival: str) -> str:

@@ -61,7 +61,9 @@ def train_series(
 
 def _report(prepared: Prepared, fitted: SeriesFit) -> Report:
     spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
-    windows = ScoredWindows.of(panel, frame.keys(), split.series, split.origins, panel.horizon)
+    windows = ScoredWindows.of(
+        panel, frame.keys(), split.series, split.origins, panel.horizon, prepared.benchmark
+    )
     card = score_windows(fitted.held_out, windows)
     if not np.isfinite(card.by_target[:, 0]).all():
         raise TrainingError("diverged", "The model's forecasts are not finite. Lower training.learning_rate.")

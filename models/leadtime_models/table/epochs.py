@@ -9,6 +9,7 @@ from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.objective import Objective
 from leadtime_models.learners.predictor import Predictor, predict_all
 from leadtime_models.report import Epoch
+from leadtime_models.table.cross_fitting import Candidates
 from leadtime_models.table.problem import TableProblem
 
 _TRAINING_SAMPLE = 2000
@@ -19,7 +20,7 @@ class EpochScorer:
 
     def __init__(self, problem: TableProblem) -> None:
         sample = problem.train[spaced(len(problem.train), _TRAINING_SAMPLE)]
-        self._monitor = problem.monitor
+        self._monitor, self.candidates = problem.monitor, Candidates(problem)
         self._train, self._validation = (
             Objective(problem.spec, problem.layout, rows, problem.units)
             for rows in (sample, problem.validation)
@@ -35,6 +36,7 @@ class EpochScorer:
         train, validation = self._train.score(predictions[:cut]), self._validation.score(predictions[cut:])
         epoch = Epoch(epoch=number, train_loss=train, validation_loss=validation)
         self._monitor.epoch(epoch)
+        self.candidates.offer(predictions[cut:])
         return epoch
 
     def single_epoch(self, predictor: Predictor) -> Epoch:

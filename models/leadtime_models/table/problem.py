@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from leadtime_models.arrays import Floats
 from leadtime_models.data.examples import Examples, TableLayout
 from leadtime_models.learners.predictor import Predictor
 from leadtime_models.learners.spec import TrainingSpec
@@ -43,6 +44,7 @@ class Fit:
     parts: list[PartScore] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # shown with the version: coefficients, say
     warnings: list[Notice] = field(default_factory=list)
+    cross_fitted: Floats | None = None  # validation predictions to score in place of `held_out`'s
 
 
 class TableKind(Protocol):

@@ -159,12 +159,13 @@ def _held_out_model(
     before = LastValues.fit(problem.everything[: -len(validation)], rows.series_names, lag_of(spec))
     rivals = baselines.predict(validation, previous_values(validation, lag_of(spec), before), spec.loss)
     rivals |= benchmark_of(table, spec, rows.order[-len(validation) :])
+    scored = predicted if fit.cross_fitted is None else fit.cross_fitted
     refitted = fit.served is not fit.held_out
     learnt_from = problem.everything if refitted else train
     levels = [each[: size - 1] for each, size in zip(layout.levels, layout.sizes, strict=True)]
     return TableModel(
         spec=spec,
-        report=_report(problem, fit, rows, Predictions(predicted.clip(*layout.bounds), rivals)),
+        report=_report(problem, fit, rows, Predictions(scored.clip(*layout.bounds), rivals)),
         column_types=column_types_of(spec, table, features),
         bounds=layout.bounds,
         predictor=fit.held_out,

@@ -18,6 +18,7 @@ from leadtime_models.data.roles import assign_roles
 from leadtime_models.data.spec import Validation
 from leadtime_models.data.splits import Split, split_times
 from leadtime_models.errors import InputError
+from leadtime_models.series.data.steps import as_steps
 from leadtime_models.spec import Spec
 from leadtime_models.table.model import KnownRows, TableModel
 from leadtime_models.workflows.resolve import resolve
@@ -40,6 +41,11 @@ class TimedTable:
 
     table: pa.Table
     spec: Spec
+
+    @classmethod
+    def of(cls, table: pa.Table, spec: Spec) -> "TimedTable":
+        """A raw export becomes its steps first, so that no cut falls inside one."""
+        return cls(*as_steps(table, spec))
 
     @cached_property
     def roles(self) -> Roles:

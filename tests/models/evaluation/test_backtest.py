@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from leadtime_models.errors import InputError
@@ -143,3 +144,25 @@ def test_a_users_column_keeps_its_name():
 def test_folds_that_the_table_cannot_give_are_refused(spec, origins, mend):
     with pytest.raises(InputError, match=mend):
         backtest(SALES, spec, **origins)
+
+
+def test_order_lines_are_backtested_as_their_weeks():
+    days = pd.date_range("2024-01-01", periods=7 * 40 + 2)
+    lines = pd.DataFrame({"day": days.repeat(2), "units": np.random.default_rng(0).poisson(5, 2 * len(days))})
+    spec = {"target": "units", "horizon": 2, "aggregate": "sum", "frequency": "W-SUN", "benchmark": "plan"}
+
+    result, predictions = backtest(lines.assign(plan=5), spec | QUICK, folds=2)
+
+    weekly = lines.resample("W-SUN", on="day").units.sum()[-5:-1]
+    assert predictions["units_actual"].to_pylist() == list(weekly)
+    assert result.baselines["benchmark"]["mae"] == pytest.approx(abs(weekly - 70).mean())
+    assert [warning.code for warning in result.warnings] == ["partial_period"]
+
+
+def test_a_wide_table_is_backtested_as_its_long_form(of_series):
+    wide = SALES.pivot(index="store", columns="week", values="units").rename(columns=str).reset_index()
+
+    result, _ = backtest(wide, {"target": "units", "series": "store", "horizon": 4} | QUICK, folds=2, step=6)
+
+    assert result.baselines["naive"]["mae"] == pytest.approx(of_series.baselines["naive"]["mae"])
+    assert [item.series for item in result.by_series] == [1, 2, 3]

@@ -1,6 +1,7 @@
 """`if_better`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import leadtime_models
@@ -122,3 +123,12 @@ def test_series_are_compared_from_the_same_origins():
     assert compare(new, old.model, sales).promote
     assert "no fair comparison" in compare(new_blind, new.model, sales).reason
     assert "never trained on" in compare(new_blind, new.held_out, sales).reason
+
+
+def test_order_lines_are_compared_as_their_weeks():
+    days = pd.date_range("2024-01-01", periods=7 * 150)
+    lines = pd.DataFrame({"day": days.repeat(2), "y": np.random.default_rng(0).poisson(5, 2 * len(days))})
+    spec = {"horizon": 2, "aggregate": "sum", "frequency": "W-SUN"}
+    comparison = compare(linear(lines, **spec), linear(lines[: 14 * 120], **spec).model, lines)
+    assert comparison.promote
+    assert "11 rows later" in comparison.reason

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -74,6 +76,7 @@ def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Eva
     use = "They served as history, and only later rows were scored."
     if not len(windows.series):
         windows, use = windows_after(frame, starts, layout.horizon), "So these scores flatter it."
+    windows = replace(windows, benchmark=frame.aligned(table, overlay.placed, model.spec.benchmarks))
     judged = judge(score_windows(model.forecaster, windows), model.targets)
 
     warnings = steps.notices + series_without_store(overlay) + uncovered_steps(overlay)

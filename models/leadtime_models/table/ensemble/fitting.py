@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from leadtime_models.arrays import Floats, Integers
@@ -9,6 +11,7 @@ from leadtime_models.learners.objective import Objective
 from leadtime_models.learners.predictor import Predictor, predict_all
 from leadtime_models.presets import TableEnsemble
 from leadtime_models.report import PartScore
+from leadtime_models.table.cross_fitting import cross_fit
 from leadtime_models.table.ensemble.baselines import BASELINES, fit_baselines
 from leadtime_models.table.ensemble.blending import ValidationRows, choose_weights
 from leadtime_models.table.ensemble.network_training import NetworkTrainer
@@ -54,7 +57,20 @@ class _Fitting:
             epochs=self._history.epochs,
             parts=self._report_parts(outputs, weights),
             details={"anchors": self._anchors(), "drifts": self._networks.eras_help},
+            cross_fitted=cross_fit(problem, partial(self._choose_on, outputs)),
         )
+
+    def _choose_on(self, outputs: dict[str, Floats], some: TableProblem, rows: Integers) -> Floats:
+        """Predictions for all validation rows, by the epoch, the round and the weights that `rows` choose."""
+        validation, count = ValidationRows(some, self._normalized.normalizer), len(self._problem.validation)
+        outputs = {name: output[:count] for name, output in outputs.items()}
+        outputs["networks"] = self._networks.candidates.best(rows, validation.score)
+        if "trees" in outputs:
+            outputs["trees"] = self._trees.candidates.best(rows, validation.score)
+        weights = choose_weights(validation, {name: output[rows] for name, output in outputs.items()})
+        blend = sum((weight * outputs[name] for name, weight in weights.items()), np.zeros(()))
+        relative = self._validation.relative
+        return relative.level[:count] + relative.spread[:count] * blend
 
     def _fit_parts(self) -> dict[str, Predictor]:
         problem, rows, relative = self._problem, self._normalized.rows, self._relative(self._normalized)

@@ -18,6 +18,7 @@ from leadtime_models.learners.loop import LearningCurve, Plan, run
 from leadtime_models.learners.predictor import CHUNK_ROWS
 from leadtime_models.learners.time_limit import OutOfTime
 from leadtime_models.presets import LARGEST_LOGARITHM, TableEnsemble, TableFeatures
+from leadtime_models.table.cross_fitting import Candidates
 from leadtime_models.table.ensemble.blending import ValidationRows
 from leadtime_models.table.ensemble.networks import Expansion, Networks, NetworkWeights
 from leadtime_models.table.ensemble.normalizer import Relative
@@ -43,6 +44,7 @@ class NetworkTrainer(TableTask):
         columns: Integers,
     ) -> None:
         super().__init__(problem)
+        self.candidates = Candidates(problem)
         self._validation, self._effort = validation, effort_for(problem.spec, len(problem.everything))
         fast_halves = self._device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         self._dtype = torch.bfloat16 if fast_halves else torch.float32
@@ -172,21 +174,20 @@ class NetworkTrainer(TableTask):
         return loss
 
     def validation_loss(self) -> float:
-        if not self._on_trial:
-            self._eras_helped.append(self.eras_help)
-            return self._score(self._watched if self.eras_help else self._timeless)
-        latest, timeless = self._score(self._watched), self._score(self._timeless)
-        self.eras_help = latest < TableFeatures.era_gain * timeless
+        outputs = self._outputs(self._watched if self._on_trial or self.eras_help else self._timeless)
+        if self._on_trial:
+            timeless, score = self._outputs(self._timeless), self._validation.score
+            self.eras_help = score(outputs) < TableFeatures.era_gain * score(timeless)
+            outputs = outputs if self.eras_help else timeless
         self._eras_helped.append(self.eras_help)
-        self._on_trial = len(self._eras_helped) < TableFeatures.era_trial_epochs
-        return latest if self.eras_help else timeless
+        self._on_trial &= len(self._eras_helped) < TableFeatures.era_trial_epochs
+        self.candidates.offer(outputs)
+        return self._validation.score(outputs)
 
-    def _score(self, rows: tuple[torch.Tensor, torch.Tensor]) -> float:
+    def _outputs(self, rows: tuple[torch.Tensor, torch.Tensor]) -> Floats:
         weights, chunks = self._weights(self._dtype), (torch.split(tensor, CHUNK_ROWS) for tensor in rows)
         outputs = torch.cat([weights.outputs(*chunk).float().mean(0) for chunk in zip(*chunks, strict=True)])
-        return self._validation.score(
-            (outputs.clamp(max=LARGEST_LOGARITHM).exp() if self._logarithmic else outputs).cpu().numpy()
-        )
+        return to_numpy(outputs.clamp(max=LARGEST_LOGARITHM).exp() if self._logarithmic else outputs)
 
     def networks(self) -> Networks:
         arrays = (to_numpy(weight) for weight in self._weights(torch.float32))

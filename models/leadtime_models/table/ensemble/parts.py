@@ -14,6 +14,7 @@ from leadtime_models.learners.time_limit import OutOfTime
 from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, common_parameters, grow_trees
 from leadtime_models.learners.trees.predictor import TreePredictor, as_matrix
 from leadtime_models.presets import TableEnsemble
+from leadtime_models.table.cross_fitting import Candidates
 from leadtime_models.table.ensemble.blending import ValidationRows
 from leadtime_models.table.ensemble.normalizer import Relative
 from leadtime_models.table.ensemble.schedule import effort_for
@@ -25,7 +26,7 @@ _PROBE_ROWS, _PROBE_ROUNDS = 20_000, 40
 class TreeTrainer:
     def __init__(self, problem: TableProblem, relative: Relative) -> None:
         rows, spec = len(problem.train), problem.spec
-        self._monitor, self._rounds = problem.monitor, 0
+        self._monitor, self._rounds, self.candidates = problem.monitor, 0, Candidates(problem)
         self._effort = effort_for(spec, len(problem.everything))
         self._parameters: Parameters = (
             common_parameters(spec.loss, spec.training.seed, problem.threads)
@@ -43,6 +44,7 @@ class TreeTrainer:
 
         def score(number: int, outputs: np.ndarray) -> float:
             self._monitor.stage("growing trees", number)
+            self.candidates.offer(outputs)
             return validation.score(outputs)
 
         patience, min_gain = self._effort.tree_patience, self._effort.tree_gain

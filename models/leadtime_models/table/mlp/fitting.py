@@ -17,6 +17,7 @@ from leadtime_models.learners.networks.perceptron import Perceptron
 from leadtime_models.learners.objective import Objective
 from leadtime_models.learners.predictor import predict_all
 from leadtime_models.learners.units import Units
+from leadtime_models.table.cross_fitting import Candidates
 from leadtime_models.table.mlp.predictor import MlpPredictor
 from leadtime_models.table.problem import Fit, TableProblem
 from leadtime_models.table.task import TableTask, to_numpy
@@ -35,6 +36,7 @@ def fit_mlp(problem: TableProblem, kind: PerceptronOptions, units_of: Callable[[
     task = _Task(kind, problem, problem.train, problem.layout.sizes, problem.units)
     history = run(task, plan, problem.monitor)
     held_out = served = task.predictor()
+    cross_fitted = task.candidates.cross_fitted()
     if refit:
         del task  # its copy of the rows
         rows = problem.everything
@@ -45,7 +47,8 @@ def fit_mlp(problem: TableProblem, kind: PerceptronOptions, units_of: Callable[[
         run(task, plan, problem.monitor)
         served = task.predictor()
     size = sum(parameter.numel() for parameter in task.parameters)
-    return Fit(held_out, served, "refit" if refit else "best_epoch", size, history.best_epoch, history.epochs)
+    fit = Fit(held_out, served, "refit" if refit else "best_epoch", size, history.best_epoch, history.epochs)
+    return replace(fit, cross_fitted=cross_fitted)
 
 
 class _Task(TableTask):
@@ -55,7 +58,7 @@ class _Task(TableTask):
         self, kind: PerceptronOptions, problem: TableProblem, rows: Examples, sizes: list[int], units: Units
     ) -> None:
         super().__init__(problem)
-        self._kind, self._units = kind, units
+        self._kind, self._units, self.candidates = kind, units, Candidates(problem)
         self._learn_from(rows, units)
         self._validation = Objective(problem.spec, problem.layout, problem.validation, units)
         self._scaler = Scaler.fit(rows.inputs.numbers, kind.centred)
@@ -118,7 +121,9 @@ class _Task(TableTask):
         return loss
 
     def validation_loss(self) -> float:
-        return self._validation.score(predict_all(self.predictor(), self._validation.inputs))
+        predictions = predict_all(self.predictor(), self._validation.inputs)
+        self.candidates.offer(predictions)
+        return self._validation.score(predictions)
 
     def predictor(self) -> MlpPredictor:
         kind = self._kind

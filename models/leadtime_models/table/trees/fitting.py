@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from leadtime_models.arrays import Floats, spaced
@@ -33,7 +35,8 @@ def fit_boosting(problem: TableProblem, parameters: Parameters) -> Fit:
     best = boosters.grow_to_best(score, rounds, training.patience or rounds, out_of_time)
     held_out = TableTrees(boosters.predictor(best), fill, units)
     del boosters
-    return _with_refit(problem, held_out, parameters, best, best, epochs)
+    fit = _with_refit(problem, held_out, parameters, best, best, epochs)
+    return replace(fit, cross_fitted=scorer.candidates.cross_fitted())
 
 
 def fit_forest(problem: TableProblem, parameters: Parameters, trees: int) -> Fit:

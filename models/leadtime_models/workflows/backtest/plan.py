@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from leadtime_models.arrays import Integers
 from leadtime_models.data.times import key_of
 from leadtime_models.errors import InputError
+from leadtime_models.notices import Notice
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.spec import Spec
 from leadtime_models.workflows.folds import Fold, TimedTable, settled_members
@@ -30,12 +31,18 @@ class Origins(BaseModel):
     window: int | None = Field(None, ge=2, description="Train on only this many of the latest times.")
 
 
-def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> tuple[Spec, list[Fold]]:
-    """The resolved spec, and the folds, oldest first. Raises InputError if the first could not train.
+class Plan(BaseModel):
+    spec: Spec  # resolved for the whole table
+    folds: list[Fold]  # oldest first
+    warnings: list[Notice]  # on how a raw export became steps
+
+
+def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> Plan:
+    """Raises InputError if the first fold could not train.
 
     A series fold forecasts one horizon. A table fold predicts the next `step` times.
     """
-    whole = TimedTable(table, spec)
+    whole = TimedTable.of(table, spec)
     resolved, prepared = resolve_with_panel(spec, table)
     edges = whole.times if prepared is None else _steps(prepared.frame, whole.end)
     gap = resolved.validation.gap if prepared is None else 0
@@ -68,7 +75,7 @@ def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> tuple[Spec, lis
             mend, blamed = "a longer window", "window"
         message = f"The first fold has {past.table.num_rows:,} rows to train on, so use {mend}."
         raise InputError(f"{message} {error.message}", (blamed,)) from error
-    return resolved, folds
+    return Plan(spec=resolved, folds=folds, warnings=[] if prepared is None else prepared.notices)
 
 
 def _starts(whole: TimedTable, edges: Integers, origins: Origins, horizon: int | None) -> tuple[range, int]:

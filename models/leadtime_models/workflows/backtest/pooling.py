@@ -18,10 +18,12 @@ from leadtime_models.metrics.scorecard import Judgement, Scorecard
 from leadtime_models.metrics.sums import BAND_METRICS, POINT_METRICS
 from leadtime_models.notices import Notice
 from leadtime_models.report import Overlap
+from leadtime_models.series.data.steps import as_steps
 from leadtime_models.series.scores.windows import METRICS, judge
 from leadtime_models.spec import Spec
 from leadtime_models.table.scores.scorer import Predictions, Scorer
 from leadtime_models.workflows.backtest.listing import MOST_SERIES, UNLISTED, ListedSeries
+from leadtime_models.workflows.backtest.plan import Plan
 from leadtime_models.workflows.backtest.results import (
     BacktestResult,
     FoldScores,
@@ -35,8 +37,9 @@ _MOST_STEPS = 1000  # a table fold's later times are pooled into the last
 
 
 @np.errstate(all="ignore")
-def pool(table: pa.Table, spec: Spec, folds: Sequence[FoldSummary], parts: Iterable[bytes]) -> BacktestResult:
-    """From the resolved spec, and each fold's summary and `for_pooling`, oldest first."""
+def pool(table: pa.Table, plan: Plan, folds: Sequence[FoldSummary], parts: Iterable[bytes]) -> BacktestResult:
+    """From each fold's summary and `for_pooling`, oldest first."""
+    table, spec = as_steps(table, plan.spec)
     listed, latest = ListedSeries.of(table, spec), folds[-1]
     if spec.horizon is None:
         judged, card = _pool_rows(table, spec, latest.overlap, listed, parts)
@@ -55,7 +58,7 @@ def pool(table: pa.Table, spec: Spec, folds: Sequence[FoldSummary], parts: Itera
         by_series=[
             SeriesScores(series=listed.ids[key], **own) for key, own in by_series.items() if key != UNLISTED
         ],
-        warnings=latest.warnings + cut,
+        warnings=plan.warnings + latest.warnings + cut,
     )
 
 

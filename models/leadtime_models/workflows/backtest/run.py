@@ -17,7 +17,7 @@ def backtest(
 ) -> tuple[BacktestResult, pa.Table]:
     """The scores and the predictions, from an Arrow table or a DataFrame. `origins` are `Origins`."""
     table, spec = as_table(table), Spec.model_validate(spec)
-    resolved, folds = plan_folds(table, spec, Origins(**origins))
-    results = [run_fold(table, spec, fold, threads=threads) for fold in folds]
-    pooled = pool(table, resolved, [each.summary for each in results], [each.for_pooling for each in results])
+    plan = plan_folds(table, spec, Origins(**origins))
+    results = [run_fold(table, spec, fold, threads=threads) for fold in plan.folds]
+    pooled = pool(table, plan, [each.summary for each in results], [each.for_pooling for each in results])
     return pooled, pa.concat_tables([each.predictions for each in results])

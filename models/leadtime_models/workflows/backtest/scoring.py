@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -37,7 +38,7 @@ Scored = tuple[Judgement, bytes, pa.Table]
 def run_fold(
     table: pa.Table, spec: Spec, fold: Fold, monitor: Monitor | None = None, threads: int | None = None
 ) -> FoldResult:
-    whole = TimedTable(table, spec)
+    whole = TimedTable.of(table, spec)
     past = whole.past(fold)
     model = train(past.table, past.spec, monitor, threads).model
     with np.errstate(all="ignore"):
@@ -63,7 +64,8 @@ def run_fold(
 
 
 def _score_series(model: SeriesModel, whole: TimedTable, fold: Fold) -> Scored:
-    frame, _ = lay_over(model, whole.between(None, fold.stop))
+    known = whole.between(None, fold.stop)
+    frame, overlay = lay_over(model, known)
     panel, starts, layout = frame.panel(), frame.steps_before(fold.start), frame.layout
     series, origins = windows_from(panel, starts, panel.horizon, most=2 * panel.n_series)
     from_origin = origins == starts[series]  # not so for a series that began after it
@@ -72,6 +74,7 @@ def _score_series(model: SeriesModel, whole: TimedTable, fold: Fold) -> Scored:
             f"Fold {fold.fold} has no actual value to score. Use other `folds` or another `step`."
         )
     windows = ScoredWindows.of(panel, frame.keys(), series[from_origin], origins[from_origin], panel.horizon)
+    windows = replace(windows, benchmark=frame.aligned(known, overlay.placed, model.spec.benchmarks))
     listed = ListedSeries.of(whole.table, model.spec).keys(
         [_ID_SEPARATOR.join(key) for key in frame.spans.ids.keys]
     )

@@ -29,7 +29,7 @@ _SAME = "The new version has the champion's spec and later data"
 
 def compare(trained: Trained, champion: Model, table: Any, threads: int | None = None) -> Comparison:
     """Decide `promote: if_better` for a model just trained on `table`."""
-    rows = TimedTable(as_table(table), trained.asked)
+    rows = TimedTable.of(as_table(table), trained.asked)
     try:
         check_comparable(trained.model, champion)
     except InputError as error:

@@ -14,7 +14,7 @@ STRETCHES = 4
 
 def plan_stretches(table: pa.Table, spec: Spec, most: int = STRETCHES) -> list[Fold]:
     """Latest first, as many as the rows allow. Each is the default validation part of what is left."""
-    whole = TimedTable(table, spec)
+    whole = TimedTable.of(table, spec)
     stretches = [_validation_part(whole)]
     gap = stretches[0].members["validation"]["gap"]
 

@@ -47,7 +47,7 @@ def run_trial(
     """
     if trial.stretch >= len(stretches):
         raise InputError("Too few rows lie before this stretch of time to train on.")
-    whole, fold = TimedTable(table, Spec.model_validate(trial.spec)), stretches[trial.stretch]
+    whole, fold = TimedTable.of(table, Spec.model_validate(trial.spec)), stretches[trial.stretch]
     past = whole.past(fold)
     began = time.perf_counter()
     try:

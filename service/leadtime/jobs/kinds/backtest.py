@@ -21,10 +21,11 @@ class BacktestRequest(JobRequest, Origins):
                 "Give the prior as coefficients, or leave it out.",
                 ("training", "penalties"),
             )
-        resolved, folds = plan_folds(table, self.spec, self)
-        if reason := limits.excess("max_folds", len(folds), f"The number of folds ({len(folds):,})"):
+        plan = plan_folds(table, self.spec, self)
+        count = len(plan.folds)
+        if reason := limits.excess("max_folds", count, f"The number of folds ({count:,})"):
             raise InputError(f"{reason} Use a later start or a longer step.", ("start",))
-        return [resolved]
+        return [plan.spec]
 
 
 KIND = JobKind("backtest", "Backtest a spec", BacktestRequest, TRAIN_SERIES | {"folds": 2})

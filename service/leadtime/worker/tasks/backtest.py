@@ -14,7 +14,7 @@ from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.task import Task
 from leadtime_models.errors import TrainingError
 from leadtime_models.spec import Spec
-from leadtime_models.workflows.backtest.plan import Origins, plan_folds
+from leadtime_models.workflows.backtest.plan import Origins, Plan, plan_folds
 from leadtime_models.workflows.backtest.pooling import pool
 from leadtime_models.workflows.backtest.results import FoldSummary
 from leadtime_models.workflows.backtest.scoring import run_fold
@@ -23,8 +23,7 @@ from leadtime_models.workflows.folds import Fold
 
 def plan(context: JobContext, arguments: Json) -> Message:
     spec, origins = Spec.model_validate(arguments["spec"]), Origins.model_validate(arguments)
-    resolved, folds = plan_folds(context.table, spec, origins)
-    return Message({"spec": resolved.model_dump(mode="json"), "folds": [fold.model_dump() for fold in folds]})
+    return Message(plan_folds(context.table, spec, origins).model_dump(mode="json"))
 
 
 def run(attempt: Attempt) -> None:
@@ -43,7 +42,7 @@ def run(attempt: Attempt) -> None:
     attempt.write(lambda session, _: predictions.discard(session, job.id))  # an earlier attempt's
     attempt.report("folds", 0, len(planned["folds"]))
     fan_out(attempt, lambda: next(unstarted, None), tell)
-    result = attempt.compute(pool_folds, {"job": job.id, "spec": planned["spec"], "folds": summaries}).data
+    result = attempt.compute(pool_folds, {"job": job.id, "plan": planned, "folds": summaries}).data
 
     def finish(session: Session, _job: Job) -> Json:
         predictions.discard(session, job.id, only_pooled=True)
@@ -76,7 +75,7 @@ def pool_folds(context: JobContext, arguments: Json) -> Message:
         context.read(partial(predictions.for_pooling, job_id=arguments["job"], fold=f.fold)) for f in folds
     )
     return Message(
-        pool(context.table, Spec.model_validate(arguments["spec"]), folds, parts).model_dump(mode="json")
+        pool(context.table, Plan.model_validate(arguments["plan"]), folds, parts).model_dump(mode="json")
     )
 
 
