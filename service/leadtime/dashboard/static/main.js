@@ -1,72 +1,64 @@
 // Shows the page that the address names.
 
-import { keys } from "./api.js";
-import { empty, link } from "./components.js";
-import { fill, h, reload } from "./dom.js";
-import { comparePage } from "./pages/compare.js";
-import { forecastPage } from "./pages/forecast.js";
-import { jobPage } from "./pages/job.js";
-import { jobsPage } from "./pages/jobs.js";
-import { keyPage } from "./pages/key.js";
-import { modelPage } from "./pages/model.js";
-import { modelsPage } from "./pages/models.js";
-import { trainPage } from "./pages/train.js";
-import { versionPage } from "./pages/version.js";
+import { address } from "./core/address.js";
+import { adminKey, isOutOfContact, keyRefusal, setAdminKey } from "./core/api.js";
+import { html, render, useErrorBoundary, useLayoutEffect, useRef } from "./core/view.js";
+import { ComparePage } from "./pages/compare.js";
+import { JobPage } from "./pages/job.js";
+import { JobsPage } from "./pages/jobs.js";
+import { KeyPage } from "./pages/key.js";
+import { ModelPage } from "./pages/model.js";
+import { ModelsPage } from "./pages/models.js";
+import { TrainPage } from "./pages/train.js";
+import { VersionPage } from "./pages/version.js";
+import { Banner, Empty, Refusal } from "./ui/layout.js";
+import { Notices } from "./ui/notices.js";
 
-// A page takes a signal that fires when it is left, then the parts of its address.
+// A page is given its address's named parts, and its `query`.
 const ROUTES = [
-  ["", modelsPage],
-  ["models/*", modelPage],
-  ["models/*/versions/*", versionPage],
-  ["models/*/versions/*/forecast", forecastPage],
-  ["models/*/compare/*/*", comparePage],
-  ["jobs", jobsPage],
-  ["jobs/*", jobPage],
-  ["train", trainPage],
-  ["train/*", trainPage],
+  ["", ModelsPage],
+  ["models/:name", ModelPage],
+  ["models/:name/:tab", ModelPage],
+  ["models/:name/versions/:number", VersionPage],
+  ["models/:name/versions/:number/:tab", ModelPage],
+  ["models/:name/compare/:first/:second", ComparePage],
+  ["jobs", JobsPage],
+  ["jobs/:id", JobPage],
+  ["train", TrainPage],
+  ["train/:name", TrainPage],
 ];
+const SECTIONS = [["Models", "#/", "models"], ["Jobs", "#/jobs", "jobs"], ["Train", "#/train", "train"], ["API", "docs"]];
 
-const main = document.querySelector("main");
-const forgetKey = document.querySelector("#forget-key");
-const home = () => link("Go to the models", "#/", "button");
-let visit = new AbortController();
-
-async function content(address, signal) {
-  try {
-    for (const [pattern, page] of ROUTES) {
-      const match = address.match(new RegExp(`^${pattern.replaceAll("*", "([^/]+)")}$`));
-      if (match) return await page(signal, ...match.slice(1).map(decodeURIComponent));
-    }
-    return empty("No such page", "The address may be mistyped.", home());
-  } catch (error) {
-    if (error.status === 401 || error.status === 403) return keyPage(error);
-    if (error.status === 404) return empty("Not found", error.message, home());
-    return empty("This page could not be loaded", error.message, h("button", { onclick: reload }, "Try again"));
-  }
+function Page({ route, query }) {
+  const [[fault], main] = [useErrorBoundary(reportError), useRef()];
+  useLayoutEffect(() => {
+    if (!main.current.contains(document.activeElement)) main.current.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, []);
+  const matches = ROUTES.map(([pattern, page]) => [route.match(`^${pattern.replace(/:(\w+)/g, "(?<$1>[\\w.-]+)")}$`), page]);
+  const [match, page] = matches.find(([found]) => found) ?? [];
+  const home = html`<a class="button" href="#/">Go to the models</a>`;
+  return html`<main tabindex="-1" ref=${main}>${
+    fault ? html`<${Refusal} error=${fault} title="This page could not be shown">${home}<//>`
+    : match ? html`<${page} ...${match.groups} query=${query} />`
+    : html`<${Empty} title="No such page" advice="The address may be mistyped.">${home}<//>`
+  }</main>`;
 }
 
-async function show() {
-  visit.abort();
-  const { signal } = (visit = new AbortController());
-  const address = location.hash.replace(/^#\/?/, "");
-  for (const tab of document.querySelectorAll("[data-section]")) {
-    tab.ariaCurrent = tab.dataset.section === (address.split("/")[0] || "models") ? "page" : null;
-  }
-  forgetKey.hidden = !keys.get();
-  const slow = setTimeout(() => signal.aborted || fill(main, h("p", { class: "muted", role: "status" }, "Loading…")), 400);
-  const page = await content(address, signal);
-  clearTimeout(slow);
-  if (signal.aborted) return;
-  fill(main, page);
-  const title = main.querySelector("h1, h2");
-  document.title = `${title.firstChild.textContent} · Leadtime`;
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
-  scrollTo(0, 0);
+function App() {
+  const [{ route, query }, key, refusal] = [address.use(), adminKey.use(), keyRefusal.use()];
+  const section = route.split("/")[0] || "models";
+  return html`
+    <header class="top">
+      <a class="brand" href="#/"><img src="dashboard/icon.svg" alt="" width="24" height="24" /><span>Leadtime</span></a>
+      <nav aria-label="Main">${SECTIONS.map(([label, href, name]) => html`<a href=${href} aria-current=${name === section ? "page" : undefined}>${label}</a>`)}</nav>
+      ${key && html`<button class="quiet" onClick=${() => setAdminKey(null)}>Forget key</button>`}
+    </header>
+    ${refusal ? html`<main><${KeyPage} error=${refusal} /></main>` : html`<${Page} key="${route} ${key}" route=${route} query=${query} />`}
+    <div class="notices">
+      ${isOutOfContact.use() && html`<${Banner} tone="warn" title="Contact with the service is lost"><p>What you see may be out of date. It will catch up once the service answers.</p><//>`}
+      <${Notices} />
+    </div>`;
 }
 
-forgetKey.addEventListener("click", () => {
-  keys.forget();
-  reload();
-});
-addEventListener("hashchange", show);
-show();
+render(html`<${App} />`, document.getElementById("app"));

@@ -1,53 +1,66 @@
-import { aliasBadges, banner, card, errorOutlet, heading, link, metricsTable, table, verdictBanner, warningsBanner } from "../components.js";
-import { h, path } from "../dom.js";
-import { promoteButton } from "./model.js";
-import { curvesCard, importanceCard, loadReport, sampleCard, versionFacts } from "./version.js";
+import { same, timeLabel } from "../core/format.js";
+import { useAction, useLoad } from "../core/load.js";
+import { html } from "../core/view.js";
+import { Banner, Card, Heading, Loaded, Refusal, Warnings } from "../ui/layout.js";
+import { AliasBadges, decidingMetric, metricColumns, VerdictBanner } from "../ui/scores.js";
+import { Table } from "../ui/table.js";
+import { modelTrail, PromoteButton, versionFacts, VersionLink } from "../ui/versions.js";
+import { CurvesCard, ImportanceCard, loadReport, SampleCard } from "./version.js";
 
-export async function comparePage(signal, name, ...refs) {
-  const reports = await Promise.all(refs.map((ref) => loadReport(signal, name, ref)));
-  const [errors, [first, second]] = [errorOutlet(), reports];
-  const sideBySide = (part) => h("div", { class: "pair" }, reports.map((report) => part(report) || h("div")));
-  const titled = (part) => (report) => {
-    const section = part(report);
-    if (section) section.querySelector("h2").append(`, version ${report.version}`);
-    return section;
-  };
-  return [
-    heading(`Versions ${first.version} and ${second.version}`, { above: [link("Models", "#/"), " / ", link(name, path`#/models/${name}`)] }),
-    errors,
-    sideBySide((report) => h("section", { class: "card" },
-      h("div", { class: "heading" },
-        h("h2", { class: "row" }, link(`Version ${report.version}`, path`#/models/${name}/versions/${report.version}`), aliasBadges(report.aliases)),
-        promoteButton(report, errors, { class: "quiet" })),
-      h("p", { class: "muted" }, versionFacts(report)),
-      verdictBanner(report.verdict),
-      warningsBanner(report.warnings))),
-    !onSameRows(first, second) && banner("warn", "These may be scored on different rows", h("p", {}, "Their datasets, targets or splits differ, so judge each by its lead over its own baselines.")),
-    card("Validation errors", null, metricsTable("Version", reports.map((report) => [`Version ${report.version}`, report.metrics.validation]))),
-    differencesCard(reports),
-    [curvesCard, sampleCard, importanceCard].map((part) => sideBySide(titled(part))),
-  ];
+export function ComparePage({ name, first, second }) {
+  const state = useLoad((signal) => Promise.all([first, second].map((ref) => loadReport(name, ref, signal))), [name, first, second]);
+  const action = useAction();
+  return html`<${Loaded} state=${state}>${(reports) => html`
+    <${Heading} title="Versions ${reports[0].version} and ${reports[1].version}" trail=${modelTrail(name)} />
+    <${Refusal} error=${action.error} />
+    <div class="pair">${reports.map((report) => html`<${Card}>
+      <div class="heading">
+        <h2 class="row"><${VersionLink} model=${name} number=${report.version} /><${AliasBadges} aliases=${report.aliases} /></h2>
+        <${PromoteButton} class="quiet" version=${report} action=${action} />
+      </div>
+      <p class="muted">${versionFacts(report)}</p>
+      <${VerdictBanner} verdict=${report.verdict} />
+      <${Warnings} warnings=${report.warnings} />
+    <//>`)}</div>
+    ${!onSameRows(...reports) && html`<${Banner} tone="warn" title="These may be scored on different rows">
+      <p>Their datasets, targets or splits differ, so judge each by its lead over its own baselines.</p>
+    <//>`}
+    <${ErrorsCard} reports=${reports} />
+    <${DifferencesCard} reports=${reports} />
+    ${[CurvesCard, SampleCard, ImportanceCard].map((card) => html`<div class="pair">
+      ${reports.map((report) => html`<${card} report=${report} suffix=", version ${report.version}" />`)}
+    </div>`)}`}<//>`;
 }
 
 /** One file uploaded twice is two datasets, but a baseline that ignores the features errs alike on both. */
 function onSameRows(first, second) {
-  const agree = (part) => JSON.stringify(part(first)) === JSON.stringify(part(second));
+  const agree = (part) => same(part(first), part(second));
   const baselineScores = ({ baselines }) => [baselines.mean?.rows, baselines.mean?.rmse, baselines.mean?.mae, baselines.mean?.sharpe];
-  if (!agree(({ spec }) => [spec.target, spec.horizon])) return false;
+  if (!agree(({ targets, spec }) => [targets, spec.horizon])) return false;
   if (first.dataset != null && agree(({ dataset, spec }) => [dataset, spec.validation])) return true;
   return first.baselines.mean != null && agree(baselineScores);
 }
 
+function ErrorsCard({ reports }) {
+  const deciding = reports.map(({ verdict, metrics }) => decidingMetric(verdict, metrics.validation));
+  return html`<${Card} title="Validation errors" hint="The verdict goes by the column in bold."><${Table} rows=${reports} columns=${[
+    { label: "Version", style: "whole", cell: ({ version }) => `Version ${version}` },
+    { label: "Data end", style: "whole", cell: ({ data_end }) => timeLabel(data_end) },
+    ...metricColumns(reports, ({ metrics, verdict }) => ({ ...metrics.validation, ratio: verdict.ratio }), deciding),
+  ]} /><//>`;
+}
+
 function flatten(value, prefix = "") {
-  if (value === null || typeof value !== "object" || Array.isArray(value)) return [[prefix, JSON.stringify(value)]];
+  if (value === null) return [];
+  if (typeof value !== "object" || Array.isArray(value)) return [[prefix, typeof value === "string" ? value : JSON.stringify(value)]];
   return Object.entries(value).flatMap(([key, member]) => flatten(member, prefix ? `${prefix}.${key}` : key));
 }
 
-function differencesCard(reports) {
-  const [first, second] = reports.map(({ spec }) => new Map(flatten(spec)));
-  const changed = [...new Set([...first.keys(), ...second.keys()])].filter((key) => first.get(key) !== second.get(key));
-  const column = (settings, { version }) => ({ label: `Version ${version}`, style: "prose", cell: (key) => settings.get(key) ?? "–" });
-  return card("Settings that differ", changed.length ? null : "None.", changed.length > 0 && table([
-    { label: "Setting", cell: (key) => h("code", {}, key) }, column(first, reports[0]), column(second, reports[1]),
-  ], changed));
+function DifferencesCard({ reports }) {
+  const settings = reports.map(({ spec }) => new Map(flatten(spec)));
+  const changed = [...new Set(settings.flatMap((each) => [...each.keys()]))].filter((key) => settings[0].get(key) !== settings[1].get(key));
+  const columns = reports.map(({ version }, place) => ({ label: `Version ${version}`, style: "prose", cell: (key) => settings[place].get(key) ?? "–" }));
+  return html`<${Card} title="Settings that differ" hint=${!changed.length && "None."}>
+    ${changed.length > 0 && html`<${Table} rows=${changed} columns=${[{ label: "Setting", cell: (key) => html`<code>${key}</code>` }, ...columns]} />`}
+  <//>`;
 }

@@ -1,99 +1,108 @@
-import { call, events } from "../api.js";
-import { lossChart } from "../charts.js";
-import { banner, baselinesCard, card, errorOutlet, heading, link, metricsTable, table, verdictBanner } from "../components.js";
-import { fill, h, path, pause } from "../dom.js";
-import { count, duration, metricsIn, moment, number, words } from "../format.js";
-import { cancelButton, isLive, stage, statusBadge } from "./jobs.js";
+import { LossChart } from "../charts/training.js";
+import { plainly } from "../core/advice.js";
+import { path, withQuery } from "../core/address.js";
+import { call, events, find, isOutOfContact } from "../core/api.js";
+import { count, duration, moment, number, words } from "../core/format.js";
+import { RETRY_MILLISECONDS, useAction, useLoad } from "../core/load.js";
+import { html, useEffect, useState } from "../core/view.js";
+import { CancelButton, isLive, stage, StatusBadge } from "../ui/jobs.js";
+import { Badge, Banner, Card, Heading, Loaded, Refusal, Warnings } from "../ui/layout.js";
+import { metricColumns, VerdictBanner } from "../ui/scores.js";
+import { Table } from "../ui/table.js";
+import { isSeries, versionPath } from "../ui/versions.js";
+import { Backtest } from "./backtest.js";
 
-const RETRY_MILLISECONDS = 1000;
+const REFRESH_MILLISECONDS = 400;
 
-export async function jobPage(signal, id) {
-  const address = path`jobs/${id}`;
-  let job = await call(address, { signal });
-  const [status, facts, outcome, errors] = [h("span", { role: "status", class: "row" }), h("span"), h("div", { class: "stack" }), errorOutlet()];
-  const chart = lossChart([]);
-  const curves = Object.assign(card("Loss by epoch", null, chart), { hidden: true });
-  const cancel = cancelButton(job, errors, async () => show(await call(address, { signal })));
+export function JobPage({ id, query }) {
+  const state = useLoad((signal) => call(path`jobs/${id}`, { signal }), [id], { every: (job) => isLive(job) && REFRESH_MILLISECONDS });
+  const [action, epochs, isCutOff] = [useAction(), useEpochs(id, state.data !== undefined), isOutOfContact.use()];
+  return html`<${Loaded} state=${state}>${(job) => {
+    const facts = [`Submitted ${moment(job.created_at)}`, job.started_at && duration(job), job.attempts > 1 && count(job.attempts, "attempt")];
+    const status = isCutOff && isLive(job) ? html`<${Badge} tone="warn">Unknown<//>` : html`<${StatusBadge} job=${job} />`;
+    return html`
+      <${Heading} title="${words(job.kind)} ${job.model}" trail=${[["Jobs", "#/jobs"]]} below=${facts.filter(Boolean).join(" · ")} badges=${html`<span class="row" role="status">${status}</span>`}>
+        <${CancelButton} job=${job} action=${action} />
+      <//>
+      <${Refusal} error=${action.error} />
+      <${Outcome} job=${job} query=${query} />
+      ${epochs.length > 1 && html`<${Card} title="Loss by epoch"><${LossChart} epochs=${epochs} /><//>`}`;
+  }}<//>`;
+}
 
-  async function show(latest) {
-    job = latest;
-    const ending = await outcomeOf(job, signal);
-    if (job !== latest) return;
-    if (status.textContent !== words(job.status)) fill(status, statusBadge(job));
-    fill(facts, `Submitted ${moment(job.created_at)}`, job.started_at && ` · ${duration(job)}`, job.attempts > 1 && ` · ${count(job.attempts, "attempt")}`);
-    fill(outcome, ending);
-    cancel.hidden = !isLive(job);
-  }
-
-  async function followJob() {
-    while (isLive(job) && !signal.aborted) {
-      await call(address, { query: { wait: 0.5 }, signal }).then(show).catch(() => pause(RETRY_MILLISECONDS));
-    }
-  }
-
-  async function followEpochs() {
-    const epochs = [];
-    try {
-      for await (const { name, data } of events(`${address}/events`, signal)) {
+/** The epochs so far, from the job's stream of events. It is opened again if it is cut. */
+function useEpochs(id, exists) {
+  const [shown, setShown] = useState([]);
+  useEffect(() => {
+    const [stop, epochs] = [new AbortController(), []];
+    let isNew = false;
+    async function follow() {
+      for await (const { name, data } of events(path`jobs/${id}/events`, stop.signal)) {
         if (name === "end") return;
         if (name !== "epoch") continue;
-        // A restarted job counts from 1 again.
-        epochs.splice(data.epoch - 1, Infinity, data);
-        curves.hidden = epochs.length < 2;
-        chart.update(epochs);
+        epochs.splice(data.epoch - 1, Infinity, data); // a restarted job counts from 1 again
+        isNew = true;
       }
-    } catch {
-      // The stream is opened again below.
+      throw new Error("The stream was cut.");
     }
-    await pause(RETRY_MILLISECONDS);
-    if (isLive(job) && !signal.aborted) followEpochs();
-  }
-
-  await show(job);
-  followJob();
-  followEpochs();
-  return [heading([`${words(job.kind)} ${job.model}`, status], { above: link("Jobs", "#/jobs"), below: facts, actions: cancel }), errors, outcome, curves];
+    const keepFollowing = () => stop.signal.aborted || follow().catch(() => setTimeout(keepFollowing, RETRY_MILLISECONDS));
+    const timer = setInterval(() => {
+      if (isNew) setShown([...epochs]);
+      isNew = false;
+    }, REFRESH_MILLISECONDS / 2);
+    if (exists) keepFollowing();
+    return () => {
+      stop.abort();
+      clearInterval(timer);
+    };
+  }, [id, exists]);
+  return shown;
 }
 
-async function outcomeOf(job, signal) {
-  if (job.status === "failed") return banner("bad", "The job failed", h("p", {}, job.error?.message));
-  if (job.status === "cancelled") return banner("warn", "Cancelled", h("p", {}, "It made no version."));
+function Outcome({ job, query }) {
+  const { result, model } = job;
+  const reopen = (label) => job.spec && job.dataset && html`<a class="button" href=${withQuery(path`#/train/${model}`, { job: job.id })}>${label}</a>`;
+  if (job.status === "failed") {
+    return html`<${Banner} tone="bad" title="The job failed"><p>${plainly(job.error?.message)}</p><div class="row">${reopen("Change the settings")}</div><//>`;
+  }
+  if (job.status === "cancelled") return html`<${Banner} tone="warn" title="Cancelled"><p>It made no version.</p><//>`;
   if (isLive(job)) {
     const { done, total } = job.progress ?? {};
-    const title = job.status === "queued" ? "Waiting for a free worker" : stage(job) || "Starting";
-    return card(title, "You can leave this page; the job goes on.", h("progress", { "aria-label": "Progress", max: total, value: total ? done : null }));
+    return html`<${Card} title=${job.status === "queued" ? "Waiting for a free worker" : stage(job) || "Starting"} hint="You can leave this page; the job goes on.">
+      <progress key=${Boolean(total)} aria-label="Progress" ...${total ? { max: total, value: done } : {}} />
+    <//>`;
   }
-  const { verdict, metrics, baselines, folds, leaderboard, summary } = job.result ?? {};
-  return [
-    job.version != null && await newVersion(job, signal),
-    folds && [verdictBanner(verdict), baselinesCard(metrics, baselines, "Over all folds."), card("Errors by fold", null, metricsTable("Fold", folds.map((fold) => [fold.fold, fold.metrics])))],
-    leaderboard && trialsCard(leaderboard, summary),
-  ];
+  return html`
+    ${job.version != null && html`<${NewVersion} job=${job} />`}
+    ${result?.forecast != null && html`<${Banner} tone="good" title="The forecast is issued and stored">
+      <div class="row"><a class="button primary" href=${path`#/models/${model}`}>See it</a></div>
+    <//>`}
+    <${Warnings} warnings=${result?.warnings} />
+    ${result?.folds && html`<${Backtest} job=${job} query=${query} /><div>${reopen("Train with these settings")}</div>`}
+    ${result?.leaderboard && html`<${TrialsCard} trials=${result.leaderboard} summary=${result.summary} />`}`;
 }
 
-function trialsCard(trials, summary = "") {
+function NewVersion({ job }) {
+  const [base, { result }] = [versionPath(job), job];
+  return html`<${Loaded} state=${useLoad((signal) => find(base, { signal }), [base])}>${(version) => (version ? html`
+    <${VerdictBanner} verdict=${version.verdict} />
+    <p>${result.promoted && "This version became the champion. "}${(!result.promoted || "challenger" in result) && plainly(result.reason)}</p>
+    <div class="row">
+      <a class="button primary" href="#/${base}/${isSeries(version) ? "forecast" : "predict"}">${isSeries(version) ? "See the forecast" : "Predict"}</a>
+      <a class="button" href="#/${base}">Open version ${job.version}</a>
+    </div>` : html`<${Banner} tone="warn" title="Version ${job.version} has since been deleted" />`)}<//>`;
+}
+
+function TrialsCard({ trials, summary = "" }) {
   const ownSettings = ({ spec }) => ["estimator", "training"].flatMap((part) => Object.entries(spec[part] ?? {})
     .filter(([name, value]) => name !== "kind" && trials.some((other) => JSON.stringify(other.spec[part]?.[name]) !== JSON.stringify(value)))
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`));
-  const metrics = metricsIn(trials.map((trial) => trial.metrics));
-  return card("Trials", `Best first. They are scored on earlier rows than the version is. ${summary}`, table([
+  const byStretch = (trial) => (trial.stretch_scores ?? []).filter((score) => score != null).map(number).join(", ");
+  return html`<${Card} title="Trials" hint="Best first. They are scored on earlier rows than the version is. ${summary}"><${Table} rows=${trials} columns=${[
     { label: "Kind", cell: ({ spec }) => spec.estimator.kind },
     { label: "Settings", style: "prose", cell: (trial) => ownSettings(trial).join(", ") || "defaults" },
     { label: "Score", title: "What the trials are ranked by. Lower is better.", style: "number", cell: ({ score }) => number(score) },
-    { label: "By stretch", title: "Its score on each stretch of time that it ran on, latest first. The worst against the favourite's counts.", style: "prose", cell: (trial) => (trial.stretch_scores ?? []).filter((score) => score != null).map((score) => number(score)).join(", ") },
-    ...metrics.map(({ key, label, format, meaning }) => ({ label, title: meaning, style: "number", cell: (trial) => format(trial.metrics[key]) })),
-  ], trials));
-}
-
-async function newVersion({ model, version: number, result }, signal) {
-  const base = path`models/${model}/versions/${number}`;
-  const version = await call(base, { signal }).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
-  if (!version) return banner("warn", `Version ${number} has since been deleted`);
-  return [
-    verdictBanner(version.verdict),
-    h("p", {}, result.promoted && "This version became the champion. ", (!result.promoted || "challenger" in result) && result.reason),
-    h("div", { class: "row" }, link(`Open version ${number}`, `#/${base}`, "button primary"), version.spec.horizon != null && link("See the forecast", `#/${base}/forecast`, "button")),
-  ];
+    { label: "By stretch", title: "Its score on each stretch of time that it ran on, latest first.", cell: byStretch },
+    ...metricColumns(trials, (trial) => trial.metrics),
+  ]} /><//>`;
 }

@@ -1,59 +1,48 @@
-import { call, send } from "../api.js";
-import { action, aliasBadges, card, empty, errorOutlet, heading, link, pagedTable, verdictBadge } from "../components.js";
-import { go, h, path, reload } from "../dom.js";
-import { metricsIn, moment } from "../format.js";
+// The heading and tabs that a model's pages share.
 
-export function promoteButton({ model, version, aliases }, errors, attributes) {
-  return !aliases.includes("champion") && action("Promote", errors, async () => {
-    await send(path`models/${model}/aliases/champion`, { method: "PUT", json: { version } });
-    reload();
-  }, { "aria-label": `Promote version ${version} to champion`, ...attributes });
-}
+import { path, withQuery } from "../core/address.js";
+import { call } from "../core/api.js";
+import { useLoad } from "../core/load.js";
+import { html } from "../core/view.js";
+import { Badge, Empty, Heading, Loaded } from "../ui/layout.js";
+import { isChampion, isSeries, purpose, servedNumber, VersionLink } from "../ui/versions.js";
+import { ForecastTab } from "./forecast/tab.js";
+import { AccuracyTab } from "./model/accuracy.js";
+import { DataTab } from "./model/data.js";
+import { OrdersTab } from "./model/orders.js";
+import { OverviewTab } from "./model/overview.js";
+import { PredictTab } from "./model/predict.js";
+import { VersionsTab } from "./model/versions.js";
 
-export async function modelPage(signal, name) {
-  const [base, query, errors] = [path`models/${name}`, { limit: 25 }, errorOutlet()];
-  const [versions, moves] = await Promise.all(["versions", "alias-history"].map((part) => call(`${base}/${part}`, { query, signal })));
-  const train = link("Train a new version", path`#/train/${name}`, "button primary");
-  const previous = moves.items.find(({ alias }) => alias === "champion")?.previous;
-  const rollBack = previous != null && action(`Roll back to version ${previous}`, errors, async () => {
-    await send(`${base}/aliases/champion/rollback`, { method: "POST" });
-    reload();
-  });
-  const top = heading(name, { above: link("Models", "#/"), actions: [rollBack, train] });
-  if (!versions.items.length) return [top, empty("No versions yet", "A version appears when a training job succeeds.", link("See the jobs", "#/jobs", "button"))];
-  return [top, errors, versionsCard(name, versions, query, errors), moves.items.length > 0 && historyCard(base, moves, query)];
-}
+// A tab that is `ofVersion` may be asked of any version, and shares its plan with the others like it.
+const TABS = [
+  { tab: "", label: "Overview", view: OverviewTab },
+  { tab: "forecast", label: "Forecast", view: ForecastTab, ofVersion: true, fits: isSeries },
+  { tab: "orders", label: "Orders", view: OrdersTab, ofVersion: true, fits: isSeries },
+  { tab: "predict", label: "Predict", view: PredictTab, ofVersion: true, fits: (version) => !isSeries(version) },
+  { tab: "accuracy", label: "Accuracy", view: AccuracyTab },
+  { tab: "data", label: "Data", view: DataTab },
+  { tab: "versions", label: "Versions", view: VersionsTab },
+];
 
-function versionsCard(name, page, query, errors) {
-  const ticked = new Set();
-  const compare = h("button", { disabled: true, onclick: () => {
-    const [older, newer] = [...ticked].sort((a, b) => a - b);
-    go(path`#/models/${name}/compare/${older}/${newer}`);
-  } }, "Compare the two ticked");
-  const tick = ({ version }) => h("input", { type: "checkbox", "aria-label": `Compare version ${version}`, onchange: ({ target }) => {
-    ticked[target.checked ? "add" : "delete"](version);
-    compare.disabled = ticked.size !== 2;
-  } });
-  const metrics = metricsIn(page.items.map((version) => version.metrics.validation)).slice(0, 2);
-  const columns = [
-    { label: "Version", cell: (v) => h("div", { class: "row" }, tick(v), link(`Version ${v.version}`, path`#/models/${name}/versions/${v.version}`), aliasBadges(v.aliases)) },
-    { label: "Kind", cell: (v) => v.spec.estimator.kind },
-    { label: "Verdict", cell: (v) => verdictBadge(v.verdict) },
-    ...metrics.map(({ key, label, format, meaning }) => ({ label, title: meaning, style: "number", cell: (v) => format(v.metrics.validation[key]) })),
-    { label: "Warnings", style: "number", cell: (v) => v.warnings.length || "–" },
-    { label: "Trained", cell: (v) => moment(v.created_at) },
-    { label: "Action", style: "number", cell: (v) => promoteButton(v, errors, { class: "quiet" }) },
-  ];
-  return card("Versions", "The champion answers every call that names no version.", pagedTable(columns, page, path`models/${name}/versions`, query), page.items.length > 1 && h("div", {}, compare));
-}
-
-function historyCard(base, page, query) {
-  const named = (number) => (number == null ? "–" : `Version ${number}`);
-  return card("Alias history", null, pagedTable([
-    { label: "When", cell: (move) => moment(move.moved_at) },
-    { label: "Alias", cell: (move) => move.alias },
-    { label: "From", cell: (move) => named(move.previous) },
-    { label: "To", cell: (move) => named(move.version) },
-    { label: "By", cell: (move) => move.moved_by ?? "–" },
-  ], page, `${base}/alias-history`, query));
+export function ModelPage({ name, number, tab = "", query }) {
+  const base = path`models/${name}`;
+  const state = useLoad(async (signal) => {
+    const model = await call(base, { signal });
+    return { model, version: await call(`${base}/versions/${number ?? servedNumber(model)}`, { signal }) };
+  }, [name, number]);
+  return html`<${Loaded} state=${state}>${({ model, version }) => {
+    const tabs = TABS.filter(({ fits }) => fits?.(version) ?? true);
+    const view = tabs.find((each) => each.tab === tab)?.view;
+    const href = (each) => (each.ofVersion
+      ? withQuery(`#/${base}${number ? `/versions/${number}` : ""}/${each.tab}`, { plan: query.plan, changes: query.changes })
+      : `#/${base}${each.tab && `/${each.tab}`}`);
+    const facts = html`Predicts ${purpose(version)} · <${VersionLink} model=${name} number=${version.version} />`;
+    return html`
+      <${Heading} title=${name} trail=${[["Models", "#/"]]} below=${facts} badges=${!isChampion(version) && html`<${Badge} tone="warn">Not the champion<//>`}>
+        <a class="button" href=${path`#/train/${name}`}>Train a new version</a>
+      <//>
+      <nav class="tabs" aria-label="Model">${tabs.map((each) => html`<a href=${href(each)} aria-current=${each.tab === tab ? "page" : undefined}>${each.label}</a>`)}</nav>
+      ${view ? html`<${view} base=${base} model=${model} version=${version} query=${query} />` : html`<${Empty} title="This version has no such page" advice="Choose one of the tabs above." />`}`;
+  }}<//>`;
 }

@@ -1,32 +1,37 @@
-import { call } from "../api.js";
-import { empty, heading, link, pagedTable, verdictBadge } from "../components.js";
-import { fill, h, path } from "../dom.js";
-import { list } from "../format.js";
+import { path } from "../core/address.js";
+import { call } from "../core/api.js";
+import { useLoad, usePages } from "../core/load.js";
+import { html } from "../core/view.js";
+import { Card, Empty, Heading, Loaded } from "../ui/layout.js";
+import { VerdictBadge } from "../ui/scores.js";
+import { Table } from "../ui/table.js";
+import { purpose, servedNumber, VersionLink } from "../ui/versions.js";
 
-export async function modelsPage(signal) {
-  const query = { limit: 25 };
-  const page = await call("models", { query, signal });
-  const train = link("Train a model", "#/train", "button primary");
-  if (!page.items.length) {
-    return [heading("Models"), empty("No models yet", "Upload a table and pick the column to predict. Leadtime trains on the earlier rows, checks itself on the later ones, and tells you how good the result is.", train)];
-  }
+const ADVICE = "Upload a table of sales, loads or anything else that you want to foresee. Leadtime trains on the earlier rows, checks itself on the later ones, and tells you how good the result is.";
 
-  // The list shows at once; each row's served version fills in behind it.
-  const versions = new Map();
-  const later = (show) => ({ name, aliases, latest_version }) => {
-    const [cell, number] = [h("span"), aliases.champion ?? latest_version];
-    if (number == null) return "–";
-    if (!versions.has(name)) versions.set(name, call(path`models/${name}/versions/${number}`, { signal }));
-    versions.get(name).then((version) => fill(cell, show(version)), () => fill(cell, "–"));
-    return cell;
+export function ModelsPage() {
+  const models = usePages("models");
+  const train = html`<a class="button primary" href="#/train">Train a model</a>`;
+  return html`
+    <${Heading} title="Models">${models.data?.length > 0 && train}<//>
+    <${Loaded} state=${models}>${(items) => (items.length
+      ? html`<${ModelsTable} models=${items} more=${models.more} />`
+      : html`<${Empty} title="No models yet" advice=${ADVICE}>${train}<//>`)}<//>`;
+}
+
+/** The list shows at once, and each model's served version fills in behind it. */
+function ModelsTable({ models, more }) {
+  const addresses = models.map((model) => path`models/${model.name}/versions/${servedNumber(model)}`);
+  const { data: versions = [] } = useLoad((signal) => Promise.all(addresses.map((address) => call(address, { signal }).catch(() => null))), addresses);
+  const served = (show) => ({ name }) => {
+    const version = versions.find((each) => each?.model === name);
+    return version ? show(version) : "–";
   };
-  const versionLink = (name, number) => (number == null ? "–" : link(`Version ${number}`, path`#/models/${name}/versions/${number}`));
-  const columns = [
-    { label: "Model", cell: ({ name }) => h("strong", {}, link(name, path`#/models/${name}`)) },
-    { label: "Predicts", style: "prose", cell: later(({ targets, spec }) => list(targets).join(", ") + (spec.horizon ? `, ${spec.horizon} steps ahead` : "")) },
-    { label: "Verdict", cell: later(({ verdict }) => verdictBadge(verdict)) },
-    { label: "Champion", cell: ({ name, aliases }) => versionLink(name, aliases.champion) },
-    { label: "Latest", cell: ({ name, latest_version }) => versionLink(name, latest_version) },
-  ];
-  return [heading("Models", { actions: train }), h("section", { class: "card" }, pagedTable(columns, page, "models", query))];
+  return html`<${Card}><${Table} rows=${models} more=${more} rowKey=${({ name }) => name} columns=${[
+    { label: "Model", style: "name", cell: ({ name }) => html`<strong><a href=${path`#/models/${name}`}>${name}</a></strong>` },
+    { label: "Predicts", style: "prose", cell: served(purpose) },
+    { label: "Verdict", cell: served(({ verdict }) => html`<${VerdictBadge} verdict=${verdict} />`) },
+    { label: "Champion", cell: ({ name, aliases }) => html`<${VersionLink} model=${name} number=${aliases.champion} />` },
+    { label: "Latest", cell: ({ name, latest_version }) => html`<${VersionLink} model=${name} number=${latest_version} />` },
+  ]} /><//>`;
 }

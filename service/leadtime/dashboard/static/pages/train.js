@@ -1,80 +1,56 @@
-import { call, send } from "../api.js";
-import { attempt, card, errorOutlet, field, heading, select, warningsBanner } from "../components.js";
-import { fill, h, path } from "../dom.js";
-import { specForm } from "./spec-form.js";
+// From a file to a job. The form shows the user's own choices, over an earlier version's, over those proposed.
 
-const PREVIEW_ROWS = 3;
-const MEDIA_TYPES = {
-  csv: "text/csv",
-  tsv: "text/tab-separated-values",
-  json: "application/json",
-  parquet: "application/vnd.apache.parquet",
-  arrow: "application/vnd.apache.arrow.stream",
-  xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-};
+import { path } from "../core/address.js";
+import { call, find } from "../core/api.js";
+import { count, list } from "../core/format.js";
+import { useLoad } from "../core/load.js";
+import { html, useState } from "../core/view.js";
+import { Card, Heading, Loaded, Warnings } from "../ui/layout.js";
+import { FileDrop, UploadRefusal, useUpload } from "../ui/upload.js";
+import { modelTrail, servedNumber } from "../ui/versions.js";
+import { TrainForm } from "./train/form.js";
+import { ReadingOptions } from "./train/reading.js";
 
-/** The file with the media type that its name implies: browsers call a CSV file many things. */
-export function typed(file) {
-  const extension = file.name.toLowerCase().replace(/\.gz$/, "").split(".").pop();
-  return new File([file], file.name, { type: MEDIA_TYPES[extension] ?? "text/csv" });
+/** The settings to start from: those of the given job, or those that the model's champion was asked for with. */
+async function loadEarlier(name, jobId, signal) {
+  if (!name) return call("models", { query: { limit: 1 }, signal }).then(() => null); // asks for a key before a file is chosen
+  const model = jobId ? null : await find(path`models/${name}`, { signal });
+  const version = model && await call(path`models/${name}/versions/${servedNumber(model)}`, { signal });
+  const id = jobId ?? version?.job;
+  const job = id && await find(path`jobs/${id}`, { signal });
+  const source = job?.spec && (jobId || job.kind !== "search") ? job : version;
+  const datasetId = (version ?? job)?.dataset;
+  const dataset = datasetId && await find(path`datasets/${datasetId}`, { signal });
+  const found = version ? { time: version.spec.time, series: version.spec.series } : {}; // a spec may leave these to be found
+  return source ? { spec: { ...found, ...source.spec }, dataset, label: jobId ? "that job" : `version ${version.version}`, hasActuals: model?.revision > 0 } : null;
 }
 
-export function fileInput(onchange) {
-  return h("input", { type: "file", accept: [...Object.keys(MEDIA_TYPES), "txt", "gz"].map((extension) => `.${extension}`).join(), onchange });
+export function TrainPage({ name, query }) {
+  const state = useLoad((signal) => loadEarlier(name, query.job, signal), [name, query.job]);
+  return html`
+    <${Heading} title=${name ? "Train a new version" : "Train a model"} trail=${name && modelTrail(name)} />
+    <${Loaded} state=${state}>${(earlier) => html`<${Steps} key=${query.job} name=${name} earlier=${earlier} />`}<//>`;
 }
 
-export async function trainPage(signal, model) {
-  await call("models", { query: { limit: 1 }, signal }); // asks for a key before a file is chosen
-  const [errors, rest] = [errorOutlet(), h("div", { class: "stack" })];
-  const file = fileInput(read);
-  const options = {
-    date_order: select([["", "As the column shows"], ["dmy", "Day first"], ["mdy", "Month first"]]),
-    decimal: select([["", "As the column shows"], ["point", "Point: 1,234.5"], ["comma", "Comma: 1.234,5"]]),
-    sheet: h("input"),
-    header_row: h("input", { type: "number", min: 1 }),
-    missing: h("input"),
-    type: h("input"),
-  };
-  const details = h("details", { onchange: read }, h("summary", {}, "Reading options"), h("div", { class: "form" },
-    field("Dates (date_order)", options.date_order),
-    field("Decimal mark (decimal)", options.decimal),
-    field("Sheet", options.sheet),
-    field("Header row", options.header_row),
-    field("Means empty (missing)", options.missing, "Such as -200. Put ; between several."),
-    field("Column types (type)", options.type, "Such as zip:category. Put ; between several.")));
-
-  let reading = new AbortController();
-  function read() {
-    if (!file.files.length) return;
-    reading.abort();
-    const current = AbortSignal.any([signal, (reading = new AbortController()).signal]);
-    const body = typed(file.files[0]);
-    const query = Object.fromEntries(Object.entries(options).map(([name, { value }]) => (
-      [name, name === "missing" || name === "type" ? value.split(";").map((part) => part.trim()) : value])));
-    fill(rest, card(`Reading ${body.name}`, null, h("progress", { "aria-label": "Reading" })));
-    return attempt(errors, async () => {
-      try {
-        const dataset = await call("datasets", { method: "POST", body, query, signal: current });
-        // An upload that is read again or walked away from is deleted, unless a job has it.
-        const discard = () => send(path`datasets/${dataset.id}`, { method: "DELETE" }).catch(() => {});
-        current.addEventListener("abort", discard);
-        const keep = () => current.removeEventListener("abort", discard);
-        const { table } = await call(path`datasets/${dataset.id}/rows`, { query: { limit: PREVIEW_ROWS }, signal: current });
-        fill(rest, warningsBanner(dataset.warnings), specForm(dataset, table.data, model ?? nameFrom(body.name), keep));
-      } catch (error) {
-        if (!current.aborted) fill(rest);
-        if (error.status === 422) details.open = true;
-        throw error;
-      }
-    });
-  }
-
-  return [
-    heading(model ? `Train a new version of ${model}` : "Train a model"),
-    card("1. Choose a table", null, field("File", file, "CSV, TSV, Excel, Parquet or Arrow, with one row for each time (and each series, if there are several)."), details),
-    errors,
-    rest,
-  ];
+function Steps({ name, earlier }) {
+  const upload = useUpload((file, options) => call("datasets", { form: { file }, query: { ...options, temporary: true } }), earlier?.dataset?.options);
+  const [chosen, setChosen] = useState({});
+  const dataset = upload.file ? upload.result : earlier?.dataset;
+  const names = { target: list(earlier?.spec.target)[0], time: list(earlier?.spec.time)[0] };
+  const proposal = useLoad(async (signal) => dataset && { dataset, ...await call(path`datasets/${dataset.id}/proposal`, { query: names, signal }) }, [dataset?.id]);
+  const hint = earlier?.dataset
+    ? `Until you choose one, this uses the ${count(earlier.dataset.rows, "row")} of ${earlier.label}.${earlier.hasActuals ? " Training also uses the actuals added since." : ""}`
+    : "CSV, Excel, Parquet or Arrow, as your system exports it.";
+  return html`
+    <${Card} title="1. Choose a table" hint=${earlier && `The settings and reading options of ${earlier.label} are filled in.`}>
+      <${FileDrop} label="Drop a file here, or click to choose one" hint=${hint} upload=${upload} />
+      <${ReadingOptions} upload=${upload} />
+    <//>
+    <${UploadRefusal} upload=${upload} />
+    ${dataset && html`
+      <${Warnings} warnings=${dataset.warnings} />
+      <${Loaded} state=${proposal}>${(proposed) => proposed && html`<${TrainForm} proposal=${proposed} earlier=${earlier} upload=${upload} isStale=${upload.busy || proposal.loading}
+        name=${name ?? nameFrom(upload.file.name)} chosen=${chosen} onChange=${(changes) => setChosen((old) => ({ ...old, ...changes }))} />`}<//>`}`;
 }
 
 function nameFrom(filename) {

@@ -1,85 +1,78 @@
-import { call, send } from "../api.js";
-import { bars, lossChart, scatterChart } from "../charts.js";
-import { action, aliasBadges, baselinesCard, card, errorOutlet, field, heading, link, metricsTable, select, table, verdictBanner, warningsBanner } from "../components.js";
-import { fill, h, path, save } from "../dom.js";
-import { count, moment, number, percent, words } from "../format.js";
-import { promoteButton } from "./model.js";
+import { Bars } from "../charts/bars.js";
+import { LossChart, ScatterChart } from "../charts/training.js";
+import { path } from "../core/address.js";
+import { call, fetchFile } from "../core/api.js";
+import { count, number, percent, timeLabel, words } from "../core/format.js";
+import { useAction, useLoad } from "../core/load.js";
+import { save } from "../core/tables.js";
+import { html, useState } from "../core/view.js";
+import { Button, Select } from "../ui/controls.js";
+import { Card, Heading, Loaded, Refusal, Warnings } from "../ui/layout.js";
+import { AliasBadges, BaselinesCard, MetricsTable, VerdictBanner } from "../ui/scores.js";
+import { Table } from "../ui/table.js";
+import { isSeries, modelTrail, PromoteButton, versionFacts, versionPath } from "../ui/versions.js";
 
 const SHOWN_FEATURES = 15;
 
-export function versionFacts({ spec, targets, created_at }) {
-  const ahead = spec.horizon ? `, ${count(spec.horizon, "step")} ahead` : "";
-  return `Predicts ${targets.join(", ")}${ahead} · ${spec.estimator.kind} · trained ${moment(created_at)}`;
-}
-
-/** The heading and tabs that a version's pages share. */
-export function versionHeading(version, tab) {
-  const [errors, base] = [errorOutlet(), path`models/${version.model}/versions/${version.version}`];
-  const download = action("Download checkpoint", errors, async () => {
-    save(await (await send(`${base}/checkpoint`)).blob(), `${version.model}-${version.version}.safetensors`);
-  });
-  const tabLink = (label, href) => h("a", { href, "aria-current": label === tab && "page" }, label);
-  return [
-    heading([`${version.model}, version ${version.version}`, aliasBadges(version.aliases)], {
-      above: [link("Models", "#/"), " / ", link(version.model, path`#/models/${version.model}`)],
-      below: versionFacts(version),
-      actions: [download, promoteButton(version, errors, { class: "primary" })],
-    }),
-    errors,
-    version.spec.horizon != null && h("nav", { class: "tabs", "aria-label": "Version" }, tabLink("Report", `#/${base}`), tabLink("Forecast", `#/${base}/forecast`)),
-  ];
-}
-
 /** A version with the lists that its report shows. */
-export async function loadReport(signal, name, ref) {
+export async function loadReport(name, ref, signal) {
   const version = await call(path`models/${name}/versions/${ref}`, { signal });
-  const base = path`models/${name}/versions/${version.version}`;
-  const [epochs, importance, sample] = await Promise.all(["epochs", "importance", "validation"].map(async (part) => (await call(`${base}/${part}`, { signal })).items));
+  const lists = ["epochs", "importance", "validation"].map(async (part) => (await call(`${versionPath(version)}/${part}`, { signal })).items);
+  const [epochs, importance, sample] = await Promise.all(lists);
   return { ...version, epochs, importance, sample };
 }
 
-export async function versionPage(signal, name, ref) {
-  const report = await loadReport(signal, name, ref);
-  const { validation } = report.metrics;
-  const targets = Object.entries(validation.by_target ?? {});
-  return [
-    versionHeading(report, "Report"),
-    verdictBanner(report.verdict),
-    warningsBanner(report.warnings),
-    h("div", { class: "pair" }, curvesCard(report), sampleCard(report)),
-    baselinesCard(validation, report.baselines, "On the latest rows, which these weights never trained on."),
-    targets.length > 1 && card("Errors by target", null, metricsTable("Target", targets)),
-    h("div", { class: "pair" }, importanceCard(report), partsCard(report)),
-    h("details", { class: "card" }, h("summary", {}, "The spec, with every default"), h("pre", {}, JSON.stringify(report.spec, null, 2))),
-  ];
+export function VersionPage({ name, number: ref }) {
+  const [state, action] = [useLoad((signal) => loadReport(name, ref, signal), [name, ref]), useAction()];
+  return html`<${Loaded} state=${state}>${(report) => {
+    const [base, { validation }] = [versionPath(report), report.metrics];
+    const targets = Object.entries(validation.by_target ?? {});
+    const download = async () => save((await fetchFile(`${base}/checkpoint`, { accept: "*/*" })).blob, `${name}-${report.version}.safetensors`);
+    const facts = versionFacts(report) + (report.data_end == null ? "" : ` · data to ${timeLabel(report.data_end)}`);
+    return html`
+      <${Heading} title="Version ${report.version}" trail=${modelTrail(name)} below=${facts} badges=${html`<${AliasBadges} aliases=${report.aliases} />`}>
+        <${Button} action=${action} work=${download}>Download checkpoint<//>
+        <${PromoteButton} version=${report} action=${action} />
+        <a class="button primary" href="#/${base}/${isSeries(report) ? "forecast" : "predict"}">${isSeries(report) ? "Forecast" : "Predict"}</a>
+      <//>
+      <${Refusal} error=${action.error} />
+      <${VerdictBanner} verdict=${report.verdict} />
+      <${Warnings} warnings=${report.warnings} />
+      <div class="pair"><${CurvesCard} report=${report} /><${SampleCard} report=${report} /></div>
+      <${BaselinesCard} ...${report} metrics=${validation} hint="On the latest rows, which these weights never trained on." />
+      ${targets.length > 1 && html`<${Card} title="Errors by target"><${MetricsTable} label="Target" sets=${targets} /><//>`}
+      <div class="pair"><${ImportanceCard} report=${report} /><${PartsCard} parts=${report.parts} /></div>
+      <details class="card"><summary>The spec, with every default</summary><pre>${JSON.stringify(report.spec, null, 2)}</pre></details>`;
+  }}<//>`;
 }
 
-export function curvesCard({ epochs, best_epoch }) {
-  return epochs.length > 1 && card("Loss by epoch", "Training stops once the validation loss no longer falls.", lossChart(epochs, best_epoch));
+export function CurvesCard({ report: { epochs, best_epoch }, suffix = "" }) {
+  return epochs.length > 1 && html`<${Card} title="Loss by epoch${suffix}" hint="Training stops once the validation loss no longer falls.">
+    <${LossChart} epochs=${epochs} bestEpoch=${best_epoch} />
+  <//>`;
 }
 
-export function sampleCard({ sample, targets }) {
-  const box = h("div");
-  const draw = (target) => {
-    const points = sample.filter((row) => row.target === target && row.actual != null && row.predicted != null);
-    fill(box, points.length ? scatterChart(points) : h("p", { class: "muted" }, "No validation row has this target."));
-  };
-  draw(targets[0]);
-  const choice = targets.length > 1 && field("Target", select(targets, targets[0], { onchange: ({ target }) => draw(target.value) }));
-  return card("Predicted against actual", "A sample of validation rows. The nearer the dashed line, the better.", choice, box);
+export function SampleCard({ report: { sample, targets }, suffix = "" }) {
+  const [target, setTarget] = useState(targets[0]);
+  const rows = sample.filter((row) => row.target === target && row.actual != null && row.predicted != null);
+  const choice = targets.length > 1 && html`<${Select} aria-label="Target" choices=${targets} value=${target} onChange=${setTarget} />`;
+  return html`<${Card} title="Predicted against actual${suffix}" hint="A sample of validation rows. The nearer the dashed line, the better." actions=${choice}>
+    ${rows.length ? html`<${ScatterChart} sample=${rows} />` : html`<p class="muted">No validation row has this target.</p>`}
+  <//>`;
 }
 
-export function importanceCard({ importance }) {
+export function ImportanceCard({ report: { importance }, suffix = "" }) {
   const rest = importance.length - SHOWN_FEATURES;
-  return importance.length > 0 && card("What it relies on", "How much the error grows when a column is shuffled.",
-    bars(importance.slice(0, SHOWN_FEATURES).map(({ feature, importance }) => [feature, importance])),
-    rest > 0 && h("p", { class: "hint" }, `And ${count(rest, "smaller one")}.`));
+  return importance.length > 0 && html`<${Card} title="What it relies on${suffix}" hint="How much the error grows when a column is shuffled.">
+    <${Bars} items=${importance.slice(0, SHOWN_FEATURES).map((each) => [each.feature, each.importance])} />
+    ${rest > 0 && html`<p class="hint">And ${count(rest, "smaller one")}.</p>`}
+  <//>`;
 }
 
-function partsCard({ parts }) {
-  return parts?.length > 0 && card("What it is made of", "A part with no weight is left out.", table([
+function PartsCard({ parts }) {
+  return parts?.length > 0 && html`<${Card} title="What it is made of" hint="A part with no weight is left out."><${Table} dense rows=${parts} columns=${[
     { label: "Part", cell: (part) => words(part.name) },
     { label: "Weight", style: "number", cell: (part) => percent(part.weight) },
     { label: "Validation error", style: "number", cell: (part) => number(part.validation_error) },
-  ], parts));
+  ]} /><//>`;
 }

@@ -1,0 +1,20 @@
+// Tables as the API gives them, {columns, data}, and files.
+
+/** One object a row. */
+export function records({ columns, data }) {
+  return data.map((row) => Object.fromEntries(columns.map((name, place) => [name, row[place]])));
+}
+
+export const cellsOf = (record, names) => names.map((name) => record[name]);
+
+export function save(blob, filename) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: filename }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** For tables that a page works out itself. As in the service's files, text never runs as a formula. */
+export function csv({ columns, data }) {
+  const cell = (value) => (typeof value === "string" ? `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"` : value);
+  return new Blob([columns, ...data].map((row) => `${row.map(cell).join()}\r\n`), { type: "text/csv" });
+}
