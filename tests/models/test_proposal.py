@@ -49,6 +49,33 @@ def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
     assert tuple(seen.table.slice(0, 1).to_pandas().iloc[0, :2]) == largest
 
 
+@pytest.mark.parametrize(("lines", "frequency"), [(6000, "D"), (300, "W-SUN")])
+def test_order_lines_are_summed_to_steps_that_they_fill(lines, frequency):
+    frame = pd.DataFrame(
+        {
+            "order_no": np.arange(lines) // 2,
+            "placed": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(RANDOM.integers(0, 86400 * 280, lines), "s"),
+            "customer": RANDOM.choice(list("ABCDEFGHIJKLMNOP"), lines),
+            "product": RANDOM.choice(["tea", "jam", "oil", "rye", "figs"], lines),
+            "qty": RANDOM.integers(1, 9, lines),
+            "price": RANDOM.uniform(2, 3, lines),
+        }
+    )
+    spec, seen = proposed(frame)
+    wanted = {"target": "qty", "series": ["product"], "aggregate": "sum", "frequency": frequency}
+    assert {member: spec[member] for member in wanted} == wanted
+    assert (spec["features"], spec.get("known_future"), seen.series) == (["price"], None, 5)
+
+
+def test_a_column_for_each_month_is_unpivoted():
+    months = pd.date_range("2022-01-01", periods=30, freq="MS").strftime("%Y-%m-%d")
+    frame = pd.DataFrame(RANDOM.poisson(9, (4, 30)), columns=months)
+    spec, seen = proposed(frame.assign(part=list("abcd"), family=list("xxyy"), total=frame.sum(axis=1)))
+    assert (spec["target"], spec["series"], spec["features"]) == ("value", ["part"], ["family"])
+    assert (spec["frequency"], seen.series, seen.end) == ("MS", 4, "2024-06-01")
+
+
 def test_a_date_beside_an_hour_is_one_time():
     times = pd.date_range("2024-01-01", periods=24 * 20, freq="h")
     spec, _ = proposed(pd.DataFrame({"Date": times, "Hour": times.hour + 1, "MW": RANDOM.random(len(times))}))

@@ -133,6 +133,18 @@ def test_each_refusal_has_a_control_and_a_mended_file_is_read_again(page, sqlite
     expect(page.get_by_label("Holidays")).to_be_focused()
 
 
+def test_a_refused_spec_is_mended_with_a_button(page, form):
+    page.refusals += ["status of 422"]
+    page.get_by_label("Role of item").select_option("input")
+    expect(page.get_by_role("alert")).to_contain_text("repeated")
+    expect(page.get_by_role("alert")).not_to_contain_text("`")
+    page.get_by_role("button", name="Set “Series: store and item”").click()
+    expect(page.get_by_text("6 series, from")).to_be_visible()
+    page.get_by_label("Role of item").select_option("input")
+    page.get_by_role("button", name="Sum them").click()
+    expect(page.get_by_text("3 series, from")).to_be_visible()
+
+
 def test_the_jobs_list_keeps_up_after_a_click_and_a_job_draws_its_curves(page, sqlite_service):
     name, endless = new_name(), {"training": {"epochs": 10**6, "patience": 10**6}}
     jobs = [sqlite_service.submit(name, sales(), QUICK_SPEC | endless).json() for _ in range(2)]

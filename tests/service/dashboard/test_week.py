@@ -7,7 +7,7 @@ from tests.service.dashboard.support import chain, choose, column, downloaded, p
 from tests.support.processes import new_name
 
 # Whatever reaches past the window's edge, or is cut off by a box that scrolls sideways.
-OUT_OF_VIEW = """() => [...document.querySelectorAll("main :is(a, button, select, input, td, th, h1), header a")]
+OUT_OF_VIEW = """() => [...document.querySelectorAll("a, button, select, input, td, th, h1")]
     .filter((each) => !each.closest(".dense") && each.getBoundingClientRect().right > innerWidth)
     .map((each) => each.textContent)
     .concat([...document.querySelectorAll("html, .stacks")].filter((box) => box.scrollWidth > box.clientWidth)
@@ -19,9 +19,7 @@ DROP = """(zone, text) => {
 }"""
 
 
-def test_a_rollback_reaches_the_version_named_and_never_passes_a_colleague(
-    page, sqlite_service, checkpoint
-):
+def test_a_rollback_reaches_the_version_named_and_never_passes_a_colleague(page, sqlite_service, checkpoint):
     page.refusals += ["status of 409"]
     name, http = new_name(), sqlite_service.http
     model = sqlite_service.add_versions(checkpoint, 4, name)

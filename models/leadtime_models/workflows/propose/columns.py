@@ -118,7 +118,9 @@ class Survey:
         chosen: list[str] = []
         most_series = max(self.table.num_rows // LEAST_ROWS_A_SERIES, 1)
         for name in sorted(labels, key=lambda n: (not is_named(n, _PLACES_AND_THINGS), -self.distinct(n))):
-            parts_rows = self.distinct(*self.time, *chosen, name) > self.distinct(*self.time, *chosen)
+            # Events may each have a time of their own, and then only a name shows what their series are.
+            keys = chosen if is_named(name, _PLACES_AND_THINGS) else [*self.time, *chosen]
+            parts_rows = self.distinct(*keys, name) > self.distinct(*keys)
             if parts_rows and self.distinct(*chosen, name) <= most_series:
                 chosen.append(name)
         for name in list(chosen):

@@ -11,6 +11,7 @@ from leadtime_models.data.rows import to_numbers
 from leadtime_models.errors import InputError
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.data.placing import place_training_rows
+from leadtime_models.series.data.wide import date_columns, unpivot
 from leadtime_models.series.time.calendar import check_country
 from leadtime_models.series.time.clock import find_clock
 from leadtime_models.series.time.frequency import alias_of, parse_alias
@@ -25,6 +26,7 @@ _OTHER_HORIZON = 6
 _LEAST_HORIZONS_OF_DATA = 5
 _REPEATS_TO_SUM = 0.01  # fewer are more likely a mistake, or a change of the clocks, than order lines
 _LEAST_STEPS_USED = 0.05
+_LEAST_WIDE_COLUMNS = 4  # fewer may be a long table's, such as last year's and this year's budget
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,14 @@ class Proposal:
 
 
 def propose(table: pa.Table, values: str = "value", dates: str = "time") -> Proposal:
+    """Where the columns' names are dates, `values` and `dates` name what the unpivoted table holds."""
+    is_wide = len(date_columns(table, [dates], [values])) >= _LEAST_WIDE_COLUMNS
+    if is_wide:
+        table = unpivot(table, [], [dates], [values], may_repeat=True)
     survey = Survey(table)
+    if is_wide:  # its other numbers are often totals
+        survey.time, survey.target = [dates], values
+        survey.inputs = [name for name in survey.inputs if name in survey.of_type("category")]
     spec: dict[str, Any] = {"target": survey.target, "features": survey.inputs}
     reasons: dict[str, str] = {}
     if survey.time:

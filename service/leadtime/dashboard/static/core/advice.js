@@ -1,10 +1,12 @@
 // The API's messages speak of members, query options and routes. These put them in the pages' own terms.
 
-const TERMS = {
+export const TERMS = {
   future: "the plan", history: "actuals", known_future: "“known in advance”", static: "“fixed per series”", series: "Series",
-  time: "Time", target: "Target", horizon: "Steps ahead", frequency: "One step is", timezone: "Time zone", holidays: "Holidays",
-  aggregate: "Rows in one step", missing_rows: "A step with no row", lead_times: "the lead times",
+  time: "Time", target: "Target", horizon: "“Steps ahead”", frequency: "“One step is”", timezone: "“Time zone”", holidays: "“Holidays”",
+  aggregate: "“Rows in one step”", missing_rows: "“A step with no row”", lead_times: "the lead times",
 };
+const VALUES = { zero: "Means zero", gap: "Is unknown", sum: "Sum them", mean: "Take their mean" };
+const SETTING = /`"(\w+)": ([^`]+)`/g;
 const OPTION = /\b(date_order|decimal|sheet|header_row|missing|type|encoding|mode)=/;
 const ROUTE = /\b(GET|POST|PUT|DELETE) (…|\/)/;
 const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/g;
@@ -20,7 +22,15 @@ export function plainly(message = "") {
   const sentences = [...masked(message).matchAll(/.+?(?:\.(?=\s+[A-Z`])|$)/gs)];
   const kept = sentences.filter(([text], place) => !place || !(OPTION.test(text) || ROUTE.test(text)));
   const text = kept.map(({ 0: { length }, index }) => message.slice(index, index + length)).join("");
-  return text.replace(/^In `?(future|file|table)`?: /, "").replace(new RegExp(`${QUOTED.source}|\`(\\w+)\``, "g"), (whole, member) => (member ? TERMS[member] ?? member : whole));
+  const inTerms = (whole, member, value, alone) => (member ? settingLabel(member, quotedIn(value).length ? quotedIn(value) : value) : TERMS[alone] ?? alone ?? whole);
+  return text.replace(/^In `?(future|file|table)`?: /, "").replace(new RegExp(`${SETTING.source}|\`(\\w+)\`|${QUOTED.source}`, "g"), inTerms);
+}
+
+export const settingLabel = (member, value) => `“${(TERMS[member] ?? member).replace(/[“”]/g, "")}: ${[value].flat().map((each) => VALUES[each] ?? each).join(" and ")}”`;
+
+/** The members of a spec that a refusal suggests, as [member, text or texts] pairs. */
+export function suggestedSettings({ message }) {
+  return [...message.matchAll(SETTING)].map(([, member, value]) => [member, value.startsWith("[") ? quotedIn(value) : quotedIn(value)[0]]);
 }
 
 /** The reading options that a refusal suggests, as [label, options] pairs. */

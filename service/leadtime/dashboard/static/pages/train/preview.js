@@ -1,13 +1,14 @@
 // The series as training would see them, or why it would refuse them.
 
 import { points, TimeChart } from "../../charts/time.js";
-import { readingMends } from "../../core/advice.js";
+import { readingMends, settingLabel, suggestedSettings, TERMS } from "../../core/advice.js";
 import { count, idLabel, list, timeLabel } from "../../core/format.js";
 import { cellsOf, records } from "../../core/tables.js";
 import { html } from "../../core/view.js";
 import { Card, Refusal, Warnings } from "../../ui/layout.js";
 
-const FIELD_LABELS = { horizon: "Steps ahead", frequency: "One step is", holidays: "Holidays", timezone: "Time zone", aggregate: "Rows in one step" };
+const CHOICES = { aggregate: ["sum", "mean"], missing_rows: ["zero", "gap"] };
+const TYPED_MEMBERS = ["horizon", "frequency", "holidays", "timezone"];
 
 export function PreviewCard({ state: { data, error, loading }, mends }) {
   if (error) return html`<${Refusal} quiet error=${error} title="Not ready to train">${mends(error)}<//>`;
@@ -33,14 +34,17 @@ function focusField(member) {
 
 /** A button for each mend that a refused spec's message or place points to. */
 export function SpecMends({ error, form, upload, onChange }) {
-  const mentions = (member) => error.location?.includes(member) || new RegExp(`\`${member}\`|"${member}"`).test(error.message);
-  const pair = error.message.match(/"time": (\[.*?"\])/)?.[1];
-  const asTime = (names) => Object.fromEntries(names.map((name) => [name, "time"]));
-  const mends = [
-    pair && [`Use ${JSON.parse(pair).join(" and ")} as the time`, () => onChange({ roles: { ...form.roles, ...asTime(JSON.parse(pair)) } })],
-    ...(mentions("aggregate") && !form.aggregate ? [["Sum the rows in one step", () => onChange({ aggregate: "sum" })], ["Take their mean", () => onChange({ aggregate: "mean" })]] : []),
+  const mentions = (member) => form.mode === "forecast" && (error.location?.includes(member) || error.message.includes(`\`${member}\``));
+  const settings = new Map([
+    ...suggestedSettings(error),
+    ...Object.entries(CHOICES).flatMap(([member, values]) => (mentions(member) ? values.map((value) => [member, value]) : [])),
+  ].map((setting) => [settingLabel(...setting), setting]));
+  const apply = (member, value) => onChange(["time", "series"].includes(member)
+    ? { roles: { ...form.roles, ...Object.fromEntries(list(value).map((name) => [name, member])) } }
+    : { [member]: value });
+  return [
+    ...[...settings].filter(([, [member]]) => member in form || ["time", "series"].includes(member)).map(([label, setting]) => [`Set ${label}`, () => apply(...setting)]),
     ...(upload.file ? readingMends(error).map(([label, options]) => [label, () => upload.mend(options)]) : []),
-    ...Object.entries(FIELD_LABELS).filter(([member]) => member !== "aggregate" && form.mode === "forecast" && mentions(member)).map(([member, label]) => [`Change “${label}”`, () => focusField(member)]),
-  ];
-  return mends.filter(Boolean).map(([label, onClick]) => html`<button type="button" onClick=${onClick}>${label}</button>`);
+    ...TYPED_MEMBERS.filter(mentions).map((member) => [`Change ${TERMS[member]}`, () => focusField(member)]),
+  ].map(([label, onClick]) => html`<button type="button" onClick=${onClick}>${label}</button>`);
 }
