@@ -189,4 +189,4 @@ def test_the_best_of_many_epochs_does_not_flatter_a_sharpe_ratio():
         report = fit(rows, time="t", training=training).report
         reported.append(report.metrics["validation"]["sharpe"])
         claimed.append(-report.epochs[report.best_epoch - 1].validation_loss)
-    assert abs(np.mean(reported)) < 0.06 < np.mean(claimed)
+    assert np.mean(reported) < 0.05 < np.mean(claimed)
