@@ -17,25 +17,27 @@ from benchmarks.serving_network import WEIGHTS_VARIABLE
 
 MLSERVER_ENVIRONMENT = Path(tempfile.gettempdir()) / "leadtime-mlserver"
 # MLServer does not ask for httptools, but is faster with it.
-_MLSERVER_PACKAGES = ("mlserver==1.7.1", "httptools")
+_MLSERVER_PACKAGES = ("mlserver==1.7.1", "mlserver-lightgbm==1.7.1", "httptools")
+NETWORK_RUNTIME, LIGHTGBM_RUNTIME = "benchmarks.serving_mlserver.Runtime", "mlserver_lightgbm.LightGBMModel"
 _PEER_SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "BENTOML_DO_NOT_TRACK": "true",
     "ORT_DISABLE_TELEMETRY": "1",
+    "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONPATH": str(Path(__file__).parent.parent),
 }
 
 
 @contextmanager
-def mlserver(environment: Path, weights: Path) -> Iterator[str]:
+def mlserver(environment: Path, weights: Path, runtime: str = NETWORK_RUNTIME) -> Iterator[str]:
     """Gives the URL to infer at. MLServer pins an older FastAPI, so it has an environment of its own."""
-    if not (environment / "bin/mlserver").exists():
+    if not any(environment.glob("lib/*/site-packages/mlserver_lightgbm")):
         subprocess.run([sys.executable, "-m", "venv", "--upgrade-deps", environment], check=True)
         subprocess.run([environment / "bin/pip", "install", "--quiet", *_MLSERVER_PACKAGES], check=True)
     ports = {f"{protocol}_port": free_port() for protocol in ("http", "grpc", "metrics")}
     settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, "gzip_enabled": False, **ports}
-    model = {"name": "network", "implementation": "benchmarks.serving_mlserver.Runtime"}
+    model = {"name": "network", "implementation": runtime, "parameters": {"uri": str(weights)}}
     folder = weights.parent
     (folder / "settings.json").write_text(json.dumps(settings))
     (folder / "model-settings.json").write_text(json.dumps(model))

@@ -24,7 +24,7 @@ def _is_validation(task: TableTask) -> np.ndarray:
     return (task.train["time"] >= times[int(len(times) * 0.8)]).to_numpy()
 
 
-def _tree_inputs(task: TableTask) -> tuple[pd.DataFrame, pd.DataFrame]:
+def tree_inputs(task: TableTask) -> tuple[pd.DataFrame, pd.DataFrame]:
     both = pd.concat([task.train, task.test])[task.features]
     both = both.astype(dict.fromkeys(task.categorical, "category"))
     return both.iloc[: len(task.train)], both.iloc[len(task.train) :]
@@ -40,15 +40,19 @@ def _dense_inputs(task: TableTask) -> tuple[np.ndarray, np.ndarray]:
     return x[: len(task.train)], x[len(task.train) :]
 
 
-def lightgbm(task: TableTask) -> np.ndarray:
+def fit_lightgbm(task: TableTask) -> lgb.LGBMRegressor:
     """Rounds chosen by early stopping on the last fifth of the dates, then refitted on all."""
-    (x, test), y, val = _tree_inputs(task), task.train["y"], _is_validation(task)
+    x, y, val = tree_inputs(task)[0], task.train["y"], _is_validation(task)
     options = {"learning_rate": 0.05, "min_child_samples": min(20, len(y) // 20), "verbose": -1}
     probe = lgb.LGBMRegressor(n_estimators=2000, n_jobs=1, **options)
     stop = [lgb.early_stopping(50, verbose=False)]
     probe.fit(x[~val], y[~val], eval_set=[(x[val], y[val])], callbacks=stop)
     final = lgb.LGBMRegressor(n_estimators=probe.best_iteration_, n_jobs=1, **options)
-    return final.fit(x, y).predict(test)
+    return final.fit(x, y)
+
+
+def lightgbm(task: TableTask) -> np.ndarray:
+    return fit_lightgbm(task).predict(tree_inputs(task)[1])
 
 
 def lightgbm_on_change(task: TableTask) -> np.ndarray:
