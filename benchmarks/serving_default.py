@@ -1,10 +1,10 @@
-"""The default table model's predictions a second, beside MLServer serving the LightGBM peer of the same table.
+"""The default table model's predictions a second, beside MLServer serving the same table's LightGBM peer.
 
     python -m benchmarks.serving_default [--only NAME,NAME] [--data DIR] [--seconds 2] [--turns 3]
 
-One process each, wrk on loopback, turns interleaved; each figure is the median of its turns. Leadtime gets named
-JSON columns, with keys, validation and metrics on. MLServer gets one flat tensor, its categories already coded.
-Tables are the packaged development sets, or with `--data` that folder's. Needs wrk and scikit-learn.
+One process each, wrk on loopback, turns interleaved; each figure is the median of its turns. Leadtime gets
+named JSON columns, with keys, validation and metrics on. MLServer gets one flat tensor, its categories
+already coded. Tables are the packaged development sets, or the data folder's. Needs wrk and scikit-learn.
 """
 
 import argparse
