@@ -4,6 +4,8 @@ From one time to the next, a sum over s times gains one term and loses the one t
 So its changes have an autocorrelation of -1/2 at lag s, and little elsewhere (Hansen and Hodrick 1980).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from leadtime_models.arrays import Floats, spaced
@@ -16,16 +18,16 @@ from leadtime_models.report import Overlap, Verdict
 
 _LONGEST_SPAN, _MOST_ROWS, _FEWEST_CHANGES = 400, 20_000, 40
 _LEAST_DIP, _STANDARD_ERRORS = 0.3, 3.7
-_MOST_COMPARED = 100
+_MOST_COMPARED, _MOST_CATEGORIES = 100, 8
 
 
 def find_overlap(rows: Examples, numbers: list[str], spec: DataSpec) -> tuple[Overlap | None, list[Notice]]:
     """`numbers` names the rows' number columns. A span that the spec gives is believed."""
-    rows = rows[-_MOST_ROWS:]
-    span = spec.target_span or _span_of(rows)
+    sample = _sample(rows)
+    span = spec.target_span or (1 if sample is None else _span_of(sample))
     if span == 1:
         return None, []
-    early = [numbers[place] for place in _early_lags(rows, span)]
+    early = [] if sample is None else [numbers[place] for place in _early_lags(sample, span)]
     no_gap = spec.validation.gap < span - 1
     faults = [f"{listing(early)} holds a target of fewer than {span} times earlier"] if early else []
     faults += ["training rows overlap the validation rows"] if no_gap else []
@@ -57,12 +59,21 @@ def heeding(overlap: Overlap | None, verdict: Verdict) -> Verdict:
     )
 
 
+def _sample(rows: Examples) -> Examples | None:
+    """Some whole series with one row a time. A category may name series that the spec does not."""
+    for series in (rows.series, *rows.inputs.codes.T[:_MOST_CATEGORIES]):
+        every = -(-len(rows) // _MOST_ROWS)
+        chosen = np.flatnonzero((series - series[-1]) % every == 0)[-_MOST_ROWS:]
+        order = chosen[np.argsort(series[chosen], kind="stable")]
+        if ((np.diff(series[order]) != 0) | (np.diff(rows.times[order]) != 0)).all():
+            return replace(rows, series=series)[chosen]
+    return None
+
+
 def _span_of(rows: Examples) -> int:
     """The longest span among the targets; 1 if none overlaps."""
     order = np.argsort(rows.series, kind="stable")
     same_series = np.diff(rows.series[order]) == 0
-    if (same_series & (np.diff(rows.times[order]) == 0)).any():  # no one row comes before another
-        return 1
     times = len(rows.time_starts())
     changes = np.where(same_series[:, None], np.diff(rows.targets[order], axis=0), np.nan)
     return max(_dip(column, min(times // 4, _LONGEST_SPAN)) for column in changes.T)

@@ -70,10 +70,12 @@ def spread_terms(actual: Floats, weights: Floats, centre: Floats) -> Terms:
 
 def band_terms(quantiles: Floats, actual: Floats, weights: Floats) -> Terms:
     """From quantiles [..., LEVELS]."""
-    levels = np.array(LEVELS, quantiles.dtype)
-    misses = np.nan_to_num(actual)[..., None] - quantiles
-    pinball = 2 * np.maximum(levels * misses, (levels - 1) * misses).mean(-1, dtype=np.float64)
-    inside = (misses[..., 0] >= 0) & (misses[..., -1] <= 0)
+    actual, pinball = np.nan_to_num(actual), np.zeros(actual.shape)
+    for place, level in enumerate(LEVELS):
+        misses = actual - quantiles[..., place]
+        pinball += np.maximum(level * misses, (level - 1) * misses)
+    pinball *= 2 / len(LEVELS)
+    inside = (actual >= quantiles[..., 0]) & (actual <= quantiles[..., -1])
     return {"band_weight": weights, "inside": weights * inside, "pinball": weights * pinball}
 
 

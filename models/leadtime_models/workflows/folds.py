@@ -73,7 +73,10 @@ class TimedTable:
 
     def past(self, fold: Fold) -> "TimedTable":
         """What the fold trains on."""
-        spec = Spec.model_validate(self.spec.model_dump(exclude_unset=True, by_alias=True) | fold.members)
+        members = fold.members.items()
+        spec = self.spec.model_copy(
+            update={k: Validation(**v) if k == "validation" else v for k, v in members}
+        )
         return TimedTable(self.between(fold.train_start, fold.train_stop), spec)
 
     def predict_known(self, model: TableModel, fold: Fold) -> KnownRows:

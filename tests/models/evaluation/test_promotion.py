@@ -132,3 +132,12 @@ def test_order_lines_are_compared_as_their_weeks():
     comparison = compare(linear(lines, **spec), linear(lines[: 14 * 120], **spec).model, lines)
     assert comparison.promote
     assert "11 rows later" in comparison.reason
+
+
+def test_empty_rows_for_the_steps_ahead_do_not_count_as_the_champions_data():
+    def until(rows):
+        frame = sloped(80)[: rows + 8]
+        return frame.assign(y=frame.y[:rows])
+
+    champion = linear(until(60), horizon=2).model
+    assert compare(linear(until(62), horizon=2), champion, until(62)).promote

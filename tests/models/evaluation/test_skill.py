@@ -190,3 +190,16 @@ def test_the_best_of_many_epochs_does_not_flatter_a_sharpe_ratio():
         reported.append(report.metrics["validation"]["sharpe"])
         claimed.append(-report.epochs[report.best_epoch - 1].validation_loss)
     assert np.mean(reported) < 0.05 < np.mean(claimed)
+
+
+def test_overlap_is_noticed_among_many_series_that_the_spec_does_not_name():
+    random, days = np.random.default_rng(0), pd.date_range("2000-01-01", periods=80, freq="MS")
+    returns = pd.DataFrame(random.normal(size=(91, 300))).rolling(12).sum()[11:].set_axis(days)
+    frame = (
+        returns.rename(columns=str)
+        .rename_axis(index="day", columns="stock")
+        .stack()
+        .rename("y")
+        .reset_index()
+    )
+    assert linear(frame).report.overlap.span == 12

@@ -16,6 +16,7 @@ from leadtime_models.families import Model
 from leadtime_models.metrics.baselines import lag_of
 from leadtime_models.metrics.skill import Contest, SkillTest
 from leadtime_models.report import Comparison
+from leadtime_models.series.arrays import has_target
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.table.provenance import clock_of
 from leadtime_models.workflows.compare.contests import check_comparable, contest_from
@@ -107,7 +108,7 @@ def _kept(because: str) -> Comparison:
 def _later_than(champion: Model, rows: TimedTable, times: Integers) -> Integers:
     """Those of the times that come after all of the champion's data."""
     if isinstance(champion, SeriesModel):
-        return times[times > champion.data_end]
+        return times[times > _last_actual(champion)]
     known = champion.provenance
     later = times[(times > known.data_end) & (known.clock == clock_of(rows.roles.times))]
     champion.predict(rows.table.slice(0, 1))  # raises if it cannot read the table
@@ -117,9 +118,16 @@ def _later_than(champion: Model, rows: TimedTable, times: Integers) -> Integers:
 def _trained_on(champion: Model, rows: TimedTable, times: Integers) -> bool:
     """Whether it learnt from any row at or after the first of these times."""
     if isinstance(champion, SeriesModel):
-        return bool(times[0] <= champion.trained_until)
+        return bool(times[0] <= min(champion.trained_until, _last_actual(champion)))
     read, _, _ = champion.read(rows.table, champion.spec_for(rows.table))
     return champion.provenance.trained_on(read, rows.roles.keys[read.order] >= times[0])
+
+
+def _last_actual(champion: SeriesModel) -> int:
+    """Its table may have gone on, with empty targets, into the steps ahead."""
+    frame = champion.stored.frame
+    keys = frame.keys()[frame.timeline[1][has_target(frame.targets)]]
+    return int(keys.max()) if len(keys) else champion.data_end
 
 
 def _is_same_spec(challenger: Model, champion: Model) -> bool:
