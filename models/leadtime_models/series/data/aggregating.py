@@ -104,7 +104,7 @@ class Aggregation(BaseModel):
         slot = DAY if step >= 14 * DAY and step % DAY else int(np.gcd.reduce([step, alignment, DAY]))
         slots, by_slot = distinct(times // slot)
         ticks, at = distinct(self.bins.ticks(slots * slot))
-        return ticks, at[by_slot]
+        return ticks, by_slot if len(ticks) == len(slots) else at.take(by_slot)
 
     def _are_steps(self, lines: Lines, sample: Indexes, n_steps: int, trusted: bool) -> bool:
         """Whether the rows are whole steps already. Those of one day may as well be the start of one."""

@@ -13,7 +13,7 @@ from leadtime_models.arrays import Flags
 from leadtime_models.data.names import find_names
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.types import column_type, one_array
-from leadtime_models.series.arrays import Floats, Indexes, distinct, offsets_of
+from leadtime_models.series.arrays import Floats, Indexes, distinct
 from leadtime_models.series.data.placing import Placed
 from leadtime_models.series.time.clock import Clock
 from leadtime_models.series.time.grid import Grid
@@ -44,8 +44,12 @@ def with_rows_added(
 ) -> tuple[pa.Table, Placed]:
     """`added` has the series and the tick of each new row, in order. The result is in order too."""
     rows = _Rows(placed, *added)
-    series, ticks = rows.merged(rows.own_series, rows.series), rows.merged(placed.ticks, rows.ticks)
-    times = rows.merged(placed.times, grid.times(rows.ticks, placed.alignments[rows.series]))
+    offsets = placed.offsets + np.searchsorted(rows.series, np.arange(len(placed.offsets)))
+    series, ticks = (
+        np.repeat(np.arange(len(placed.ids)), np.diff(offsets)),
+        rows.merged(placed.ticks, rows.ticks),
+    )
+    times = grid.times(ticks, np.repeat(placed.alignments, np.diff(offsets)))
     made = dict(zip(columns.ids, placed.ids.coded(series), strict=True))
     made |= zip(clock.columns, clock.write(times), strict=True)
     named = [*made, *columns.zero, *columns.empty, *columns.known, *filter(None, [columns.weight])]
@@ -56,8 +60,9 @@ def with_rows_added(
         if name in made:
             result.append(made[name])
         elif name in columns.zero or (name and name == columns.weight):
-            own = to_numbers(column, str(name), table=table)[rows.order]
-            filler = np.zeros(len(rows.series)) if name in columns.zero else rows.usual_weight(own)
+            own = to_numbers(column, str(name), table=table)
+            own = own if placed.order is None else own[placed.order]
+            filler = 0.0 if name in columns.zero else rows.usual_weight(own)
             result.append(pa.array(rows.merged(own, filler), from_pandas=True))
         else:
             sources = rows.sources_for_known(column) if name in columns.known else rows.before
@@ -65,7 +70,6 @@ def with_rows_added(
                 rows.order, np.where((sources < 0) | (name in columns.empty), -1, rows.order[sources])
             )
             result.append(column.take(pa.array(sources, mask=sources < 0)))
-    offsets = placed.offsets + offsets_of(np.bincount(rows.series, minlength=len(placed.ids)))
     filled = Placed(placed.ids, offsets, times, None, ticks, placed.alignments)
     return pa.table(result, table.column_names), filled
 
@@ -97,14 +101,18 @@ class _Rows:
         )
 
     @cached_property
-    def _is_added(self) -> Flags:
-        flags = np.zeros(len(self.ticks) + len(self.order), bool)
-        flags[self._next + np.arange(len(self.ticks))] = True
-        return flags
+    def _places(self) -> tuple[Indexes, Indexes]:
+        """Of the placed rows and of the added ones, among all."""
+        added, is_own = (
+            self._next + np.arange(len(self.ticks)),
+            np.ones(len(self.ticks) + len(self.placed.ticks), bool),
+        )
+        is_own[added] = False
+        return np.flatnonzero(is_own), added
 
-    def merged(self, own: Floats, added: Floats) -> Floats:
-        values = np.empty(len(self._is_added), own.dtype)
-        values[~self._is_added], values[self._is_added] = own, added
+    def merged(self, own: Floats, added: Floats | float) -> Floats:
+        values = np.empty(sum(map(len, self._places)), own.dtype)
+        values[self._places[0]], values[self._places[1]] = own, added
         return values
 
     def _within_series(self, sources: Indexes) -> Indexes:

@@ -137,7 +137,12 @@ class SeriesFrame:
                 constants = _constant(values, placed, name)
                 np.copyto(self.static.numbers[:, place], constants, where=~np.isnan(constants))
         for place, name in enumerate(static.levels):
-            if name in names:
+            if name in names and name in self.layout.id_columns:
+                ids = pa.table(placed.ids.columns, self.layout.id_columns)
+                self.static.codes[:, place] = (
+                    Columns(levels={name: static.levels[name]}).read(ids).codes[:, 0]
+                )
+            elif name in names:
                 codes = Columns(levels={name: static.levels[name]}).read(table, placed.order).codes[:, 0]
                 constants = _constant(np.where(codes > 0, codes, np.nan), placed, name)
                 np.copyto(self.static.codes[:, place], constants, "unsafe", where=~np.isnan(constants))

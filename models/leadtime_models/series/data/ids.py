@@ -112,7 +112,8 @@ def group_rows(table: pa.Table, names: Sequence[str]) -> tuple[Ids, Indexes]:
         if not columns:
             columns, series = [values], codes
             continue
-        pairs, series = distinct(series * len(values) + codes)
+        series *= len(values)
+        pairs, series = distinct(np.add(series, codes, out=series))
         columns = [
             *(earlier.take(pairs // len(values)) for earlier in columns),
             values.take(pairs % len(values)),
@@ -128,9 +129,10 @@ def _sorted_codes(column: pa.Array, name: str, table: pa.Table) -> tuple[pa.Arra
             f"Series column {name!r} is empty in row {row}.{others} Give every row an id.", ("series",)
         )
     coded = column.dictionary_encode()
-    indices = coded.indices.to_numpy()
+    indices, is_used = coded.indices.to_numpy().astype(np.int64), np.zeros(len(coded.dictionary), bool)
     # A dictionary that came with the table may hold unused or repeated values.
-    used = np.flatnonzero(np.bincount(indices))
+    is_used[indices] = True
+    used = np.flatnonzero(is_used)
     values = coded.dictionary.take(used)
     if not (
         pa.types.is_integer(values.type)
@@ -141,4 +143,4 @@ def _sorted_codes(column: pa.Array, name: str, table: pa.Table) -> tuple[pa.Arra
     ordered = values.unique().sort()
     places = np.zeros(len(coded.dictionary), np.int64)
     places[used] = pc.index_in(values, ordered).to_numpy()
-    return ordered, places[indices]
+    return ordered, places.take(indices, out=indices, mode="clip")
