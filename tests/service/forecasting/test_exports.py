@@ -72,6 +72,23 @@ def test_a_wide_file_is_unpivoted(sqlite_service, client):
     assert client.forecast(job["model"], horizon=1).time.tolist() == [pd.Timestamp("2024-07-01")] * 3
 
 
+def test_interval_times_train_with_no_option_and_padding_costs_nothing(sqlite_service, client):
+    starts = pd.date_range("2024-10-01", "2024-11-05 09:00", freq="h", tz="Europe/Berlin").tz_localize(None)
+    noise = np.random.default_rng(0).normal(size=len(starts))
+    rows = pd.DataFrame({"MTU (CET/CEST)": starts, "y": 50 + 10 * np.sin(starts.hour / 3.82) + noise})
+    spelt = [(starts + pd.Timedelta(hours=hours)).strftime("%d.%m.%Y %H:%M") for hours in (0, 1)]
+    text = rows.assign(**{"MTU (CET/CEST)": spelt[0] + " - " + spelt[1]}).to_csv(index=False)
+
+    name = sqlite_service.wait(submit(sqlite_service, text, horizon=39).json())["model"]
+
+    tomorrow = client.forecast(name, start="2024-11-06", end="2024-11-06")
+    empty = pd.DataFrame(
+        {"MTU (CET/CEST)": pd.date_range("2024-11-05 10:00", periods=14, freq="h"), "y": np.nan}
+    )
+    assert len(tomorrow) == 24
+    pd.testing.assert_frame_equal(client.forecast(name, history=empty, horizon=24), tomorrow, rtol=1e-4)
+
+
 def test_a_repeat_under_a_title_is_named_as_the_spreadsheet_shows_it(sqlite_service):
     rows = daily([3], days=400)
     rows.loc[[299, 350], "t"] = rows.t[[298, 349]].to_numpy()

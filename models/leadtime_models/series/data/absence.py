@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from leadtime_models.arrays import Flags
+from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.time.grid import DAY, WEEK, EvenGrid, Grid
 
@@ -59,14 +60,26 @@ def holes(rows: Indexes, begun: Indexes, grid: Grid) -> Flags:
         usual = np.nanmedian(shares.reshape(-1, week), axis=0)[np.arange(len(rows)) % week]
     else:
         usual = np.nanmedian(shares)
+    # Rows that come in bursts, as the lines of one order do, count as fewer.
+    ratios = (rows / np.maximum(usual * begun, 1))[~empty]
+    spread = np.median(np.abs(np.diff(ratios))) if len(ratios) > 2 else 0.0
     stretch = np.cumsum(~empty)
-    expected = np.bincount(stretch, usual * begun * empty)[stretch]
+    expected = np.bincount(stretch, np.minimum(usual * begun, 2 / (spread**2 + 1e-9)) * empty)[stretch]
     return np.asarray(empty & (usual > 0) & (expected >= _UNLIKELY_ROWS) & (begun >= _LARGE_PANEL))
 
 
-def may_be_quiet(steps: Indexes, rows_a_step: float) -> Flags:
-    """Whether so many steps could have passed with no row at all."""
-    return np.asarray(steps * rows_a_step < _UNLIKELY_ROWS)
+def may_be_quiet(steps: Indexes, sale_shares: Floats) -> Flags:
+    """Whether so many steps could pass with no row, among series that sell in these shares of theirs."""
+    return np.asarray(steps * -np.log1p(-sale_shares).sum() < _UNLIKELY_ROWS)
+
+
+def holes_notice(times: list[str | int], consequence: str) -> list[Notice]:
+    more = f" and {len(times) - 3:,} more" * (len(times) > 3)
+    message = (
+        f"No series has a row at {', '.join(map(str, times[:3]))}{more}. "
+        f"That is a closure or a hole in the export, so {consequence}."
+    )
+    return [Notice(code="missing_steps", message=message)] if times else []
 
 
 def _steps_a_week(grid: Grid) -> int:

@@ -12,14 +12,17 @@ from leadtime_models.data.names import find_names
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.spec import Reduction
 from leadtime_models.data.types import one_array
+from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Floats, Indexes, distinct
+from leadtime_models.series.data.absence import holes, holes_notice
 from leadtime_models.series.data.ids import Ids, group_rows
 from leadtime_models.series.time.bins import Bins
 from leadtime_models.series.time.clock import Clock
-from leadtime_models.series.time.grid import DAY, HOUR
+from leadtime_models.series.time.grid import DAY, HOUR, EvenGrid
 from leadtime_models.series.time.rhythm import Rhythm, sample_of
 
 _NEARLY_ALL = 0.95  # of a step's readings; a day of 23 hours has as many
+_MOST_MISSED = 0.4  # of a step's days; fewer may be a holiday, and then the low sum is true
 _FEWEST_TO_SHOW_NO_REPEATS = 5
 
 
@@ -38,7 +41,20 @@ class Aggregated:
     table: pa.Table  # by series, then time
     ids: Ids  # of the lines, whether or not they lay in a whole step
     broken: list[int]  # the names of the steps that the lines cover only in part
+    holes: list[int]  # days inside longer steps on which no series has a line
     end: int  # the name of the last step that was kept
+
+    def notices(self, clock: Clock) -> list[Notice]:
+        consequence = f"its step is too low, and is a gap if it lacks {_MOST_MISSED:.0%} of its days"
+        notices = holes_notice(clock.spell(np.array(self.holes, np.int64)), consequence)
+        if not self.broken:
+            return notices
+        names = " and ".join(map(str, clock.spell(np.array(self.broken))))
+        steps = "step, so it was" if len(self.broken) == 1 else "steps, so they were"
+        message = f"At {names}, the rows cover only part of the {steps} left out."
+        if self.broken[-1] > self.end:
+            message += " If the export covers it all and its last days had no rows, give that in `through`."
+        return [Notice(code="partial_period", message=message), *notices]
 
 
 class Aggregation(BaseModel):
@@ -66,7 +82,7 @@ class Aggregation(BaseModel):
 
         For steps `ahead`, a broken one is kept unless a column is summed.
         """
-        ticks, at = self._ticks(lines.times)
+        ticks, at, slots = self._ticks(lines.times)
         keys, groups = distinct(lines.series * len(ticks) + at)
         series, steps = np.divmod(keys, len(ticks))
         sample, names = lines.times[sample_of(len(groups))], self.bins.names(ticks)
@@ -76,7 +92,13 @@ class Aggregation(BaseModel):
 
         columns = dict(zip(id_columns, lines.ids.coded(series), strict=True))
         columns |= zip(self.step_clock.columns, self.step_clock.write(names[steps]), strict=True)
-        fewest = self._fewest_readings(ticks)[steps] if finer and self.are_readings else None
+        fewest, days = self._fewest_readings(ticks) if finer and self.are_readings else None, ticks[:0]
+        if finer and not ahead and len(days := self._holes(lines, slots, sample)):
+            missed = np.bincount(np.searchsorted(ticks, self.bins.ticks(days)), minlength=len(ticks))
+            fewest = np.where(
+                missed >= _MOST_MISSED * self.bins.grid.step / DAY, np.inf, 0 if fewest is None else fewest
+            )
+        fewest = None if fewest is None else fewest[steps]
         reducer = _Reducer(lines, groups, len(keys))
         places = find_names(list(self.reductions), lines.table.column_names)
         for (name, reduction), place in zip(self.reductions.items(), places, strict=True):
@@ -86,7 +108,7 @@ class Aggregation(BaseModel):
         if broken and (not ahead or "sum" in map(self.reductions.get, columns)):
             table, last = table.filter(~np.isin(ticks, broken)[steps]), last - (last in broken)
         *broken, end = self.bins.names(np.array([*broken, last])).tolist()
-        return Aggregated(table, lines.ids, broken, end)
+        return Aggregated(table, lines.ids, broken, days.tolist(), end)
 
     @property
     def line_clock(self) -> Clock:
@@ -98,13 +120,29 @@ class Aggregation(BaseModel):
         """Hour 24 belongs to the day that it ends."""
         return self.clock.second_column != self.step_clock.second_column
 
-    def _ticks(self, times: Indexes) -> tuple[Indexes, Indexes]:
-        """The distinct steps, and each line's place among them. The calendar is asked once a slot."""
+    def _ticks(self, times: Indexes) -> tuple[Indexes, Indexes, Indexes]:
+        """The distinct steps, each line's place among them, and the finer slots that stood for the lines."""
         step, alignment = self.bins.grid.step, self.bins.alignment
         slot = DAY if step >= 14 * DAY and step % DAY else int(np.gcd.reduce([step, alignment, DAY]))
         slots, by_slot = distinct(times // slot)
         ticks, at = distinct(self.bins.ticks(slots * slot))
-        return ticks, by_slot if len(ticks) == len(slots) else at.take(by_slot)
+        return ticks, by_slot if len(ticks) == len(slots) else at.take(by_slot), slots * slot
+
+    def _holes(self, lines: Lines, slots: Indexes, sample: Indexes) -> Indexes:
+        """Where steps are of several days, the slots are days."""
+        days = slots // DAY - slots[0] // DAY
+        is_daily = self.bins.grid.step > DAY >= self.rhythm.unit and "sum" in self.reductions.values()
+        if not is_daily or not len(days) <= days[-1] < 2 * len(days):
+            return days[:0]
+        rows = (
+            np.bincount(sample // DAY - slots[0] // DAY, minlength=days[-1] + 1)
+            * len(lines.times)
+            // len(sample)
+        )
+        rows[days] = np.maximum(rows[days], 1)
+        found = holes(rows, np.full_like(rows, len(lines.ids)), EvenGrid(step=DAY))
+        found = (np.flatnonzero(found) + slots[0] // DAY) * DAY
+        return found[np.isin(self.bins.ticks(found), self.bins.ticks(slots))]
 
     def _are_steps(self, lines: Lines, sample: Indexes, n_steps: int, trusted: bool) -> bool:
         """Whether the rows are whole steps already. Those of one day may as well be the start of one."""

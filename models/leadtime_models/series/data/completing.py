@@ -10,7 +10,7 @@ import pyarrow as pa
 from leadtime_models.arrays import Flags
 from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Indexes, offsets_of, runs
-from leadtime_models.series.data.absence import holes, may_be_quiet
+from leadtime_models.series.data.absence import holes, holes_notice, may_be_quiet
 from leadtime_models.series.data.filling import FilledColumns, with_rows_added
 from leadtime_models.series.data.frame import Spans, check_gaps
 from leadtime_models.series.data.history import StoredHistory
@@ -34,14 +34,7 @@ class Completed:
                 'If their values are unknown, train with `"missing_rows": "gap"`.'
             )
             notices.append(Notice(code="zero_filled", message=message))
-        if self.holes:
-            more = f" and {len(self.holes) - 3:,} more steps" * (len(self.holes) > 3)
-            message = (
-                f"No series has a row at {', '.join(map(str, self.holes[:3]))}{more}. That is a closure or a "
-                "hole in the export, so it is a gap and not 0."
-            )
-            notices.append(Notice(code="missing_steps", message=message))
-        return notices
+        return notices + holes_notice(self.holes, "it is a gap and not 0")
 
 
 @dataclass(frozen=True)
@@ -53,6 +46,7 @@ class Completion:
     stored: StoredHistory | None = None
     counts_on_stored: bool = True
     moves_origins: bool = True  # every series gets a row at the end, even where that step is stored
+    starts_whole: bool = True  # no broken step was taken from the table's start
 
     def apply(self, table: pa.Table, placed: Placed, end: int | None) -> Completed:
         """`end` is the last time that the table covers, if that is not its last row's."""
@@ -79,7 +73,7 @@ class Completion:
         """The series and tick of each, and the times of the holes that were skipped."""
         low, high = int(placed.ticks.min()), int(placed.ticks.max())
         own_firsts = np.where(placed.counts > 0, np.append(placed.ticks, 0)[placed.offsets[:-1]], ends + 1)
-        firsts, stored_firsts, stored_lasts = self._beside_stored(placed, own_firsts, low, high)
+        firsts, stored_firsts, stored_lasts = self._beside_stored(placed, own_firsts, low)
         spans = Spans(placed.ids, 0 * ends, placed.alignments, np.minimum(firsts, ends), ends)
         check_gaps(self.clock, self.grid, spans, table.num_rows, table.num_columns)
 
@@ -108,7 +102,7 @@ class Completion:
         times = self.grid.times(hole_ticks, np.full_like(hole_ticks, placed.alignments[0]))
         return series[kept], ticks[kept], self.clock.spell(times)
 
-    def _beside_stored(self, placed: Placed, firsts: Indexes, low: int, high: int) -> tuple[Indexes, ...]:
+    def _beside_stored(self, placed: Placed, firsts: Indexes, low: int) -> tuple[Indexes, ...]:
         """Each series' first step to fill, and the first and last of those that are stored already."""
         if self.stored is None:
             return firsts, firsts, firsts - 1
@@ -116,7 +110,7 @@ class Completion:
         places = known.ids.find(placed.ids.keys)
         seen, lasts = places >= 0, known.lasts[places]
         # Steps before the table's first row are zeros only if so quiet a start is plausible.
-        quiet = may_be_quiet(low - lasts - 1, len(placed.ticks) / (high - low + 1)) & self.counts_on_stored
+        quiet = may_be_quiet(low - lasts - 1, self.stored.sale_shares[places[seen]]) & self.starts_whole
         starts = np.maximum(np.where(quiet, np.minimum(lasts + 1, low), low), self.stored.began[places])
         firsts = np.where(seen, np.minimum(firsts, starts), firsts)
         used = seen & self.counts_on_stored

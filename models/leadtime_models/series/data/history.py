@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from leadtime_models.arrays import Flags
 from leadtime_models.data.names import find_names
-from leadtime_models.series.arrays import Indexes, has_target, runs
+from leadtime_models.series.arrays import Floats, Indexes, has_target, runs
 from leadtime_models.series.data.ending import ended_series
 from leadtime_models.series.data.frame import SeriesFrame, Spans
+from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.placing import Placed, Sorted, place
 
 
@@ -45,6 +46,18 @@ class StoredHistory:
     @cached_property
     def ended(self) -> Flags:
         return ended_series(self.frame)
+
+    @cached_property
+    def sale_shares(self) -> Floats:
+        """[series]: the share of its steps that are not 0, kept below 1."""
+        sold = (np.abs(self.frame.targets) > 0).any(axis=1)
+        return np.add.reduceat(sold, self.frame.offsets[:-1], dtype=float) / (self.frame.spans.lengths + 1)
+
+    def absent_from(self, ids: Ids) -> Flags:
+        """[series]: the live ones that are not among the ids."""
+        absent, places = ~self.ended, self.frame.spans.ids.find(ids.keys)
+        absent[places[places >= 0]] = False
+        return absent
 
     def verify(self) -> None:
         frame, layout, spans = self.frame, self.frame.layout, self.frame.spans

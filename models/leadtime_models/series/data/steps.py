@@ -21,7 +21,7 @@ from leadtime_models.data.types import column_type
 from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import Notice
 from leadtime_models.series.data.absence import absence_means
-from leadtime_models.series.data.aggregating import Aggregated, Aggregation
+from leadtime_models.series.data.aggregating import Aggregation
 from leadtime_models.series.data.completing import Completion
 from leadtime_models.series.data.filling import FilledColumns
 from leadtime_models.series.data.history import StoredHistory
@@ -31,7 +31,7 @@ from leadtime_models.series.data.lines import study_lines
 from leadtime_models.series.data.placing import Placed, place_training_rows, sort_rows
 from leadtime_models.series.data.wide import date_columns, unpivot, with_wide_roles
 from leadtime_models.series.time.clock import Clock
-from leadtime_models.series.time.grid import Grid
+from leadtime_models.series.time.grid import DAY, Grid
 from leadtime_models.series.time.zones import check_zone
 
 _MOST_LEVELS_OF_A_LINE = 1000  # a text column with more names orders or customers, which no step has
@@ -71,12 +71,16 @@ def training_steps(table: pa.Table, spec: AnySpec) -> TrainingSteps[AnySpec]:
         through = _through(spec.through, aggregation.line_clock, lines.times)
         made = aggregation.apply(lines, spec.series_columns, through)
         table, end = made.table, made.end
-        notices += broken_steps(made, aggregation.step_clock)
+        notices += made.notices(aggregation.step_clock)
         if not table.num_rows:
             message = f"The rows cover no whole step of {frequency!r}. Give a finer `frequency`."
             raise InputError(message, ("frequency",))
     always_open = aggregation is not None and spec.missing_rows == "zero"
     clock, grid, placed = place_training_rows(table, spec, always_open)
+    has_only_days = clock.form == "date" or (clock.form == "digits" and "%H" not in clock.pattern)
+    if has_only_days and grid.step < DAY and (aggregation is not None or spec.missing_rows == "zero"):
+        message = f"The times are dates, so they cannot make steps of {spec.frequency!r}."
+        raise InputError(f'{message} Give `"frequency": "D"`, or a coarser one.', ("frequency",))
     if aggregation is None:
         end = _through(spec.through, clock, placed.times)
     spec = spec.model_copy(update={"missing_rows": spec.missing_rows or _read_absence(table, placed, spec)})
@@ -117,14 +121,17 @@ def later_steps(
     """
     layout, notices, end, expected = stored.frame.layout, [], None, None
     long = long_rows(layout, table, layout.targets.names)
-    was_wide, table = long is not table, long
+    was_wide, table, starts_whole = long is not table, long, True
     if layout.aggregation is not None and table.num_rows:
         lines = layout.aggregation.read(table, layout.id_columns)
         made = layout.aggregation.apply(
             lines, layout.id_columns, _through(through, layout.aggregation.line_clock, lines.times)
         )
         table, end, expected = made.table, made.end, made.ids
-        notices = broken_steps(made, layout.aggregation.step_clock)
+        notices, starts_whole = (
+            made.notices(layout.aggregation.step_clock),
+            min(made.broken, default=end) >= end,
+        )
     if not table.num_rows or not (layout.missing_rows == "zero" or through is not None or was_wide):
         return Steps(table, notices)
 
@@ -140,7 +147,14 @@ def later_steps(
     if zero and layout.id_columns:
         placed = _with_silent_series(placed, stored, known.ids if every_series else expected)
     completion = Completion(
-        layout.clock, layout.grid, columns, layout.horizon, stored, not private, not every_series
+        layout.clock,
+        layout.grid,
+        columns,
+        layout.horizon,
+        stored,
+        not private,
+        not every_series,
+        starts_whole,
     )
     done = completion.apply(table, placed, end)
     return Steps(done.table, notices + done.notices(zeros=False))
@@ -151,16 +165,6 @@ def long_rows(layout: SeriesLayout, table: pa.Table, values: list[str]) -> pa.Ta
     return unpivot(
         table, layout.id_columns, list(layout.clock.columns), values, layout.aggregation is not None
     )
-
-
-def broken_steps(made: Aggregated, clock: Clock) -> list[Notice]:
-    if not made.broken:
-        return []
-    names = " and ".join(map(str, clock.spell(np.array(made.broken))))
-    steps = "step, so it was" if len(made.broken) == 1 else "steps, so they were"
-    mend = " If the export covers it all and its last days had no rows, give that in `through`."
-    message = f"At {names}, the rows cover only part of the {steps} left out."
-    return [Notice(code="partial_period", message=message + mend * (made.broken[-1] > made.end))]
 
 
 def _long_with_roles(table: pa.Table, spec: AnySpec) -> tuple[pa.Table, AnySpec, list[Notice], bool]:

@@ -71,6 +71,17 @@ def series_without_store(overlay: Overlay) -> list[Notice]:
     return notices + about(ids, overlay.withheld, "stored_history_withheld", withheld)
 
 
+def absent_series(history: StoredHistory, absent: Flags) -> list[Notice]:
+    """Unless an absent row means 0, a table of only a few series was surely meant so."""
+    if history.frame.layout.missing_rows != "zero" and 2 * absent.sum() >= (~history.ended).sum():
+        return []
+    sentence = (
+        "The table has no row for {}, so they are left out. "
+        "If they sold nothing, send a row of 0 for each, or post the rows as actuals."
+    )
+    return about(history.frame.spans.ids, absent, "absent_series", sentence)
+
+
 def early_origins(history: StoredHistory, overlay: Overlay) -> list[Notice]:
     spans = overlay.frame.spans
     early = "The history of {} ends before the training data did, so the model has seen what it forecasts."

@@ -33,6 +33,8 @@ def date_columns(table: pa.Table, times: list[str], values: list[str]) -> dict[s
         else:
             with suppress(ValueError):
                 found[name] = datetime.datetime.fromisoformat(re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", str(text)))
+    if 2 * len(found) < table.num_columns and any(map(pa.types.is_temporal, table.schema.types)):
+        return {}  # a long table, whose target is misspelt
     # Beside dates, a column named for a year holds that year's total.
     return {name: time for name, time in found.items() if not isinstance(time, int)} or found
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.arrays import Flags
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Indexes
@@ -43,7 +42,7 @@ def origins_of(stored: StoredHistory, request: Request, context: int) -> Origins
             raise InputError(message, ("through",))
         return _from_stored(stored, request, context, [])
     with reading("history"):
-        steps = later_steps(stored, request.history, request.through)
+        steps = later_steps(stored, request.history, request.through, private=request.private)
     if request.history.num_rows and not steps.table.num_rows and steps.notices:
         return _from_stored(stored, request, context, steps.notices)
     return _from_history(stored, steps.table, request, context, steps.notices)
@@ -81,7 +80,7 @@ def _from_stored(stored: StoredHistory, request: Request, context: int, notices:
 def _from_history(
     stored: StoredHistory, table: pa.Table, request: Request, context: int, notices: list[Notice]
 ) -> Origins:
-    layout, known, named = stored.frame.layout, stored.frame.spans.ids, request.series
+    layout, named = stored.frame.layout, request.series
     with reading("history"):
         rows = sort_rows(table, layout.id_columns, layout.clock)
     sent = rows.ids
@@ -95,14 +94,9 @@ def _from_history(
     if not keeps:
         overlay = stored.overlay(table, rows.take(np.flatnonzero(~ended)), context, private=request.private)
 
-    absent: Flags = ~stored.ended
-    absent[(places := known.find(sent.keys))[places >= 0]] = False
-    if named is None and (layout.missing_rows == "zero" or 2 * absent.sum() < (~stored.ended).sum()):
-        sentence = (
-            "`history` has no row for {}, so the reply leaves them out. "
-            "If they sold nothing, send a row of 0 for each, or post the rows as actuals."
-        )
-        notices += warnings.about(known, absent, "absent_series", sentence)
+    absent = stored.absent_from(sent)
+    if named is None:
+        notices += warnings.absent_series(stored, absent)
     notices += warnings.series_without_store(overlay) + warnings.early_origins(stored, overlay)
     notices += warnings.history_warnings(overlay.frame, overlay, _recent(layout, context))
     notices += warnings.unseen_categories(

@@ -175,6 +175,23 @@ def test_two_days_of_history_do_not_pass_for_a_week(model, clean):
     assert "2024-05-12" in notice(made, "partial_period").message
 
 
+def test_a_broken_or_forgotten_week_of_history_is_no_week_of_zeros(model, clean):
+    for start in ("2024-05-08", "2024-05-13"):
+        made = model.forecast(as_lines(clean[clean.t >= start]))
+        assert "first at 2024-05-12" in notice(made, "gaps").message
+
+
+def test_days_that_no_series_has_are_named_and_several_make_their_week_a_gap():
+    days = daily([3] * 12)
+    lines = as_lines(days[(days.t != "2024-02-14") & ~days.t.between("2024-03-11", "2024-03-14")])
+
+    made = prepared(lines, **WEEKLY)
+
+    weeks = made.table.to_pandas()
+    assert set(weeks.t[weeks.y.isna()]) == {pd.Timestamp("2024-03-17")}
+    assert "2024-02-14" in notice(made, "missing_steps").message
+
+
 def test_a_daily_plan_is_averaged(clean):
     clean = clean.assign(price=10.0 + clean.t.dt.day % 3)
     model = fit(as_lines(clean[clean.t < "2024-05-06"]), **SPEC | WEEKLY, known_future=["price"])

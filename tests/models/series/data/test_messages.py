@@ -34,6 +34,7 @@ def refusal(table, spec):
         ),
         (pd.DataFrame({"Clock": HOURS.time, "Date": HOURS.date, "y": 1.5}), {}, {"time": ["Date", "Clock"]}),
         (SALES, {}, {"series": ["id"]}),
+        (SALES.assign(t=SALES.t.dt.date), {"aggregate": "sum", "frequency": "h"}, {"frequency": "D"}),
         (as_lines(SALES), {"series": "id"}, {"aggregate": "sum"}),
         (SALES, {"series": "id", "frequency": "W"}, {"aggregate": "sum"}),
         (SALES[SALES.t.dt.day_of_week == 0], {"series": "id", "frequency": "W-SUN"}, {"aggregate": "sum"}),

@@ -77,6 +77,18 @@ def test_a_day_that_no_series_has_is_a_gap_but_a_closed_weekday_is_0(clean):
     assert "2024-03-13" in notice(made, "missing_steps").message
 
 
+def test_days_with_no_order_are_zeros_where_orders_are_few_and_large(clean):
+    random = np.random.default_rng(0)
+    orders = clean.t.map(dict(zip(clean.t.unique(), random.poisson(1.5, 160), strict=True)))
+    lines = clean.assign(y=random.poisson(0.35 * orders * random.gamma(1, 1, 160)[clean.index % 160]))
+    assert not notice(prepared(lines[lines.y > 0]), "missing_steps")
+
+
+def test_a_private_call_from_an_earlier_origin_has_its_zeros_too(model, clean):
+    earlier = clean[(clean.t < "2024-04-01") & (clean.y > 0)]
+    assert model.forecast(earlier, private=True).table == model.forecast(earlier).table
+
+
 def test_slow_movers_together_show_the_frequency():
     clean = daily([0.02] * 80, days=400)
     assert prepared(clean[clean.y > 0]).spec.frequency == "D"
