@@ -33,11 +33,12 @@ class SmoothingSettings:
     least_noise: float = 1e-4
     noise_prior_steps: float = 2.0  # the usual noise counts for this many of a window's own errors
     tempering: float = 0.5  # real series are not Gaussian, so their likelihood counts for less
-    fill_rounds: int = 10  # more fill long gaps better, and cost two products each
+    fill_rounds: int = 6  # more fill long gaps better, and cost two products each
     outlier: float = 3.5  # in mean absolute errors; lower ignores spikes sooner, and real changes too
     outlier_rounds: int = 2
     slow_steps: int = 12  # over which the slow form of a covariate builds up
     shift_threshold: float = 5.0  # the t-statistic of a change of level; lower finds smaller and false ones
+    least_shift: float = 4.0  # in standard deviations of a forecast for the last step ahead
     most_shifts: int = 12  # in one window
     fewest_for_shifts: int = 16  # values in a window
     skips_gaps: bool = True  # after trailing gaps, count the steps ahead from the last value
@@ -77,7 +78,8 @@ class Lookback:
     longest = 704  # steps read in full: a forecast's work grows with the square
     enough_series = 20  # to learn how one sort of series differs from another
     many_series = 1000  # beyond it only one long season is read, to keep checkpoints small
-    analog_series, analog_steps = 100, 2048  # among more series, the others teach what analogs would
+    analog_series = 100  # among more series, the others teach what analogs would
+    analog_steps, most_analog_steps = 1344, 4096
 
 
 class Events:
@@ -123,7 +125,9 @@ class Smoothing:
     first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
     pooled_rounds, target_rounds, pooled_count = 9, 4, 3.0  # likewise for several targets, pulled together
     lasting = 3  # steps, after which a change of level is believed
-    lasting_margins = (1.0, 1.01, 1.015)  # on the loss with that, with a horizon in its place, and with never
+    shift_thresholds = (5.0, 8.0, 13.0, 25.0)  # the first that finds few changes of level is taken
+    rare_shifts, few_shifts = 0.03, 2.5  # few: so many a window, or so many in all
+    shift_gain = 0.05  # of the loss, for which common ones are taken out too
     absent = 7.0  # the logarithm by which a candidate turns a component down
     fewest_rises = 30  # to take a target that never fell for a running total
     diversity = 2.0  # how far candidates depart from the best variances
@@ -134,6 +138,8 @@ class Smoothing:
 class Sampling:
     training_cells = 150_000  # windows x steps ahead that are held at once: accuracy against time
     validation_cells = 16_000
+    recency = 1.5  # above 1, more of a long series' windows are late ones
+    in_phase = 0.5  # the most windows that start at the time of day at which the data end
     most_steps = 32  # of a window's horizon that are learned from
     flat_series_weight = 0.5
     farthest_error = 30.0  # in the smoother's spreads
@@ -151,7 +157,7 @@ class SeriesNetwork:
     loop: ClassVar[dict[str, Any]] = {
         "betas": (0.9, 0.95),
         "patience_share": 0.3,
-        "min_gain": 1e-3,
+        "min_gain": 3e-3,
         "averaging": 0.02,
     }
     batch_cells = 768  # windows x steps ahead
@@ -167,9 +173,11 @@ class SeriesNetwork:
 class SeriesEnsemble:
     members = 2
     network_time_share = 0.6  # of max_seconds
-    rounds, patience = 300, 20
+    rounds, patience = 300, 15
+    huber_delta = 0.25  # in the smoother's spreads: so small that the trees learn about the median
+    linear_series = 20  # among more series, a linear part adds nothing to the other two
     trees: ClassVar[dict[str, Any]] = {
-        "learning_rate": 0.1,
+        "learning_rate": 0.3,
         "num_leaves": 24,
         "min_data_in_leaf": 40,
         "feature_fraction": 0.4,
@@ -188,6 +196,7 @@ class Blending:
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
     half_trust = 100  # separate training windows, at which the learners get half of the trust that they can
     most_trust = 0.9
+    target_worth = 0.5  # each further target adds this share of the first one's windows
     baseline_cost, least_weight = 6.0, 0.04  # the log-odds against a baseline; a lighter part is dropped
     trust_sd, balance_sd, spread_sd = 0.3, 0.4, 0.4  # of the priors on the weights
     widening_sd, shape_sd = 0.15, 0.4  # of the priors on the logarithm of the bands' factors

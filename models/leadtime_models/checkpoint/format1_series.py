@@ -33,7 +33,7 @@ _SMOOTHING = {
     "outlier_rounds": 2,
     "slow_steps": 12,
     "skips_gaps": False,
-    **dict.fromkeys(("shift_threshold", "most_shifts", "fewest_for_shifts"), 0),
+    **dict.fromkeys(("shift_threshold", "least_shift", "most_shifts", "fewest_for_shifts"), 0),
 }
 _FEATURES = {
     "by_step": ["lags", "far_season", "lead", "known", "waves"],
@@ -101,10 +101,14 @@ def _forecaster(old: Document) -> Document:
 def _blend(old: Document, parts: Document) -> Document:
     medians = {name: old[name] for name in ("network", "points") if name in parts}
     spreads = {"network": old["network_shape"]} if "network" in parts else {}
-    return old | {
-        member: {"smoothing": 1 - sum(shares.values())} | shares
-        for member, shares in (("median_weights", medians), ("spread_weights", spreads))
-    }
+    return (
+        old
+        | {"learned_steps": None}
+        | {
+            member: {"smoothing": 1 - sum(shares.values())} | shares
+            for member, shares in (("median_weights", medians), ("spread_weights", spreads))
+        }
+    )
 
 
 def _featurizer(old: Document) -> Document:

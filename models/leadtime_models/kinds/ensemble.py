@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from leadtime_models import presets
 from leadtime_models.kinds.kind import Kind
 from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.series.parts.linear import fit_line
 from leadtime_models.series.parts.network.encoders import Residual
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
 from leadtime_models.table.ensemble.schedule import network_defaults
@@ -45,11 +47,20 @@ class Ensemble(Kind):
         from leadtime_models.series.parts.tree_fitting import fit_boosting
 
         preset = presets.SeriesEnsemble
-        return {
+        parts = {
             "network": fit_network(
                 problem, Residual(), preset.members, preset.network_time_share, keep_held_out=True
             ),
             "trees": fit_boosting(
-                problem, preset.trees, Huber(), preset.rounds, preset.patience, reported=False
+                problem,
+                preset.trees,
+                Huber(delta=preset.huber_delta),
+                preset.rounds,
+                preset.patience,
+                reported=False,
             ),
         }
+        is_few = problem.panel.n_series < preset.linear_series
+        return parts | (
+            {"linear": replace(fit_line(problem, None, 0.0), describe=lambda line: {})} if is_few else {}
+        )

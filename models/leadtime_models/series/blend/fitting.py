@@ -132,12 +132,15 @@ def _blend(
     if not (outcomes.weights.any() and problem.train.weights[problem.train.of_target(target)].any()):
         return Blend.alone(SMOOTHING, by_part), prior
     learners = [name for name in by_part if name != SMOOTHING]
-    trust = presets.Blending.most_trust * learned_from / (learned_from + presets.Blending.half_trust)
+    pooled = learned_from * (1 + presets.Blending.target_worth * (len(problem.spec.targets) - 1))
+    trust = presets.Blending.most_trust * pooled / (pooled + presets.Blending.half_trust)
     blend = (
         weigh(by_part, outcomes, trust, list(_BASELINES))
         if len(learners) > 1
         else Blend.alone(learners[0], by_part)
     )
+    if (longest := int(problem.sampler.stretch.counts.max())) < problem.panel.horizon:
+        blend = replace(blend, learned_steps=longest)
     cut_off = list(blend.spread_weights) == [SMOOTHING] and problem.featurizer.profiles[target].sparse
     blend = keep_mean(blend, by_part, outcomes) if cut_off else blend
     blend = calibrate(blend, by_part, outcomes, learned_from)

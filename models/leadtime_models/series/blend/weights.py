@@ -59,6 +59,7 @@ class Blend:
     spread_weights: dict[str, float]  # for the quantiles' distances from the median
     widening: Floats | float = 1.0  # [horizon, levels]
     shift: float = 0.0
+    learned_steps: int | None = None  # beyond these the other parts never trained, so they fade out
 
     @classmethod
     def alone(cls, name: str, parts: ByPart) -> Blend:
@@ -66,9 +67,13 @@ class Blend:
         return cls({name: 1.0}, {name if parts[name].shape[-1] > 1 else SMOOTHING: 1.0})
 
     def median(self, parts: ByPart) -> Floats:
-        return np.asarray(
-            self.shift + sum(share * _median(parts[name]) for name, share in self.median_weights.items())
-        )
+        median = sum(share * _median(parts[name]) for name, share in self.median_weights.items())
+        if self.learned_steps is not None:
+            median = (
+                median
+                * np.minimum(self.learned_steps / np.arange(1, np.shape(median)[-2] + 1), 1)[:, None] ** 2
+            )
+        return np.asarray(self.shift + median)
 
     def distances(self, parts: ByPart) -> Floats:
         shares = self.spread_weights.items()

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from leadtime_models.presets import FeatureSettings
-from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.arrays import Floats, Indexes, nan_median
 from leadtime_models.series.effects.effects import Adjustment, Effects
 from leadtime_models.series.features.covariates import Covariates
 from leadtime_models.series.features.formulas import (
@@ -148,6 +148,9 @@ class _Source:
                 name: np.nan_to_num(forecast - features.smoothed.mean) for name, forecast in forecasts.items()
             }
             spreads |= more
+            distances["long-run median"] = np.nan_to_num(
+                nan_median(self._warped[:, -steps::3])[:, None] - features.smoothed.mean
+            )
         return distances, spreads
 
     def references(self) -> list[Block]:

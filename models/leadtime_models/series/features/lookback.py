@@ -35,14 +35,6 @@ class Lookback:
             if far_period
             else 0
         )
-        few_and_long = panel.n_series < presets.Lookback.analog_series and longest >= max(
-            12 * panel.horizon, 300
-        )
-        analog_steps = (
-            min(longest, presets.Lookback.analog_steps)
-            if few_and_long and 4 * panel.horizon <= presets.Lookback.analog_steps
-            else 0
-        )
         return cls(
             panel.horizon,
             near,
@@ -50,7 +42,7 @@ class Lookback:
             far_period,
             cycles,
             panel.n_series >= presets.Lookback.enough_series,
-            analog_steps,
+            _analog_steps(panel),
         )
 
     @property
@@ -73,3 +65,13 @@ class Lookback:
     def ages(self, period: int, cycle: int) -> Indexes:
         """For each step ahead, how many steps before the newest one lies its match, `cycle` periods back."""
         return cycle * period - 1 - np.arange(self.horizon) % period
+
+
+def _analog_steps(panel: Panel) -> int:
+    """Analogs need many horizons to search, and are no guide where known numbers drive the target."""
+    preset, longest = presets.Lookback, int(panel.lengths.max())
+    is_driven = any(len(np.unique(column[:1000])) > 20 for column in panel.known.numbers.T)
+    if is_driven or panel.n_series >= preset.analog_series or longest < max(12 * panel.horizon, 300):
+        return 0
+    steps = max(preset.analog_steps, 7 * panel.horizon)
+    return min(longest, steps) if steps <= preset.most_analog_steps else 0

@@ -45,12 +45,16 @@ def analogs(
     One set matches the last steps anywhere. The other matches their shape, at the same place in the season.
     """
     (windows, steps), horizon = own.shape, lookback.horizon
-    channels = np.concatenate([own[..., None], others], 2).swapaxes(1, 2)
+    scaled = np.empty((windows, 1 + others.shape[2], steps), np.float32)
+    scaled[:, 0], scaled[:, 1:] = own, others.swapaxes(1, 2)
     level, spread, _ = (
-        part.reshape(windows, -1, 1) for part in level_and_spread(channels.reshape(-1, steps))
+        part.astype(np.float32)[:, 0, :, None] for part in level_and_spread(scaled[..., ::-7].swapaxes(1, 2))
     )
     shares = np.r_[1, np.full(others.shape[2], 1 / max(others.shape[2], 1))][:, None] ** 0.5
-    scaled = np.nan_to_num(((channels - level) / (spread + 1e-30) * shares).astype(np.float32)).clip(-6, 6)
+    scaled -= level
+    scaled *= (shares / (spread + 1e-20)).astype(np.float32)
+    scaled[np.isnan(scaled)] = 0
+    scaled.clip(-6, 6, out=scaled)
     memory = min(max(horizon / 4, 3), settings.analog_memory)
     weights = (
         np.exp(-np.arange(min(int(4 * memory), steps)) / memory)
@@ -59,7 +63,9 @@ def analogs(
     weights = (weights / weights.sum()).astype(np.float32)
     query, size = scaled[..., : -len(weights) - 1 : -1], fft.next_fast_len(steps + len(weights), real=True)
     spectra, kernel = fft.rfft(scaled, size), fft.rfft(weights, size)
-    squares = fft.rfft((scaled**2).sum(1) + 100 * np.isnan(own), size) * kernel
+    squares = (
+        fft.rfft(np.einsum("wcs,wcs->ws", scaled, scaled) + np.float32(100) * np.isnan(own), size) * kernel
+    )
     distances = fft.irfft(squares - 2 * (spectra * fft.rfft(query * weights, size)).sum(1), size)[
         :, : steps - horizon
     ]

@@ -118,6 +118,8 @@ class WindowSampler:
         strata[1] = 1  # the first step is always kept
         for target in range(targets):
             series, origins = self.stretch.places(random.permutation(random.integers(edges[:-1], edges[1:])))
+            if 4 * count < size and not whole:
+                origins = self._in_phase(series, self._later(series, origins), random)
             for start in range(0, count, self.featurizer.chunk):
                 chunk, leads = (
                     slice(start, start + self.featurizer.chunk),
@@ -131,6 +133,19 @@ class WindowSampler:
         # Weighted so, the loss is close to the scaled pinball loss, but no few windows can rule it.
         weights = np.minimum(sample.weights, 5 * np.median(sample.weights[sample.weights > 0]))
         return replace(sample, weights=weights / weights[weights > 0].mean())
+
+    def _later(self, series: Indexes, origins: Indexes) -> Indexes:
+        ends, counts = self.stretch.ends[series], self.stretch.counts[series]
+        ages = counts * ((ends - 1 - origins) / counts) ** presets.Sampling.recency
+        return np.asarray(ends - 1 - ages.astype(np.int64))
+
+    def _in_phase(self, series: Indexes, origins: Indexes, random: np.random.Generator) -> Indexes:
+        """Forecasts are mostly issued at the time of day at which the data end, so some move there."""
+        season, lengths = self.panel.season, self.panel.lengths[series]
+        moved = origins - (origins - lengths) % season
+        share = min(presets.Sampling.in_phase, 2 * self.stretch.size / season / len(origins))
+        may_move = (moved >= self.stretch.starts[series]) & ("day_sin1" in self.panel.calendar.number_names)
+        return np.where(may_move & (random.random(len(origins)) < share), moved, origins)
 
     def _read(self, series: Indexes, origins: Indexes, target: int, leads: Indexes) -> WindowSample:
         panel, ends = self.panel, self.stretch.ends[series]

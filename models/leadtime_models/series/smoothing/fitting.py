@@ -92,15 +92,10 @@ class _Fit:
         )[0]
 
     def finish(self, variances: Floats, prior: KernelPrior, rounds: int) -> SmootherFit:
-        preset, sample, first = presets.Smoothing, self._sample, self._profiles[0]
+        preset, sample = presets.Smoothing, self._sample
         self._smoother = replace(self._smoother, variances=variances[None])
-        if not first.sparse:
-            options = [
-                _with(self._smoother, lasting=steps)
-                for steps in (preset.lasting, max(self._smoother.horizon, 4 * preset.lasting), None)
-            ]
-            losses = [_forecast_loss(first, self._suited(option, first), sample) for option in options]
-            self._smoother = options[int(np.argmin(np.multiply(losses, preset.lasting_margins)))]
+        if not self._profiles[0].sparse:
+            self._smoother = self._with_shifts()
         values = self.cleaned()
         for _ in range(rounds):
             variances = _update_variances(variances, values, self.history.inside, prior, sample.share)
@@ -108,6 +103,27 @@ class _Fit:
         fits = [(profile, self._suited(self._smoother, profile)) for profile in self._profiles]
         losses = [_forecast_loss(*fit, sample) * (1 + preset.shape_margins[fit[0].shape]) for fit in fits]
         return SmootherFit(*fits[int(np.argmin(losses))], self._evidence)
+
+    def _with_shifts(self) -> Smoother:
+        """It looks for changes of level as far as they are rare. Where they are common they are the series'
+        own way of moving, unless taking them out clearly forecasts better.
+        """
+        preset, plain, profile = presets.Smoothing, self._smoother, self._profiles[0]
+        values = plain.without_covariates(self.history)[0]
+        options = [
+            _with(plain, lasting=preset.lasting, settings=replace(plain.settings, shift_threshold=threshold))
+            for threshold in preset.shift_thresholds
+        ]
+
+        def is_rare(option: Smoother) -> bool:
+            found = np.count_nonzero(option.without_shifts(values, self.history)[1])
+            return found <= max(preset.rare_shifts * len(values), preset.few_shifts / self._sample.share)
+
+        if is_rare(options[0]):
+            return options[0]
+        eager, usual = options[0], next(filter(is_rare, options[1:]), plain)
+        losses = [_forecast_loss(profile, self._suited(one, profile), self._sample) for one in (eager, usual)]
+        return eager if losses[0] < (1 - preset.shift_gain) * losses[1] else usual
 
     def _suited(self, smoother: Smoother, profile: TargetProfile) -> Smoother:
         """The same candidates, with the regression and the usual noise of this shape of the target."""

@@ -61,7 +61,10 @@ class KernelPrior:
 
 def kernel_prior(steps: int, periods: list[int]) -> KernelPrior:
     rows = [(Kernel(0), Component.NOISE, 0.3), (Kernel(10 * steps, 5 * steps), Component.LEVEL, 0.03)]
-    rows += [(Kernel(memory), Component.WANDER, 0.05) for memory in (1.5, 5, 16, 50) if 3 * memory < steps]
+    rows += [
+        (Kernel(memory), Component.WANDER, 0.05) for memory in (1.5, 5, 16, 50, 150) if 3 * memory < steps
+    ]
+    rows += [(Kernel(memory, smooth=True), Component.WANDER, 0.03) for memory in (2, 8)]
     # A slope of unit variance that fades over `memory` steps: a damped trend.
     for memory, usual in ((3, 2e-3), (steps / 5, 0.02 / steps), (5 * steps, 0.3 / steps)):
         rows.append((Kernel(memory, memory**2, smooth=True), Component.TREND, usual))
@@ -74,5 +77,9 @@ def kernel_prior(steps: int, periods: list[int]) -> KernelPrior:
             ]
             if steps > 6 * period:
                 rows.append((season(1.5 * period), Component.SEASON_CHANGE, 0.02))
+    if periods and periods[0] >= 12:  # a swing that lasts for about one season
+        rows.append(
+            (Kernel(0.6 * periods[0], period=periods[0], width=periods[0] / 8), Component.SEASON_CHANGE, 0.05)
+        )
     kernels, components, variances = zip(*rows, strict=True)
     return KernelPrior(list(kernels), np.array(components), np.array(variances), by_lag_of(kernels, steps))
