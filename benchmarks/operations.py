@@ -1,35 +1,45 @@
-"""Weekly cycles on many series: each issues a forecast, and then posts the week's actuals.
+"""Two years of weekly cycles on many series: each issues a forecast, and then posts the week's actuals.
 
-It times a post in the first and the last weeks, and with all the cycles stored, one series of a stored
-forecast and accuracy. Accuracy is asked straight after a post, before a worker has scored that week.
+The first and the last few cycles are run and timed. Those between post real actuals, but their forecasts are
+copies of the last one, moved on in time, since making each would take most of an hour. Accuracy is asked
+straight after a post, before a worker has scored that week.
 """
 
 import argparse
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchmarks.markdown import print_table
 from benchmarks.service import PARQUET, Service, reply, serve
+from leadtime.db.engine import Database
+from leadtime.jobs.records import new_id
+from leadtime.operations import forecasts
+from leadtime.operations.records import ForecastChunk, ForecastRecord
+from leadtime.settings import Settings
+from leadtime_models.operating import issued
+from leadtime_models.series.time.grid import WEEK
 from tests.support.postgres import Cluster
 
-MODEL, TRAINED = "/v1/models/items", 104
+MODEL, TRAINED, TIMED = "/v1/models/items", 104, 3
+Figures = dict[str, float]
 
 
 def week(number: int, series: int) -> pd.DataFrame:
     random, items = np.random.default_rng(number), np.arange(series)
-    rate = np.random.default_rng(0).lognormal(2, 1, series) * (
-        1 + 0.2 * np.sin(2 * np.pi * number / 52 + items % 7)
-    )
+    season = 1 + 0.2 * np.sin(2 * np.pi * number / 52 + items % 7)
+    units = random.poisson(np.random.default_rng(0).lognormal(2, 1, series) * season)
     day = (pd.Timestamp("2023-01-02") + pd.Timedelta(weeks=number)).date()
-    return pd.DataFrame(
-        {"week": day, "item": pd.Index(items).map("item{:06}".format), "units": random.poisson(rate)}
-    )
+    return pd.DataFrame({"week": day, "item": pd.Index(items).map("item{:06}".format), "units": units})
 
 
 def timed(call: Callable[[], Any]) -> float:
@@ -38,8 +48,8 @@ def timed(call: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def issue(service: Service) -> None:
-    service.wait(reply(service.http.post(f"{MODEL}/forecasts", json={})))
+def get(service: Service, route: str, **query: Any) -> float:
+    return timed(lambda: reply(service.http.get(MODEL + route, params=query)))
 
 
 def post(service: Service, rows: pd.DataFrame) -> float:
@@ -47,40 +57,87 @@ def post(service: Service, rows: pd.DataFrame) -> float:
     return timed(lambda: reply(service.http.post(f"{MODEL}/actuals", content=body, headers=headers)))
 
 
-def measure(service: Service, options: argparse.Namespace) -> dict[str, str]:
-    def get(route: str, **query: Any) -> float:
-        return timed(lambda: reply(service.http.get(MODEL + route, params=query)))
+def cycles(service: Service, numbers: range, series: int, when: str) -> Figures:
+    def cycle(number: int) -> tuple[float, float, float]:
+        issue = timed(lambda: service.wait(reply(service.http.post(f"{MODEL}/forecasts", json={}))))
+        return issue, post(service, week(TRAINED + number, series)), get(service, "/accuracy", by="step")
 
+    names = ("Issue a forecast", "Post a week as CSV", "Accuracy by step, straight after that")
+    seconds = zip(*map(cycle, numbers), strict=True)
+    return {f"{name}, {when}": statistics.median(each) for name, each in zip(names, seconds, strict=True)}
+
+
+def first(service: Service, options: argparse.Namespace) -> Figures:
     history = pd.concat(week(number, options.series) for number in range(TRAINED))
-    spec = {
-        "target": "units",
-        "series": "item",
-        "horizon": options.horizon,
-        "estimator": {"kind": options.kind},
-    }
+    spec = {"target": "units", "series": "item", "horizon": options.horizon, "estimator": {"kind": "linear"}}
     service.train("items", history, spec)
-    posts, issues, fresh = [], [], []
-    for number in range(options.cycles):
-        issues.append(timed(lambda: issue(service)))
-        posts.append(post(service, week(TRAINED + number, options.series)))
-        if number >= options.cycles - 3:
-            fresh.append(get("/accuracy", by="step"))
+    return cycles(service, range(TIMED), options.series, "first weeks")
+
+
+def between(service: Service, options: argparse.Namespace) -> Figures:
+    with closing(Database(Settings(database_url=service.database_url))) as database:
+        with database.read() as session:
+            last = forecasts.get_forecast(session, "items", "latest")
+        chunks = list(forecasts.read_chunks(database, last.id))
+        for number in range(TIMED, options.cycles - TIMED):
+            store_moved(database, last, chunks, number - TIMED + 1)
+            post(service, week(TRAINED + number, options.series))
+    get(service, "/accuracy", by="item", limit=1)  # as workers would have, week by week
+    return {}
+
+
+def store_moved(
+    database: Database, forecast: ForecastRecord, chunks: list[issued.IssuedRows], weeks: int
+) -> None:
+    times = {
+        name: forecast.summary[name] + weeks * WEEK for name in ("origin_time", "first_time", "last_time")
+    }
+    origin = str(pd.Timestamp(times["origin_time"], unit="us").date())
+    same = {name: getattr(forecast, name) for name in ("model", "version", "rows", "members", "warnings")}
+    copy = ForecastRecord(id=new_id(), revision=forecast.revision + weeks, **same)
+    copy.summary = forecast.summary | times | {"origin": origin}
+    with database.write() as session:
+        for position, chunk in enumerate(chunks):
+            columns = dict(zip(chunk.rows.column_names, chunk.rows.columns, strict=True))
+            columns[issued.TIME] = pc.add(columns[issued.TIME], weeks * WEEK)
+            columns["week"] = columns[issued.TIME].cast(pa.timestamp("us")).cast(pa.date32())
+            checksums = issued.checksums(chunk.series[issued.ID].to_pylist()).tobytes()
+            tables, place = (
+                replace(chunk, rows=pa.table(columns)).to_bytes(),
+                {"share": 0, "position": position},
+            )
+            session.add(
+                ForecastChunk(
+                    forecast_id=copy.id, rows=len(chunk.rows), checksums=checksums, tables=tables, **place
+                )
+            )
+            session.flush()
+        forecasts.add_forecast(session, copy)
+
+
+def last(service: Service, options: argparse.Namespace) -> Figures:
+    figures = cycles(service, range(options.cycles - TIMED, options.cycles), options.series, "last weeks")
+    get(service, "/accuracy", by="item", limit=1)
     ids = np.random.default_rng(0).integers(options.series, size=21)
-    one = [get("/forecasts/latest", series=f"item{number:06}") for number in ids]
-    download = timed(lambda: service.http.get(f"{MODEL}/forecasts/latest", headers={"Accept": PARQUET}))
-    seconds = {
-        "Post a week as CSV, median of the first five": statistics.median(posts[:5]),
-        "The same, of the last five": statistics.median(posts[-5:]),
-        "Issue a forecast, median of the last five": statistics.median(issues[-5:]),
-        "One series of a stored forecast, median of 21": statistics.median(one),
-        "The whole of it, as Parquet": download,
-        "Accuracy by step, straight after a post, median of 3": statistics.median(fresh),
-        "Accuracy by step, once the week is scored": get("/accuracy", by="step"),
-        "The 20 worst series over all cycles": get("/accuracy", by="item", sort="-wape", limit=20),
+    one = [get(service, "/forecasts/latest", series=f"item{number:06}") for number in ids]
+    whole = timed(lambda: service.http.get(f"{MODEL}/forecasts/latest", headers={"Accept": PARQUET}))
+    return figures | {
+        "One series of a stored forecast": statistics.median(one),
+        "The whole of it, as Parquet": whole,
+        "Accuracy by step, once the week is scored": get(service, "/accuracy", by="step"),
+        "The 20 worst series over all cycles": get(service, "/accuracy", by="item", sort="-wape", limit=20),
     }
-    return {name: f"{value:.3f} s" for name, value in seconds.items()} | {
-        "Largest process": f"{service.peak_memory() / 2**30:.1f} GB"
-    }
+
+
+PHASES = {phase.__name__: phase for phase in (first, between, last)}
+
+
+def measure(url: str, options: argparse.Namespace) -> Figures:
+    figures: Figures = {}
+    for name in options.phases:
+        with serve("--workers", "0" if name == "between" else "1", database_url=url) as service:
+            figures |= PHASES[name](service, options)
+    return figures
 
 
 def main() -> None:
@@ -88,22 +145,19 @@ def main() -> None:
     parser.add_argument("--series", type=int, default=30_000)
     parser.add_argument("--cycles", type=int, default=104)
     parser.add_argument("--horizon", type=int, default=13)
-    parser.add_argument("--kind", default="linear")
-    parser.add_argument("--workers", default="1")
-    parser.add_argument(
-        "--databases", nargs="+", choices=["SQLite", "Postgres"], default=["SQLite", "Postgres"]
-    )
+    parser.add_argument("--database-url", help="of an empty database; by default, a new one of each kind")
+    parser.add_argument("--phases", nargs="+", choices=PHASES, default=PHASES, help="to run them apart")
     options = parser.parse_args()
-    results = []
-    for database in options.databases:
-        with ExitStack() as stack:
-            url = (
-                stack.enter_context(Cluster(fsync=True)).create_database() if database == "Postgres" else None
+    with ExitStack() as stack:
+        urls = {"Seconds": options.database_url}
+        if not options.database_url:
+            folder, cluster = (
+                stack.enter_context(tempfile.TemporaryDirectory()),
+                stack.enter_context(Cluster(fsync=True)),
             )
-            results.append(
-                measure(stack.enter_context(serve("--workers", options.workers, database_url=url)), options)
-            )
-    print_table(["", *options.databases], ([name, *(each[name] for each in results)] for name in results[0]))
+            urls = {"SQLite, s": f"sqlite:///{folder}/leadtime.db", "Postgres, s": cluster.create_database()}
+        results = [measure(url, options) for url in urls.values()]
+    print_table(["", *urls], ([name, *(each[name] for each in results)] for name in results[0]))
 
 
 if __name__ == "__main__":
