@@ -23,6 +23,9 @@ x-leadtime: &leadtime
 # LEADTIME_* settings for the API and the workers alike.
 x-settings: &settings
   LEADTIME_DATABASE_URL: postgresql://leadtime@/leadtime?host=/var/run/postgresql
+  LEADTIME_SOURCES: ${LEADTIME_SOURCES:-}
+  LEADTIME_WEBHOOK_URL: ${LEADTIME_WEBHOOK_URL:-}
+  LEADTIME_WEBHOOK_SECRET: ${LEADTIME_WEBHOOK_SECRET:-}
 
 services:
   api:

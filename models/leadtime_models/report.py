@@ -98,6 +98,8 @@ class Report(BaseModel):
     epochs: list[Epoch] = []
     importance: list[Importance] = []
     data_end: str | int | None = None  # the last time in the dataset
+    data_hash: str | None = None  # a digest of its rows, and the release that trained it: the service's
+    release: str | None = None
     validation_sample: list[SamplePoint] = []
     overlap: Overlap | None = None
     given_options: list[str] = []  # the `training` options that the spec set; the rest were defaults

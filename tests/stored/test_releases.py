@@ -49,6 +49,12 @@ def test_a_stored_database_migrates_and_predicts(release, database_url, tmp_path
     [queued] = service.http.get("/v1/jobs", params={"model": "queued"}).json()["items"]
     assert service.wait(queued)["version"] == 1
 
+    first = service.http.get("/v1/models/series-linear/versions/1").json()
+    made_it = service.http.get(f"/v1/jobs/{first['job']}").json()
+    again = service.wait(service.http.post("/v1/models/series-linear/retrain").json())
+    assert (first["release"], made_it["dataset"]) == (release.name, first["dataset"])
+    assert (again["status"], again["spec"]) == ("succeeded", made_it["spec"])
+
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 def test_stored_checkpoints_import_and_predict(release, service):

@@ -126,7 +126,7 @@ class _Version(TypedDict):
     created_at: str
     dataset: str | None
     revision: int
-    release: str
+    release: str | None
     data_end: str | int | None
     data_hash: str | None
     spec: dict[str, Any]

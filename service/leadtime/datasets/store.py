@@ -92,8 +92,8 @@ def delete_dataset(database: Database, dataset_id: str) -> None:
             session.execute(delete(Dataset).where(Dataset.id == find_dataset(session, dataset_id).id))
     except IntegrityError:
         raise Conflict(
-            f"Dataset {dataset_id} is needed by a version or an unfinished job. "
-            "Delete the versions trained on it and cancel its jobs first."
+            f"Dataset {dataset_id} is needed by a version, an unfinished job, a revision of actuals, a plan "
+            "or an issued forecast. Delete those first."
         ) from None
     _delete_chunks(database, dataset_id)
 

@@ -24,7 +24,7 @@ from leadtime_models.operating.degradation import FORECAST, degradation
 from leadtime_models.operating.scoring import BY_TIME, added_up
 from leadtime_models.series.time.grid import DAY
 
-_CLAIM = timedelta(minutes=5)  # after which another worker takes over a check that died or failed
+_CLAIM = timedelta(minutes=2)  # after which another worker takes over a check that died or failed
 _FORECASTS_TESTED = 200
 
 

@@ -54,5 +54,9 @@ def retrained_lineage(state: DataState) -> dict[str, Any]:
 def has_new_actuals(state: DataState, trained: VersionRecord) -> bool:
     """Whether the data differ from what that version learnt from."""
     learnt = set(trained.lineage.get("revisions", ()))
-    fresh = (each for each in state.revisions if each.number not in learnt and (each.added or each.changed))
+    fresh = (
+        each.number not in learnt and (each.added or each.changed)
+        for each in state.revisions
+        if each.created_at > state.uploaded_at or is_later(each.data_end, state.uploaded_end)
+    )
     return any(fresh) or not learnt <= {revision.number for revision in state.revisions}

@@ -113,7 +113,7 @@ class Prune(BaseModel):
 
     keep: int = Field(ge=1, le=LARGEST_INTEGER, description="How many of the newest versions stay.")
     jobs: bool = Field(
-        False, description="Also delete the jobs that ended before the oldest of those was begun."
+        False, description="Also delete the jobs that ended before the oldest of those was made."
     )
     dry_run: bool = Field(False, description="Only say what would go.")
 

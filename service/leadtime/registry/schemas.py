@@ -52,7 +52,7 @@ class Version(BaseModel):
     details: dict[str, Any] = Field({}, description="What is particular to the kind, such as coefficients.")
     data_end: str | int | None = Field(None, description="The last time in the dataset.")
     data_hash: str | None = Field(None, description="A digest of the rows that it was trained on.")
-    release: str = Field("0.1.0", description="The release of Leadtime that trained it.")
+    release: str | None = Field("0.1.0", description="That trained it. Null if its checkpoint does not say.")
 
 
 class AliasTarget(BaseModel):

@@ -91,9 +91,11 @@ class Predictors:
             self.nbytes -= self._loaded.pop(outdated).nbytes
         self._loaded[key] = loaded
         self.nbytes += loaded.nbytes
-        # The newest stays even if it alone is over the bound, or every request would load it again.
-        while self.nbytes > self._settings.cache_bytes and len(self._loaded) > 1:
-            self.nbytes -= self._loaded.popitem(last=False)[1].nbytes
+        # The newest stays even if it alone is over the bound, or every request would load it again. So does
+        # the version that it adds data to.
+        older = iter([held for held in self._loaded if held not in (key, key[:2])])
+        while self.nbytes > self._settings.cache_bytes and (oldest := next(older, None)):
+            self.nbytes -= self._loaded.pop(oldest).nbytes
         self._on_load(self.nbytes)
         return loaded
 

@@ -56,8 +56,9 @@ def fit(context: JobContext, arguments: Json) -> Message:
     # Whoever sent the table inline has seen no reply about how it was read.
     trained.model.report.warnings.extend(context.given.warnings)
     context.kept = trained
-    lineage = {"release": metadata.version("leadtime"), "data_hash": fingerprint(context.table)}
-    return Message(describe(trained.model) | lineage, dumps(trained.model))
+    trained.model.report.release = metadata.version("leadtime")
+    trained.model.report.data_hash = fingerprint(context.table)
+    return Message(describe(trained.model), dumps(trained.model))
 
 
 def judge(context: JobContext, _arguments: Json) -> Message:

@@ -206,3 +206,14 @@ def test_a_deleted_model_leaves_nothing_to_its_name(service):
     assert model("GET", "/forecasts")["items"] == model("GET", "/actuals/revisions")["items"] == []
     model("GET", "/schedule", status=404)
     assert model.forecast(future=as_json(plan())).week.min() == "2025-10-13"
+
+
+def test_series_of_several_id_columns_are_named_in_any_form(sqlite_service):
+    model = Operated.train(
+        sqlite_service, SPEC | {"series": ["region", "store"], "static": []}, with_plan=False
+    )
+    model.issue(future=as_json(weeks(40, 44)[["week", "region", "store", "promo"]]))
+    for series in (["south", "s07"], "south,s07", '[["south", "s07"]]'):
+        rows = frame(model("GET", "/forecasts/latest", series=series)["forecast"])
+        assert rows.store.tolist() == ["s07"] * HORIZON
+    model("GET", "/forecasts/latest", status=422, series="s07")

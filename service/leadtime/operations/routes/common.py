@@ -1,7 +1,7 @@
 """What these routes share."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import orjson
 import pyarrow as pa
@@ -44,13 +44,13 @@ def series_ids(given: list[str] | None, id_columns: list[str]) -> list[str] | No
     """As `id_texts` spells them. A value may also be a JSON list of ids, or one id with commas between."""
     if not given:
         return None
-    width, parts = len(id_columns), given
-    if width and len(given) == 1 and given[0].startswith("["):
+    width, parts = len(id_columns), list[Any](given)
+    if len(given) == 1 and given[0].startswith("["):
         with suppress(ValueError):
-            ids = orjson.loads(given[0])
-            parts = [label(part) for id_ in ids for part in (id_ if isinstance(id_, list) else [id_])]
-    if width > 1 and all(text.count(",") == width - 1 for text in parts):
-        parts = [part for text in parts for part in text.split(",")]
+            parts = orjson.loads(given[0])
+    if width > 1 and all(isinstance(id_, str) and id_.count(",") == width - 1 for id_ in parts):
+        parts = [id_.split(",") for id_ in parts]
+    parts = [label(part) for id_ in parts for part in (id_ if isinstance(id_, list) else [id_])]
     if not width or not parts or len(parts) % width:
         needed = f"once for each of {', '.join(id_columns)}" if width else "only where there are id columns"
         raise Invalid(f"Give `series` {needed}.", ("query", "series"))
