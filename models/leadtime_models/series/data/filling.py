@@ -62,7 +62,7 @@ def with_rows_added(
         elif name in columns.zero or (name and name == columns.weight):
             own = to_numbers(column, str(name), table=table)
             own = own if placed.order is None else own[placed.order]
-            filler = 0.0 if name in columns.zero else rows.usual_weight(own)
+            filler = rows.usual_weight(own) if name == columns.weight else 0.0
             result.append(pa.array(rows.merged(own, filler), from_pandas=True))
         else:
             sources = rows.sources_for_known(column) if name in columns.known else rows.before

@@ -87,9 +87,10 @@ def training_steps(table: pa.Table, spec: AnySpec) -> TrainingSteps[AnySpec]:
 
     if spec.missing_rows == "zero" or spec.through is not None or was_wide:
         assert spec.horizon is not None
-        empty = not_summed(spec.targets, aggregation) if spec.missing_rows == "zero" else spec.targets
-        zero = [name for name in spec.targets if name not in empty]
         known = [name for name in spec.known_future if name not in spec.series_columns]
+        zero, empty = _zero_and_empty(
+            spec.targets, [*known, *spec.benchmarks], spec.missing_rows, aggregation
+        )
         columns = FilledColumns(spec.series_columns, zero, [*empty, *spec.benchmarks], known, spec.weight)
         done = Completion(clock, grid, columns, spec.horizon).apply(table, placed, end)
         table, placed, notices = done.table, done.placed, notices + done.notices(zeros=True)
@@ -128,22 +129,19 @@ def later_steps(
             lines, layout.id_columns, _through(through, layout.aggregation.line_clock, lines.times)
         )
         table, end, expected = made.table, made.end, made.ids
-        notices, starts_whole = (
-            made.notices(layout.aggregation.step_clock),
-            min(made.broken, default=end) >= end,
-        )
+        notices = made.notices(layout.aggregation.step_clock)
+        starts_whole = all(name > made.end for name in made.broken)
     if not table.num_rows or not (layout.missing_rows == "zero" or through is not None or was_wide):
         return Steps(table, notices)
 
     placed, known = stored.place(sort_rows(table, layout.id_columns, layout.clock)), stored.frame.spans
     if layout.aggregation is None:
         end = _through(through, layout.clock, placed.times)
-    targets = layout.targets.names
-    empty = not_summed(targets, layout.aggregation) if layout.missing_rows == "zero" else targets
-    zero = [name for name in targets if name not in empty]
-    columns = FilledColumns(
-        layout.id_columns, zero, [*empty, *(benchmarks or [])], layout.known.names, layout.weight
+    plans, benchmarks = layout.known.names, benchmarks or []
+    zero, empty = _zero_and_empty(
+        layout.targets.names, [*plans, *benchmarks], layout.missing_rows, layout.aggregation
     )
+    columns = FilledColumns(layout.id_columns, zero, [*empty, *benchmarks], plans, layout.weight)
     if zero and layout.id_columns:
         placed = _with_silent_series(placed, stored, known.ids if every_series else expected)
     completion = Completion(
@@ -152,9 +150,9 @@ def later_steps(
         columns,
         layout.horizon,
         stored,
-        not private,
-        not every_series,
-        starts_whole,
+        counts_on_stored=not private,
+        moves_origins=not every_series,
+        starts_whole=starts_whole,
     )
     done = completion.apply(table, placed, end)
     return Steps(done.table, notices + done.notices(zeros=False))
@@ -236,6 +234,17 @@ def not_summed(targets: list[str], aggregation: Aggregation | None) -> list[str]
     """Beside units sold, a mean price is unknown in a step that sold nothing."""
     others = [name for name in targets if aggregation and aggregation.reductions[name] != "sum"]
     return others if len(others) < len(targets) else []
+
+
+def _zero_and_empty(
+    targets: list[str], plans: list[str], missing_rows: MissingRows | None, aggregation: Aggregation | None
+) -> tuple[list[str], list[str]]:
+    """In an added row: the columns that are 0, sums such as revenue included, and the empty targets."""
+    if missing_rows != "zero":
+        return [], targets
+    empty, reductions = not_summed(targets, aggregation), aggregation.reductions if aggregation else {}
+    sums = [name for name, how in reductions.items() if how == "sum" and name not in (*targets, *plans)]
+    return [name for name in targets if name not in empty] + sums, empty
 
 
 def _with_silent_series(placed: Placed, stored: StoredHistory, expected: Ids | None) -> Placed:

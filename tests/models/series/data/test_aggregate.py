@@ -5,10 +5,14 @@ import pandas as pd
 import pytest
 
 import leadtime_models
+from leadtime_models.data.rows import as_table
 from leadtime_models.errors import InputError
 from leadtime_models.series.time.bins import bins_of
+from leadtime_models.spec import Spec
+from leadtime_models.workflows.search.stretches import plan_stretches
+from leadtime_models.workflows.search.trial import TrialSpec, run_trial
 from tests.models.series.data.exports import SPEC, as_lines, daily, notice, prepared, steps
-from tests.models.series.made_up import fit
+from tests.models.series.made_up import QUICK, fit
 
 WEEKLY = {"aggregate": "sum", "frequency": "W-SUN"}
 ALIASES = [
@@ -147,6 +151,25 @@ def test_each_column_has_its_own_way():
     for aggregate, complaint in [({"low": "min"}, '"y": "sum"'), ({"y": "sum", "note": "max"}, '"last"')]:
         with pytest.raises(InputError, match=complaint):
             prepared(lines, aggregate=aggregate)
+
+
+def test_a_step_with_no_line_has_no_revenue_and_no_price(clean):
+    lines = as_lines(clean).assign(revenue=2.5, price=2.5)
+
+    rows = steps(lines, target=["y", "price"], aggregate={"y": "sum", "price": "mean", "revenue": "sum"})
+
+    assert rows.y.tolist() == clean.y.tolist()
+    assert (rows.revenue == 2.5 * rows.y).all()
+    assert (rows.price.isna() == (rows.y == 0)).all()
+
+
+def test_a_search_scores_lines_as_it_does_their_sums(clean):
+    def score(table, **members):
+        spec, table = Spec.model_validate(SPEC | QUICK | members), as_table(table)
+        trial = TrialSpec(number=0, spec=spec.model_dump(mode="json", exclude_unset=True))
+        return run_trial(table, trial, plan_stretches(table, spec, most=1), 1, None).score
+
+    assert score(as_lines(clean), aggregate="sum") == score(clean)
 
 
 def test_order_numbers_are_no_feature(clean):
