@@ -16,7 +16,8 @@ def answers(reply):
     if "predictions" in reply:
         tables = [reply["predictions"], *reply["quantiles"].values()]
     else:
-        tables = [reply["forecast"]["data"], reply["totals"]["data"]]
+        added = len({"first_step", "last_step"} & set(reply["totals"]["columns"]))  # they come last
+        tables = [reply["forecast"]["data"], [row[: len(row) - added] for row in reply["totals"]["data"]]]
     return [cell for table in tables for row in table for cell in row]
 
 

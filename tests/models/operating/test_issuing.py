@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from leadtime_models import train
+from leadtime_models.data.rows import as_table
 from leadtime_models.operating import issued, issuing
 from leadtime_models.operating.issued import IssuedRows
 from tests.service.operations.support import SPEC, plan, weeks
@@ -22,7 +23,7 @@ def test_the_pieces_make_up_the_whole(model, monkeypatch, shares, batch_cells):
     monkeypatch.setattr(issuing, "_BATCH_CELLS", batch_cells)
     monkeypatch.setattr(issued, "CHUNK_CELLS", 70)
     launch = plan().query("store == 's00'").assign(store="launch", region="north")
-    members = {"future": pa.table(pd.concat([plan(), launch], ignore_index=True)), "totals": True}
+    members = {"future": as_table(pd.concat([plan(), launch])), "totals": True}
     whole = model.forecast(**members)
 
     batches = [
