@@ -77,7 +77,7 @@ class FeatureSettings:
 class Lookback:
     longest = 704  # steps read in full: a forecast's work grows with the square
     enough_series = 20  # to learn how one sort of series differs from another
-    many_series = 1000  # beyond it only one long season is read, to keep checkpoints small
+    many_series = 1000  # from here on a forecast's cost counts: fewer long seasons, candidates and parts
     analog_series = 100  # among more series, the others teach what analogs would
     analog_steps, most_analog_steps = 1344, 4096
 
@@ -121,6 +121,7 @@ class Smoothing:
     cells = 60_000  # windows x steps that it is fitted to
     most_candidates = 32  # more suit unlike series better, and each costs a product in every forecast
     candidate_cells = 800_000  # bounds candidates x steps x steps
+    lean_candidates = 5  # among many series
     prior_count = 0.5  # how strongly variances are pulled to their usual values
     first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
     pooled_rounds, target_rounds, pooled_count = 9, 4, 3.0  # likewise for several targets, pulled together
@@ -196,6 +197,8 @@ class Blending:
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
     half_trust = 100  # separate training windows, at which the learners get half of the trust that they can
     most_trust = 0.9
+    least_gain = 0.004  # of the loss, that a part must bring to be served to many series
+    baseline_margin = 0.5  # a baseline takes over if it wins by this over the root of the separate windows
     target_worth = 0.5  # each further target adds this share of the first one's windows
     baseline_cost, least_weight = 6.0, 0.04  # the log-odds against a baseline; a lighter part is dropped
     trust_sd, balance_sd, spread_sd = 0.3, 0.4, 0.4  # of the priors on the weights

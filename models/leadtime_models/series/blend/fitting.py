@@ -32,11 +32,6 @@ from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.time.calendar import holidays_of
 from leadtime_models.series.time.grid import DAY, month_of
 
-_BASELINES = {
-    "naive": "towards last value",
-    "seasonal_naive": "towards last season",
-    "median": "towards median",
-}
 _FEWEST_STEPS = 8
 _CELLS_PER_THREAD = 3_000_000  # on less work than this, LightGBM's threads mostly wait for each other
 
@@ -63,7 +58,7 @@ def fit_forecaster(
     late = WindowSampler(panel, featurizer, Origins(np.maximum(split.validation_starts, 1), panel.lengths))
     train = early.draw(presets.Sampling.training_cells, random)
     validation = late.draw(presets.Sampling.validation_cells, random, whole=True)
-    zeros = fit_zero_rules(panel, featurizer.lookback)
+    zeros = fit_zero_rules(panel, split.train_ends, featurizer.lookback)
     if train is None or validation is None or train.n_values < _FEWEST_STEPS:
         return _smoothing_alone(grid, featurizer, zeros, monitor)
 
@@ -76,112 +71,47 @@ def fit_forecaster(
     monitor.stage("calibrating")
     targets = range(len(featurizer.profiles))
     parts: dict[str, Part] = {
-        SMOOTHING: SmoothingPart(np.stack([_shape(problem, whole, target) for target in targets]))
+        SMOOTHING: SmoothingPart(np.stack([error_shape(problem, whole, target) for target in targets]))
     }
     parts |= {name: part.held_out for name, part in fitted.items()}
     if len(fitted) > 1:
-        parts |= {name: ReferencePart(train.names.index(feature)) for name, feature in _BASELINES.items()}
+        parts |= {name: ReferencePart(train.names.index(feature)) for name, feature in BASELINES.items()}
     by_part = {name: part.quantiles(validation.inputs) for name, part in parts.items()}
-    blends, totals = zip(*(_blend(problem, validation, by_part, target) for target in targets), strict=True)
+    blends, totals = zip(*choose_blends(problem, validation, by_part), strict=True)
     used = {name for blend in blends for name in blend.median_weights | blend.spread_weights}
-    by_part = {name: own for name, own in by_part.items() if name in used or name not in _BASELINES}
+    by_part = {name: own for name, own in by_part.items() if name in used or name not in BASELINES}
     parts = {name: part for name, part in parts.items() if name in used}
     held_out = served = Forecaster(grid, featurizer, parts, list(blends), list(totals), zeros)
     if spec.training.refit:
         parts = parts | {name: part.refit() for name, part in fitted.items() if name in used}
-        served = replace(held_out, featurizer=problem.final_featurizer, parts=parts)
+        zeros = fit_zero_rules(panel, panel.lengths, featurizer.lookback)
+        served = replace(held_out, featurizer=problem.final_featurizer, parts=parts, zeros=zeros)
 
-    scores = _part_scores(held_out.blends, by_part, Outcomes.of(grid, validation)) if len(fitted) > 1 else []
+    scores = part_scores(held_out.blends, by_part, Outcomes.of(grid, validation)) if len(fitted) > 1 else []
     details: dict[str, Any] = {
         "scales": {name: one.shape for name, one in zip(spec.targets, featurizer.profiles, strict=True)}
     }
     for name, part in fitted.items():
         details |= part.describe(served.parts.get(name, part.held_out))
     details["events"] = {
-        name: _events(own) for name, own in zip(spec.targets, served.featurizer.effects, strict=True)
+        name: event_sizes(own) for name, own in zip(spec.targets, served.featurizer.effects, strict=True)
     }
     first = next(iter(fitted.values()))
     weights: Weights = ("blend" if scores else "refit") if spec.training.refit else "best_epoch"
-    warnings = _warnings(scores) + _unknown_holidays(panel) + time_limit.notices()
+    warnings = leaning_warnings(scores, panel) + holiday_warnings(panel) + time_limit.notices()
     return SeriesFit(served, held_out, weights, first.best_epoch, first.epochs, scores, details, warnings)
 
 
-def _events(effects: Effects | None) -> dict[str, float]:
-    """Each one's pooled effect: a factor, or an amount for a target that may be negative."""
-    if effects is None:
-        return {}
-    sizes = np.exp(effects.event_sizes[0]) if effects.multiplies else effects.event_sizes[0]
-    return {event.name: size for event, size in zip(effects.events, sizes.tolist(), strict=True)}
 
 
-def _shape(problem: SeriesProblem, whole: WindowSample, target: int) -> Floats:
-    own, horizon = whole.of_target(target), problem.panel.horizon
-    train = whole.take(own[spaced(len(own), max(presets.Sampling.validation_cells // horizon, 64))])
-    if not train.n_values or train.errors.shape[1] < horizon:
-        return np.tile(problem.grid.normal, (horizon, 1))
-    return smoothing_shape(Outcomes.of(problem.grid, train))
 
 
-def _blend(
-    problem: SeriesProblem, validation: WindowSample, by_part: ByPart, target: int
-) -> tuple[Blend, Totals]:
-    prior = Totals.expected_by(problem.featurizer.smoothers[target], problem.grid)
-    own, learned_from = validation.of_target(target), problem.train.independent
-    by_part = {name: quantiles[own] for name, quantiles in by_part.items()}
-    outcomes = Outcomes.of(problem.grid, validation.take(own))
-    if not (outcomes.weights.any() and problem.train.weights[problem.train.of_target(target)].any()):
-        return Blend.alone(SMOOTHING, by_part), prior
-    learners = [name for name in by_part if name != SMOOTHING]
-    pooled = learned_from * (1 + presets.Blending.target_worth * (len(problem.spec.targets) - 1))
-    trust = presets.Blending.most_trust * pooled / (pooled + presets.Blending.half_trust)
-    blend = (
-        weigh(by_part, outcomes, trust, list(_BASELINES))
-        if len(learners) > 1
-        else Blend.alone(learners[0], by_part)
-    )
-    if (longest := int(problem.sampler.stretch.counts.max())) < problem.panel.horizon:
-        blend = replace(blend, learned_steps=longest)
-    cut_off = list(blend.spread_weights) == [SMOOTHING] and problem.featurizer.profiles[target].sparse
-    blend = keep_mean(blend, by_part, outcomes) if cut_off else blend
-    blend = calibrate(blend, by_part, outcomes, learned_from)
-    blend = keep_mean(blend, by_part, outcomes) if cut_off else blend
-    return blend, prior.updated(
-        outcomes.errors, blend.quantiles(by_part), outcomes.weights > 0, outcomes.independent
-    )
 
 
-def _part_scores(blends: list[Blend], by_part: ByPart, outcomes: Outcomes) -> list[PartScore]:
-    return [
-        PartScore(
-            name=name,
-            weight=float(np.mean([blend.median_weights.get(name, 0) for blend in blends])),
-            validation_error=outcomes.loss(Blend.alone(name, by_part).quantiles(by_part)),
-        )
-        for name in by_part
-    ]
 
 
-def _warnings(parts: list[PartScore]) -> list[Notice]:
-    if not parts or parts[0].weight <= 0.5:
-        return []
-    message = (
-        f"Seasonal smoothing makes up {parts[0].weight:.0%} of this forecast: on these series, "
-        "validation gave too little reason to trust the network and the trees more. "
-        "More or longer series would help."
-    )
-    return [Notice(code="leans_on_baseline", message=message)]
 
 
-def _unknown_holidays(panel: Panel) -> list[Notice]:
-    country, periods = panel.calendar.country, panel.calendar.periods
-    if country is None or periods is None:
-        return []
-    years = np.unique(month_of(periods.starts * DAY) // 12 + 1970).tolist()
-    unknown = [year for year in years if not holidays_of(country, year)]
-    message = (
-        f"No holidays of {country!r} are known for {listing(unknown)}. Send them as a known_future column."
-    )
-    return [Notice(code="unknown_holidays", message=message)] if unknown else []
 
 
 def _smoothing_alone(

@@ -69,6 +69,7 @@ class Forecaster:
         levels: Sequence[float],
         horizon: int,
         totals: bool | Flags = False,
+        threads: int = 1,
     ) -> ForecastArrays:
         """Forecast `horizon` steps of each window; an origin is the first step forecast in its series.
 
@@ -80,23 +81,25 @@ class Forecaster:
             np.empty((count, horizon, targets)),
             np.empty((count, horizon, targets, len(levels))),
         )
-        sums, clipped = np.empty((count, targets, len(levels))), False
+        sums, size = np.empty((count, targets, len(levels))), self.featurizer.chunk
         covered = totals if isinstance(totals, np.ndarray) else np.full((count, horizon), totals)
         has_totals, steps = isinstance(totals, np.ndarray) or totals, covered.sum(1, keepdims=True).clip(1)
-        for target, (low, high) in enumerate(panel.bounds):
-            profile = self.featurizer.profiles[target]
-            for start in range(0, count, self.featurizer.chunk):
-                chunk = slice(start, start + self.featurizer.chunk)
-                on_grid = self.grid_quantiles(panel, series[chunk], origins[chunk], target)[:, :horizon]
-                medians, inside = on_grid[..., self.grid.middle], on_grid.clip(low, high)
-                clipped |= bool((medians > high).any() or ((medians < low).any() and not profile.sparse))
-                mean[chunk, :, target] = (inside @ self.grid.mean).clip(low, high)
-                quantiles[chunk, :, target] = _served(
-                    on_grid @ self.grid.at_levels(levels), profile, low, high
-                )
-                if has_totals:
-                    read = self.totals[target].quantiles(inside, np.array(levels), covered[chunk])
-                    sums[chunk, target] = _served(read, profile, steps[chunk] * low, steps[chunk] * high)
+
+        @np.errstate(all="ignore")
+        def fill(target: int, chunk: slice) -> bool:
+            """Tells whether the bounds moved a median."""
+            profile, (low, high) = self.featurizer.profiles[target], panel.bounds[target]
+            on_grid = self.grid_quantiles(panel, series[chunk], origins[chunk], target)[:, :horizon]
+            medians, inside = on_grid[..., self.grid.middle], on_grid.clip(low, high)
+            mean[chunk, :, target] = (inside @ self.grid.mean).clip(low, high)
+            quantiles[chunk, :, target] = _served(on_grid @ self.grid.at_levels(levels), profile, low, high)
+            if has_totals:
+                read = self.totals[target].quantiles(inside, np.array(levels), covered[chunk])
+                sums[chunk, target] = _served(read, profile, steps[chunk] * low, steps[chunk] * high)
+            return bool((medians > high).any() or ((medians < low).any() and not profile.sparse))
+
+        work = list(product(range(targets), (slice(start, start + size) for start in range(0, count, size))))
+        clipped = any(in_threads(lambda piece: fill(*piece), work, threads))
         if not has_totals:
             return ForecastArrays(mean, quantiles, clipped=clipped)
         return ForecastArrays(mean, quantiles, (mean * covered[..., None]).sum(1), sums, clipped)
@@ -117,7 +120,11 @@ class Forecaster:
     def _from_origins(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         windows, blend = self.featurizer.read(panel, series, origins, target), self.blends[target]
         used = blend.median_weights | blend.spread_weights
-        by_part = {name: self.parts[name].quantiles(windows.inputs) for name in used}
+        if isinstance(part := self.parts.get(SMOOTHING), SmoothingPart) and list(used) == [SMOOTHING]:
+            by_part = {SMOOTHING: part.shapes[target]}  # it needs no features
+        else:
+            inputs, _ = windows.features()
+            by_part = {name: self.parts[name].quantiles(inputs) for name in used}
         quantiles = np.sort(windows.value_of(blend.quantiles(by_part)), axis=-1)
         if (zeros := self.zeros[target]) is not None:
             quantiles[zeros.certain(windows.history, panel.horizon)] = 0

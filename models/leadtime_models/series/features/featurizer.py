@@ -52,27 +52,12 @@ class Featurizer:
         return max(_CHUNK_CELLS // (width * (self.lookback.near + self.lookback.horizon)), 1)
 
     def read(
-        self, panel: Panel, series: Indexes, origins: Indexes, target: int, leads: Indexes | None = None
-    ) -> Windows:
+        self, panel: Panel, series: Indexes, origins: Indexes, target: int, leads: Indexes | None = None) -> Windows:
         """With `leads`, the inputs hold only those steps ahead, counted from 0."""
-        source, horizon = _Source(self, panel, series, origins, target), self.lookback.horizon
-        kept = slice(None) if leads is None else leads
-        step_names, steps = _gather(source, self.settings.by_step, kept)
-        window_names, summary = _gather(source, self.settings.by_window, slice(None))
+        source = _Source(self, panel, series, origins, target)
         features = source.features
-        inputs = WindowInputs(
-            steps=steps,
-            progress=np.broadcast_to((np.arange(horizon, dtype=np.float32) / horizon)[kept], steps.shape[:2]),
-            dates=panel.calendar.codes[source.times[:, kept], self.covariates.dates].astype(np.int64),
-            summary=summary,
-            recent=features.recent(self.settings.most_recent),
-            codes=np.column_stack(
-                [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
-            ),
-        )
         return Windows(
-            inputs,
-            step_names + window_names,
+            partial(self._inputs, source, panel, series, target, leads),
             source.history,
             features.history.seen.sum(1),
             source.adjustment,
@@ -80,6 +65,23 @@ class Featurizer:
             features.smoothed,
             source.widening(),
         )
+
+    def _inputs(self, source: _Source, panel: Panel, series: Indexes, target: int, leads: Indexes | None) -> tuple[WindowInputs, list[str]]:
+        horizon = self.lookback.horizon
+        kept = slice(None) if leads is None else leads
+        step_names, steps = _gather(source, self.settings.by_step, kept)
+        window_names, summary = _gather(source, self.settings.by_window, slice(None))
+        inputs = WindowInputs(
+            steps=steps,
+            progress=np.broadcast_to((np.arange(horizon, dtype=np.float32) / horizon)[kept], steps.shape[:2]),
+            dates=panel.calendar.codes[source.times[:, kept], self.covariates.dates].astype(np.int64),
+            summary=summary,
+            recent=source.features.recent(self.settings.most_recent),
+            codes=np.column_stack(
+                [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
+            ),
+        )
+        return inputs, step_names + window_names
 
 
 class _Source:
@@ -100,12 +102,9 @@ class _Source:
         self._profile = profile = featurizer.profiles[target]
         self._targets = panel.history(series, origins, lookback.context)
         self.history = self._targets[..., target]
-        adjusted, self.adjustment = adjusted_history(
-            featurizer.effects[target], panel, series, origins, self.history
-        )
-        self._values = adjusted[:, -lookback.near :]
+        self._effects = featurizer.effects[target]
+        self._values, self.adjustment = adjusted_history(self._effects, panel, series, origins, self.history[:, -lookback.near :])
         self.warp = profile.warp(self._values)
-        self._warped = self.warp.apply(adjusted)
 
         rows = history_rows(panel, series, origins, lookback.near, lookback.horizon)
         self.times = panel.time_index[rows[:, lookback.near :, None]]
@@ -117,8 +116,13 @@ class _Source:
             offered = np.concatenate([offered, covariates.read_slow_waves(panel, rows)], 2)
         regressors = regressors_of(offered, smoother.regressors, smoother.settings.slow_steps)
         typical = self.warp.apply(np.full((len(series), 1), profile.typical))
-        history = Context.of(self._warped[:, -lookback.near :], regressors, typical)
+        history = Context.of(self.warp.apply(self._values), regressors, typical)
         self.features = Features(lookback, history, smoother.forecast(history))
+
+    @cached_property
+    def _warped(self) -> Floats:
+        """The whole context."""
+        return self.warp.apply(adjusted_history(self._effects, self._panel, self._series, self._origins, self.history)[0])
 
     def widening(self) -> Floats | None:
         """For the uncertain size of an event, and for covariates outside their range."""

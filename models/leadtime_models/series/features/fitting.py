@@ -40,7 +40,7 @@ def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
         history, ahead = adjusted_history(own, panel, series, origins, histories[..., target])
         following = actual[..., target] if ahead is None else ahead.remove(actual[..., target])
         samples.append(FitWindows(history, following, known, len(covariates.slow_waves), share))
-    profiles, smoothers, evidence = zip(*fit_smoothers(samples, lookback.periods), strict=True)
+    profiles, smoothers, evidence = zip(*fit_smoothers(samples, lookback.periods, panel.n_series >= presets.Lookback.many_series), strict=True)
     ranges: list[Ranges | None] = [None] * len(samples)
     if panel.known.number_names:
         low, high = covariates.known.extremes(panel.known, *training_rows(panel, ends))
@@ -59,18 +59,18 @@ def refit_featurizer(early: Featurizer, panel: Panel) -> Featurizer:
     return replace(early, effects=fit_effects(panel, panel.lengths), ranges=ranges)
 
 
-def fit_zero_rules(panel: Panel, lookback: Lookback) -> list[ZeroRules | None]:
-    """For each target; None where it is never 0. The rules have no weights, so every step may test them."""
-    series, origins = _full_windows(panel.lengths, lookback.stretch, presets.Zeros.cells // lookback.context)
+def fit_zero_rules(panel: Panel, ends: Indexes, lookback: Lookback) -> list[ZeroRules | None]:
+    """For each target, tested on the steps below `ends`. None for a target that is often below 0."""
+    series, origins = _full_windows(ends, lookback.stretch, presets.Zeros.cells // lookback.context)
     histories, actual = (
         panel.history(series, origins, lookback.context),
-        actual_values(panel, series, origins, panel.lengths),
+        actual_values(panel, series, origins, ends),
     )
     return [
         ZeroRules.fit(histories[..., target], actual[..., target], panel.seasons, _steps_a_year(panel))
-        if has_zeros
+        if np.mean(histories[..., target] < 0) < 0.01
         else None
-        for target, has_zeros in enumerate((panel.targets == 0).any(0))
+        for target in range(histories.shape[2])
     ]
 
 

@@ -165,12 +165,13 @@ class WindowSampler:
         if panel.weights is not None:
             weights *= np.nan_to_num(panel.weights[rows])
         floors = windows.error_of(np.full_like(actual, panel.bounds[target][0]))
+        inputs, names = windows.features()
         return WindowSample(
-            inputs=windows.inputs,
+            inputs=inputs,
             errors=errors[:, leads].astype(np.float32),
             weights=weights[:, leads].astype(np.float32),
             floors=np.fmax(floors[:, leads], -np.inf).astype(np.float32),
             chances=(0.5 + origins / ends).astype(np.float32),
             independent=self.stretch.size / panel.horizon,
-            names=windows.names,
+            names=names,
         )

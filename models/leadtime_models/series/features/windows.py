@@ -46,8 +46,7 @@ class WindowInputs:
 
 @dataclass(frozen=True)
 class Windows:
-    inputs: WindowInputs
-    names: list[str]  # of the step features, then the summary's
+    features: Callable[[], tuple[WindowInputs, list[str]]]  # with their names; the smoother needs none
     history: Floats  # [windows, context]: the target as it was
     counts: Indexes  # [windows]: values in the history, as far as it is read in full
     adjustment: Adjustment | None  # of the steps ahead

@@ -42,11 +42,14 @@ class SmootherFit(NamedTuple):
     evidence: Floats  # [known columns]: the t-statistic of each one's effect
 
 
-def fit_smoothers(samples: list[FitWindows], periods: list[int]) -> list[SmootherFit]:
-    """One for each target. Several first fit their variances together, and each then departs from those."""
+def fit_smoothers(samples: list[FitWindows], periods: list[int], lean: bool = False) -> list[SmootherFit]:
+    """One for each target. Several first fit their variances together, and each then departs from those.
+
+    A `lean` smoother keeps only the candidates that matter, since each costs a product in every forecast.
+    """
     preset, steps, horizon = presets.Smoothing, samples[0].histories.shape[1], samples[0].actual.shape[1]
     prior = kernel_prior(steps + horizon, periods)
-    fits = [_Fit(sample, prior, periods) for sample in samples]
+    fits = [_Fit(sample, prior, periods, lean) for sample in samples]
     values = np.vstack([fit.cleaned()[place :: len(fits)] for place, fit in enumerate(fits)])
     inside = np.vstack([fit.history.inside[place :: len(fits)] for place, fit in enumerate(fits)])
     pooled = prior.usual
@@ -61,7 +64,8 @@ def fit_smoothers(samples: list[FitWindows], periods: list[int]) -> list[Smoothe
 class _Fit:
     """One target's smoother, as it is improved."""
 
-    def __init__(self, sample: FitWindows, prior: KernelPrior, periods: list[int]) -> None:
+    def __init__(self, sample: FitWindows, prior: KernelPrior, periods: list[int], lean: bool) -> None:
+        self._lean = lean
         steps, horizon = sample.histories.shape[1], sample.actual.shape[1]
         self._sample, self._prior, profile = sample, prior, profile_of(sample.histories)
         self._profiles = [replace(profile, shape=shape) for shape in _shapes(profile, sample.histories)]
@@ -156,7 +160,12 @@ class _Fit:
         variances = np.vstack([best, centres * np.exp(departures[:, components])])
         # The candidate that is never far off goes first.
         _, _, weights = replace(self._smoother, variances=variances).explain(values, self.history)
-        return variances[np.argsort(-np.log(weights + 1e-4).sum(1), kind="stable")]
+        order = np.argsort(-np.log(weights + 1e-4).sum(1), kind="stable").tolist()
+        if self._lean:
+            order = order[:1]
+            while len(order) < preset.lean_candidates:
+                order.append(int(np.log(np.maximum(weights, weights[order].max(0)) + 1e-4).sum(1).argmax()))
+        return variances[list(dict.fromkeys(order))]
 
 
 def _with(smoother: Smoother, **changes: Any) -> Smoother:

@@ -24,6 +24,8 @@ from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
 
 
+_CHUNK_CELLS = 2000  # windows x steps, whose hidden units stay in the processor's cache
+
 @dataclass(frozen=True)
 class CodeSizes:
     """Where each category's values lie in the table of embeddings, and each date's among the flags."""
@@ -138,8 +140,9 @@ class SeriesNetwork(Part):
         return self.quantiles_of_flat(self.sizes.flat(inputs))
 
     def quantiles_of_flat(self, flat: tuple[Floats, ...]) -> Floats:
-        flat = tuple(array[None] for array in flat)
-        return np.asarray(forward(self.weights, self.encoder, flat, head_constants(self.grid)).mean(0))
+        size, constants = max(_CHUNK_CELLS // flat[0].shape[1], 1), head_constants(self.grid)
+        chunks = (tuple(array[None, start : start + size] for array in flat) for start in range(0, len(flat[0]), size))
+        return np.concatenate([forward(self.weights, self.encoder, chunk, constants).mean(0) for chunk in chunks])
 
     def joined(self, other: SeriesNetwork) -> SeriesNetwork:
         weights = {name: np.concatenate([mine, other.weights[name]]) for name, mine in self.weights.items()}

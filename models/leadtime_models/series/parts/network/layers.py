@@ -32,7 +32,12 @@ def affine(weights: Weights, name: str, values: Numeric) -> Numeric:
 
 def silu(values: Numeric) -> Numeric:
     library = library_of(values)
-    return values * sigmoid(values) if library is np else library.nn.functional.silu(values)
+    if library is not np:
+        return library.nn.functional.silu(values)
+    halves = 0.5 * values
+    result = np.tanh(halves)
+    result += 1
+    return np.multiply(result, halves, out=result)
 
 
 def sigmoid(values: Numeric) -> Numeric:

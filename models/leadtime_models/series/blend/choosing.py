@@ -1,0 +1,75 @@
+"""Choosing the parts that are served, and each target's blend of them."""
+
+from __future__ import annotations
+
+from leadtime_models import presets
+
+BASELINES = {
+    "naive": "towards last value",
+    "seasonal_naive": "towards last season",
+    "median": "towards median",
+}
+
+def error_shape(problem: SeriesProblem, whole: WindowSample, target: int) -> Floats:
+    own, horizon = whole.of_target(target), problem.panel.horizon
+    train = whole.take(own[spaced(len(own), max(presets.Sampling.validation_cells // horizon, 64))])
+    if not train.n_values or train.errors.shape[1] < horizon:
+        return np.tile(problem.grid.normal, (horizon, 1))
+    return smoothing_shape(Outcomes.of(problem.grid, train))
+
+
+def choose_blends(problem: SeriesProblem, validation: WindowSample, by_part: ByPart) -> list[tuple[Blend, Totals]]:
+    """For each target. Among many series, where a part costs much, it is dropped unless it shows a gain."""
+    targets = [_Target(problem, validation, by_part, place) for place in range(len(problem.spec.targets))]
+    names = [name for name in by_part if name != SMOOTHING]
+    if len(names) == 1:
+        return [target.calibrated(Blend.alone(names[0], target.by_part)) for target in targets]
+
+    def weighed(names: list[str]) -> tuple[float, list[Blend]]:
+        blends = [target.weighed(names) for target in targets]
+        return sum(map(_Target.loss, targets, blends)), blends
+
+    loss, blends = weighed(names)
+    if problem.panel.n_series >= presets.Lookback.many_series:
+        for part in reversed([name for name in names if name not in BASELINES]):
+            fewer = [name for name in names if name != part]
+            without, simpler = weighed(fewer)
+            if without <= loss * (1 + presets.Blending.least_gain):
+                names, blends = fewer, simpler
+    return list(map(_Target.calibrated, targets, blends))
+
+class _Target:
+    """One target's validation windows."""
+
+    def __init__(self, problem: SeriesProblem, validation: WindowSample, by_part: ByPart, place: int) -> None:
+        own, train = validation.of_target(place), problem.train
+        self._problem, self._place, self._outcomes = problem, place, Outcomes.of(problem.grid, validation.take(own))
+        self.by_part = {name: quantiles[own] for name, quantiles in by_part.items()}
+        self._has_values = self._outcomes.weights.any() and train.weights[train.of_target(place)].any()
+
+    def weighed(self, names: list[str]) -> Blend:
+        if not self._has_values:
+            return Blend.alone(SMOOTHING, self.by_part)
+        preset, parts = presets.Blending, {name: self.by_part[name] for name in [SMOOTHING, *names]}
+        pooled = self._problem.train.independent * (1 + preset.target_worth * (len(self._problem.spec.targets) - 1))
+        blend = weigh(parts, self._outcomes, preset.most_trust * pooled / (pooled + preset.half_trust), list(BASELINES))
+        # No prior may keep a blend that a baseline clearly beats.
+        rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)
+        margin = 1.02 + preset.baseline_margin / np.sqrt(max(self._outcomes.independent, 1))
+        return rival if self.loss(blend) > margin * self.loss(rival) else blend
+
+    def loss(self, blend: Blend) -> float:
+        return self._outcomes.loss(blend.quantiles(self.by_part)) if self._has_values else 0.0
+
+    def calibrated(self, blend: Blend) -> tuple[Blend, Totals]:
+        problem, parts, outcomes = self._problem, self.by_part, self._outcomes
+        prior = Totals.expected_by(problem.featurizer.smoothers[self._place], problem.grid)
+        if not self._has_values:
+            return Blend.alone(SMOOTHING, parts), prior
+        if (longest := int(problem.sampler.stretch.counts.max())) < problem.panel.horizon:
+            blend = replace(blend, learned_steps=longest)
+        cut_off = list(blend.spread_weights) == [SMOOTHING] and problem.featurizer.profiles[self._place].sparse
+        blend = keep_mean(blend, parts, outcomes) if cut_off else blend
+        blend = calibrate(blend, parts, outcomes, problem.train.independent)
+        blend = keep_mean(blend, parts, outcomes) if cut_off else blend
+        return blend, prior.updated(outcomes.errors, blend.quantiles(parts), outcomes.weights > 0, outcomes.independent)
