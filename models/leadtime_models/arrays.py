@@ -1,8 +1,10 @@
 """Array types, and what lets one formula run on both NumPy (serving) and torch (training)."""
 
 import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,3 +52,15 @@ def memory_of(value: Any) -> int:
     if isinstance(value, dict | list | tuple):
         return sum(map(memory_of, value.values() if isinstance(value, dict) else value))
     return int(getattr(value, "nbytes", 32))
+
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Piece], Result], pieces: Sequence[Piece], threads: int) -> list[Result]:
+    """In order. NumPy lets go of the interpreter's lock, so pieces of some size run side by side."""
+    if threads == 1 or len(pieces) == 1:
+        return list(map(work, pieces))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, pieces))

@@ -49,7 +49,11 @@ class Ensemble(Kind):
         preset = presets.SeriesEnsemble
         parts = {
             "network": fit_network(
-                problem, Residual(), preset.members, preset.network_time_share, keep_held_out=problem.panel.n_series < presets.Lookback.many_series
+                problem,
+                Residual(),
+                preset.members,
+                preset.network_time_share,
+                keep_held_out=problem.panel.n_series < presets.Lookback.many_series,
             ),
             "trees": fit_boosting(
                 problem,

@@ -1,7 +1,6 @@
 """A trained table model: it predicts, and scores itself on fresh rows. Nothing here needs torch."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -9,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from leadtime_models.arrays import Floats, Integers, memory_of
+from leadtime_models.arrays import Floats, Integers, in_threads, memory_of
 from leadtime_models.data.encoder import Encoder, Oddities
 from leadtime_models.data.examples import Examples
 from leadtime_models.data.names import find_names
@@ -239,7 +238,4 @@ class TableModel:
 
 def _by_chunk(work: Callable[[slice], Result], rows: int, threads: int) -> list[Result]:
     chunks = [slice(start, min(start + CHUNK_ROWS, rows)) for start in range(0, rows, CHUNK_ROWS)]
-    if threads == 1:
-        return list(map(work, chunks))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, chunks))
+    return in_threads(work, chunks, threads)

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
+
 from leadtime_models import presets
+from leadtime_models.arrays import spaced
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.blend.calibration import calibrate, keep_mean, smoothing_shape
+from leadtime_models.series.blend.totals import Totals
+from leadtime_models.series.blend.weights import SMOOTHING, Blend, ByPart, Outcomes, weigh
+from leadtime_models.series.features.samples import WindowSample
+from leadtime_models.series.parts.problem import SeriesProblem
 
 BASELINES = {
     "naive": "towards last value",
     "seasonal_naive": "towards last season",
     "median": "towards median",
 }
+
 
 def error_shape(problem: SeriesProblem, whole: WindowSample, target: int) -> Floats:
     own, horizon = whole.of_target(target), problem.panel.horizon
@@ -18,7 +30,9 @@ def error_shape(problem: SeriesProblem, whole: WindowSample, target: int) -> Flo
     return smoothing_shape(Outcomes.of(problem.grid, train))
 
 
-def choose_blends(problem: SeriesProblem, validation: WindowSample, by_part: ByPart) -> list[tuple[Blend, Totals]]:
+def choose_blends(
+    problem: SeriesProblem, validation: WindowSample, by_part: ByPart
+) -> list[tuple[Blend, Totals]]:
     """For each target. Among many series, where a part costs much, it is dropped unless it shows a gain."""
     targets = [_Target(problem, validation, by_part, place) for place in range(len(problem.spec.targets))]
     names = [name for name in by_part if name != SMOOTHING]
@@ -38,12 +52,17 @@ def choose_blends(problem: SeriesProblem, validation: WindowSample, by_part: ByP
                 names, blends = fewer, simpler
     return list(map(_Target.calibrated, targets, blends))
 
+
 class _Target:
     """One target's validation windows."""
 
     def __init__(self, problem: SeriesProblem, validation: WindowSample, by_part: ByPart, place: int) -> None:
         own, train = validation.of_target(place), problem.train
-        self._problem, self._place, self._outcomes = problem, place, Outcomes.of(problem.grid, validation.take(own))
+        self._problem, self._place, self._outcomes = (
+            problem,
+            place,
+            Outcomes.of(problem.grid, validation.take(own)),
+        )
         self.by_part = {name: quantiles[own] for name, quantiles in by_part.items()}
         self._has_values = self._outcomes.weights.any() and train.weights[train.of_target(place)].any()
 
@@ -51,8 +70,12 @@ class _Target:
         if not self._has_values:
             return Blend.alone(SMOOTHING, self.by_part)
         preset, parts = presets.Blending, {name: self.by_part[name] for name in [SMOOTHING, *names]}
-        pooled = self._problem.train.independent * (1 + preset.target_worth * (len(self._problem.spec.targets) - 1))
-        blend = weigh(parts, self._outcomes, preset.most_trust * pooled / (pooled + preset.half_trust), list(BASELINES))
+        pooled = self._problem.train.independent * (
+            1 + preset.target_worth * (len(self._problem.spec.targets) - 1)
+        )
+        blend = weigh(
+            parts, self._outcomes, preset.most_trust * pooled / (pooled + preset.half_trust), list(BASELINES)
+        )
         # No prior may keep a blend that a baseline clearly beats.
         rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)
         margin = 1.02 + preset.baseline_margin / np.sqrt(max(self._outcomes.independent, 1))
@@ -68,8 +91,12 @@ class _Target:
             return Blend.alone(SMOOTHING, parts), prior
         if (longest := int(problem.sampler.stretch.counts.max())) < problem.panel.horizon:
             blend = replace(blend, learned_steps=longest)
-        cut_off = list(blend.spread_weights) == [SMOOTHING] and problem.featurizer.profiles[self._place].sparse
+        cut_off = (
+            list(blend.spread_weights) == [SMOOTHING] and problem.featurizer.profiles[self._place].sparse
+        )
         blend = keep_mean(blend, parts, outcomes) if cut_off else blend
         blend = calibrate(blend, parts, outcomes, problem.train.independent)
         blend = keep_mean(blend, parts, outcomes) if cut_off else blend
-        return blend, prior.updated(outcomes.errors, blend.quantiles(parts), outcomes.weights > 0, outcomes.independent)
+        return blend, prior.updated(
+            outcomes.errors, blend.quantiles(parts), outcomes.weights > 0, outcomes.independent
+        )

@@ -1,7 +1,19 @@
 """What a version says of its forecaster."""
 
 from __future__ import annotations
+
+import numpy as np
+
 from leadtime_models import presets
+from leadtime_models.errors import listing
+from leadtime_models.notices import Notice
+from leadtime_models.report import PartScore
+from leadtime_models.series.blend.weights import Blend, ByPart, Outcomes
+from leadtime_models.series.effects.effects import Effects
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.time.calendar import holidays_of
+from leadtime_models.series.time.grid import DAY, month_of
+
 
 def event_sizes(effects: Effects | None) -> dict[str, float]:
     """Each one's pooled effect: a factor, or an amount for a target that may be negative."""
@@ -9,6 +21,7 @@ def event_sizes(effects: Effects | None) -> dict[str, float]:
         return {}
     sizes = np.exp(effects.event_sizes[0]) if effects.multiplies else effects.event_sizes[0]
     return {event.name: size for event, size in zip(effects.events, sizes.tolist(), strict=True)}
+
 
 def part_scores(blends: list[Blend], by_part: ByPart, outcomes: Outcomes) -> list[PartScore]:
     return [
@@ -20,6 +33,7 @@ def part_scores(blends: list[Blend], by_part: ByPart, outcomes: Outcomes) -> lis
         for name in by_part
     ]
 
+
 def leaning_warnings(parts: list[PartScore], panel: Panel) -> list[Notice]:
     if not parts or parts[0].weight <= 0.5 or panel.n_series >= presets.Lookback.many_series:
         return []
@@ -29,6 +43,7 @@ def leaning_warnings(parts: list[PartScore], panel: Panel) -> list[Notice]:
         "More or longer series would help."
     )
     return [Notice(code="leans_on_baseline", message=message)]
+
 
 def holiday_warnings(panel: Panel) -> list[Notice]:
     country, periods = panel.calendar.country, panel.calendar.periods
@@ -40,4 +55,3 @@ def holiday_warnings(panel: Panel) -> list[Notice]:
         f"No holidays of {country!r} are known for {listing(unknown)}. Send them as a known_future column."
     )
     return [Notice(code="unknown_holidays", message=message)] if unknown else []
-

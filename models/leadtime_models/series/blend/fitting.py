@@ -8,29 +8,29 @@ from typing import Any
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import spaced
-from leadtime_models.errors import listing
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.time_limit import TimeLimit
 from leadtime_models.monitor import Monitor
 from leadtime_models.notices import Notice
 from leadtime_models.report import Epoch, PartScore, Weights
-from leadtime_models.series.arrays import Floats
-from leadtime_models.series.blend.calibration import calibrate, keep_mean, smoothing_shape
+from leadtime_models.series.blend.choosing import BASELINES, choose_blends, error_shape
+from leadtime_models.series.blend.describing import (
+    event_sizes,
+    holiday_warnings,
+    leaning_warnings,
+    part_scores,
+)
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.blend.totals import Totals
-from leadtime_models.series.blend.weights import SMOOTHING, Blend, ByPart, Outcomes, weigh
-from leadtime_models.series.effects.effects import Effects
+from leadtime_models.series.blend.weights import SMOOTHING, Blend, Outcomes
 from leadtime_models.series.features.featurizer import Featurizer
 from leadtime_models.series.features.fitting import fit_featurizer, fit_zero_rules
-from leadtime_models.series.features.samples import Origins, WindowSample, WindowSampler
+from leadtime_models.series.features.samples import Origins, WindowSampler
 from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel, PanelSplit
 from leadtime_models.series.parts.part import Part, ReferencePart, SmoothingPart
 from leadtime_models.series.parts.problem import SeriesKind, SeriesProblem
 from leadtime_models.series.quantiles import QuantileGrid
-from leadtime_models.series.time.calendar import holidays_of
-from leadtime_models.series.time.grid import DAY, month_of
 
 _FEWEST_STEPS = 8
 _CELLS_PER_THREAD = 3_000_000  # on less work than this, LightGBM's threads mostly wait for each other
@@ -100,18 +100,6 @@ def fit_forecaster(
     weights: Weights = ("blend" if scores else "refit") if spec.training.refit else "best_epoch"
     warnings = leaning_warnings(scores, panel) + holiday_warnings(panel) + time_limit.notices()
     return SeriesFit(served, held_out, weights, first.best_epoch, first.epochs, scores, details, warnings)
-
-
-
-
-
-
-
-
-
-
-
-
 
 
 def _smoothing_alone(

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
-from leadtime_models.arrays import Flags, memory_of
+from leadtime_models.arrays import Flags, in_threads, memory_of
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.blend.totals import Totals
-from leadtime_models.series.blend.weights import Blend
+from leadtime_models.series.blend.weights import SMOOTHING, Blend
 from leadtime_models.series.features.featurizer import Featurizer
 from leadtime_models.series.features.windows import history_rows
 from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel
-from leadtime_models.series.parts.part import Part
+from leadtime_models.series.parts.part import Part, SmoothingPart
 from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.smoothing.warping import TargetProfile
 

@@ -52,7 +52,8 @@ class Featurizer:
         return max(_CHUNK_CELLS // (width * (self.lookback.near + self.lookback.horizon)), 1)
 
     def read(
-        self, panel: Panel, series: Indexes, origins: Indexes, target: int, leads: Indexes | None = None) -> Windows:
+        self, panel: Panel, series: Indexes, origins: Indexes, target: int, leads: Indexes | None = None
+    ) -> Windows:
         """With `leads`, the inputs hold only those steps ahead, counted from 0."""
         source = _Source(self, panel, series, origins, target)
         features = source.features
@@ -66,7 +67,9 @@ class Featurizer:
             source.widening(),
         )
 
-    def _inputs(self, source: _Source, panel: Panel, series: Indexes, target: int, leads: Indexes | None) -> tuple[WindowInputs, list[str]]:
+    def _inputs(
+        self, source: _Source, panel: Panel, series: Indexes, target: int, leads: Indexes | None
+    ) -> tuple[WindowInputs, list[str]]:
         horizon = self.lookback.horizon
         kept = slice(None) if leads is None else leads
         step_names, steps = _gather(source, self.settings.by_step, kept)
@@ -103,7 +106,9 @@ class _Source:
         self._targets = panel.history(series, origins, lookback.context)
         self.history = self._targets[..., target]
         self._effects = featurizer.effects[target]
-        self._values, self.adjustment = adjusted_history(self._effects, panel, series, origins, self.history[:, -lookback.near :])
+        self._values, self.adjustment = adjusted_history(
+            self._effects, panel, series, origins, self.history[:, -lookback.near :]
+        )
         self.warp = profile.warp(self._values)
 
         rows = history_rows(panel, series, origins, lookback.near, lookback.horizon)
@@ -122,7 +127,9 @@ class _Source:
     @cached_property
     def _warped(self) -> Floats:
         """The whole context."""
-        return self.warp.apply(adjusted_history(self._effects, self._panel, self._series, self._origins, self.history)[0])
+        return self.warp.apply(
+            adjusted_history(self._effects, self._panel, self._series, self._origins, self.history)[0]
+        )
 
     def widening(self) -> Floats | None:
         """For the uncertain size of an event, and for covariates outside their range."""

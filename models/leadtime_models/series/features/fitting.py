@@ -40,7 +40,9 @@ def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
         history, ahead = adjusted_history(own, panel, series, origins, histories[..., target])
         following = actual[..., target] if ahead is None else ahead.remove(actual[..., target])
         samples.append(FitWindows(history, following, known, len(covariates.slow_waves), share))
-    profiles, smoothers, evidence = zip(*fit_smoothers(samples, lookback.periods, panel.n_series >= presets.Lookback.many_series), strict=True)
+    profiles, smoothers, evidence = zip(
+        *fit_smoothers(samples, lookback.periods, panel.n_series >= presets.Lookback.many_series), strict=True
+    )
     ranges: list[Ranges | None] = [None] * len(samples)
     if panel.known.number_names:
         low, high = covariates.known.extremes(panel.known, *training_rows(panel, ends))

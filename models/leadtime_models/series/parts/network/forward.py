@@ -23,8 +23,8 @@ from leadtime_models.series.parts.network.layers import Drop, Weights, affine, k
 from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
 
-
 _CHUNK_CELLS = 2000  # windows x steps, whose hidden units stay in the processor's cache
+
 
 @dataclass(frozen=True)
 class CodeSizes:
@@ -141,8 +141,13 @@ class SeriesNetwork(Part):
 
     def quantiles_of_flat(self, flat: tuple[Floats, ...]) -> Floats:
         size, constants = max(_CHUNK_CELLS // flat[0].shape[1], 1), head_constants(self.grid)
-        chunks = (tuple(array[None, start : start + size] for array in flat) for start in range(0, len(flat[0]), size))
-        return np.concatenate([forward(self.weights, self.encoder, chunk, constants).mean(0) for chunk in chunks])
+        chunks = (
+            tuple(array[None, start : start + size] for array in flat)
+            for start in range(0, len(flat[0]), size)
+        )
+        return np.concatenate(
+            [forward(self.weights, self.encoder, chunk, constants).mean(0) for chunk in chunks]
+        )
 
     def joined(self, other: SeriesNetwork) -> SeriesNetwork:
         weights = {name: np.concatenate([mine, other.weights[name]]) for name, mine in self.weights.items()}

@@ -1,0 +1,152 @@
+"""Kinds of data on which any planner knows the answer. The truth is planted."""
+
+import holidays
+import numpy as np
+import pandas as pd
+import pytest
+
+import leadtime_models
+from tests.models.series.made_up import codes
+
+
+def forecast(rows, horizon, future=None, **spec):
+    """The model, and its reply as a DataFrame. The default kind, briefly trained."""
+    spec = {"target": "y", "horizon": horizon, "training": {"epochs": 2}} | spec
+    model = leadtime_models.train(rows, spec, threads=1).model
+    model = leadtime_models.loads(leadtime_models.dumps(model))
+    return model, model.forecast(future=future).table.to_pandas()
+
+
+def noisy(times, truth, horizon, noise=0.04):
+    values = truth * np.random.default_rng(0).lognormal(0, noise, len(times))
+    return pd.DataFrame({"t": times, "y": values})[:-horizon]
+
+
+def test_each_holiday_has_its_own_effect_on_the_days_around_it():
+    times = pd.date_range("2020-01-01", "2024-05-19")
+    names = pd.Series(holidays.country_holidays("DE", years=range(2020, 2025), language="en_US"))
+    fridays, ascensions = (pd.to_datetime(names.index[names == n]) for n in ("Good Friday", "Ascension Day"))
+    truth = np.where(times.isin(fridays - pd.Timedelta(days=1)), 900, 500.0) * np.where(
+        times.isin(ascensions), 0.4, 1
+    )
+    model, made = forecast(noisy(times, truth, 60), 60, holidays="DE")
+    np.testing.assert_allclose(made.y, truth[-60:], rtol=0.1)
+    assert model.report.details["events"]["y"]["Ascension Day"] == pytest.approx(0.4, abs=0.05)
+
+
+def test_holidays_without_an_effect_change_nothing():
+    times = pd.date_range("2019-01-07", periods=200, freq="W-MON")
+    _, made = forecast(noisy(times, np.full(200, 100.0), 20), 20, holidays="US")
+    np.testing.assert_allclose(made.y, 100, rtol=0.05)
+
+
+def test_a_moving_holiday_is_learned_from_months():
+    times = pd.date_range("2004-01-01", "2024-06-01", freq="MS")
+    new_years = [
+        day
+        for day, name in holidays.country_holidays("SG", years=range(2004, 2025), language="en_US").items()
+        if name == "Chinese New Year"
+    ]
+    months = (
+        pd.Series(pd.to_datetime(new_years))
+        .groupby(lambda place: new_years[place].year)
+        .min()
+        .dt.to_period("M")
+    )
+    truth = np.where(times.to_period("M").isin(months), 140, 100.0)
+    _, made = forecast(noisy(times, truth, 18, 0.02), 18, holidays="SG")
+    np.testing.assert_allclose(made.y, truth[-18:], rtol=0.08)
+
+
+def test_series_share_an_event_and_keep_their_own_sizes():
+    times = pd.date_range("2022-01-01", "2024-03-20")
+    lifts = {"a": 2.0, "b": 2.0, "c": 1.0, "d": 0.5}
+    truths = {name: 80 * np.where(times.day == 15, lift, 1) for name, lift in lifts.items()}
+    rows = pd.concat(noisy(times, truth, 10).assign(id=name) for name, truth in truths.items())
+    _, made = forecast(rows, 10, series="id")
+    np.testing.assert_allclose(made.y, np.concatenate([truth[-10:] for truth in truths.values()]), rtol=0.1)
+
+
+def test_an_event_adds_to_a_target_that_may_be_negative():
+    times = pd.date_range("2022-01-01", "2024-03-05")
+    truth = np.where(times.is_month_end, -40.0, 3)
+    rows = pd.DataFrame({"t": times, "y": truth + np.random.default_rng(0).normal(0, 4, len(times))})
+    np.testing.assert_allclose(forecast(rows[:-10], 10)[1].y, truth[-10:], atol=5)
+
+
+@pytest.mark.parametrize(("before", "after", "age"), [(300, 180, 5), (50, 80, 40)])
+def test_a_new_level_is_taken_up_at_once_and_is_no_trend(before, after, age):
+    times = pd.date_range("2021-01-04", periods=132, freq="W-MON")
+    truth = np.where(np.arange(132) < 120 - age, before, after)
+    np.testing.assert_allclose(forecast(noisy(times, truth, 12, 0.02), 12)[1].y, after, rtol=0.05)
+
+
+def test_a_shock_does_not_come_back_but_the_time_of_year_does():
+    times = pd.date_range("2019-01-01", "2023-08-15")
+    truth = 400 + 120 * np.sin(2 * np.pi * times.day_of_year.to_numpy() / 365.25)
+    shocked = truth * np.where((times >= "2022-07-01") & (times < "2022-07-22"), 0.3, 1)
+    np.testing.assert_allclose(forecast(noisy(times, shocked, 60), 60)[1].y, truth[-60:], rtol=0.08)
+
+
+def test_a_closed_day_and_a_stopped_item_are_exactly_zero_and_a_slow_one_is_not():
+    times, random = pd.date_range("2023-01-02", periods=300), np.random.default_rng(0)
+    rates = {
+        "open": 30 * (times.day_of_week < 6),
+        "stopped": 30 * (np.arange(300) < 150),
+        "slow": np.full(300, 0.1),
+    }
+    rows = pd.concat(
+        pd.DataFrame({"id": name, "t": times, "y": random.poisson(rate)}) for name, rate in rates.items()
+    )
+    _, made = forecast(rows, 14, series="id")
+    certain = (made.id == "stopped") | ((made.id == "open") & (pd.to_datetime(made.t).dt.day_of_week == 6))
+    assert not made[certain][["y", "y_q0.9"]].any(axis=None)
+    assert made.y[made.id == "slow"].mean() > 0.02 and (made.y[(made.id == "open") & ~certain] > 20).all()
+
+
+@pytest.mark.parametrize("elasticity", [0, -1.5])
+def test_a_price_carries_only_as_far_as_it_is_supported(elasticity):
+    times, random = pd.date_range("2023-01-02", periods=203), np.random.default_rng(0)
+    price = np.r_[random.uniform(9, 11, 200), 10, 8, 0]
+    truth = 200 * (np.maximum(price, 8) / 10) ** elasticity
+    future = pd.DataFrame({"t": times, "price": price})[-3:]
+    model, made = forecast(noisy(times, truth, 3).assign(price=price[:-3]), 3, future, known_future=["price"])
+    widths = made["y_q0.9"] - made["y_q0.1"]
+    np.testing.assert_allclose(made.y[:2], truth[-3:-1], rtol=0.1)
+    assert made.y[2] < 1.5 * truth[-2] and widths[2] > 2 * widths[0]
+    assert "out_of_range" in codes(model.forecast(future=future))
+
+
+def test_padding_with_empty_targets_gives_the_later_steps_of_the_same_forecast():
+    times = pd.date_range("2024-01-01", periods=110)
+    rows = pd.DataFrame(
+        {"t": times, "y": np.r_[np.random.default_rng(0).normal(size=105).cumsum(), [np.nan] * 5]}
+    )
+    model, made = forecast(rows[:105], 12)
+    padded = model.forecast(history=rows).table.to_pandas()
+    pd.testing.assert_frame_equal(padded[:7], made[5:].reset_index(drop=True), rtol=1e-4)
+    widths = padded["y_q0.9"] - padded["y_q0.1"]
+    assert widths[7:].min() > 0.8 * widths[6]
+
+
+def test_a_running_total_never_falls():
+    times = pd.date_range("2024-01-01", periods=120)
+    rows = pd.DataFrame(
+        {"t": times, "y": np.random.default_rng(0).poisson(3 * (times.day_of_week < 4)).cumsum()}
+    )
+    _, made = forecast(rows, 14)
+    assert (np.diff(np.r_[rows.y.iloc[-1], made["y_q0.1"]]) >= 0).all()
+
+
+def test_the_default_serves_a_baseline_that_clearly_beats_it():
+    """Training rows are noise, and the validation rows a slow swing that only the last value follows."""
+    random = np.random.default_rng(0)
+    values = np.r_[random.normal(size=340), 30 * np.sin(np.arange(60) / 10)]
+    model, _ = forecast(pd.DataFrame({"t": np.arange(400), "y": values}), 1, time="t")
+    assert model.report.metrics["validation"]["mae"] < 1.2 * model.report.baselines["naive"]["mae"]
+
+
+def test_regions_may_be_named_and_unknown_years_are_told():
+    rows = noisy(pd.date_range("1980-01-01", periods=40), np.ones(40), 2)
+    model, _ = forecast(rows, 2, holidays="DE-Augsburg")
+    assert "unknown_holidays" in codes(model.report)
