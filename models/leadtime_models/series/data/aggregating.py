@@ -133,7 +133,7 @@ class Aggregation(BaseModel):
         days = slots // DAY - slots[0] // DAY
         is_daily = self.bins.grid.step > DAY >= self.rhythm.unit and "sum" in self.reductions.values()
         if not is_daily or not len(days) <= days[-1] < 2 * len(days):
-            return days[:0]
+            return slots[:0]
         rows = (
             np.bincount(sample // DAY - slots[0] // DAY, minlength=days[-1] + 1)
             * len(lines.times)
@@ -141,8 +141,8 @@ class Aggregation(BaseModel):
         )
         rows[days] = np.maximum(rows[days], 1)
         found = holes(rows, np.full_like(rows, len(lines.ids)), EvenGrid(step=DAY))
-        found = (np.flatnonzero(found) + slots[0] // DAY) * DAY
-        return found[np.isin(self.bins.ticks(found), self.bins.ticks(slots))]
+        times = (np.flatnonzero(found) + int(slots[0]) // DAY) * DAY
+        return np.asarray(times[np.isin(self.bins.ticks(times), self.bins.ticks(slots))])
 
     def _are_steps(self, lines: Lines, sample: Indexes, n_steps: int, trusted: bool) -> bool:
         """Whether the rows are whole steps already. Those of one day may as well be the start of one."""

@@ -19,7 +19,7 @@ from leadtime_models.series.data.cells import Cells
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import Columns, SeriesLayout
 from leadtime_models.series.data.placing import Placed
-from leadtime_models.series.panel import Panel, PanelColumns
+from leadtime_models.series.panel import Calendar, Panel
 from leadtime_models.series.time.calendar import dated_calendar, step_calendar
 from leadtime_models.series.time.clock import Clock
 from leadtime_models.series.time.grid import Grid
@@ -215,7 +215,7 @@ class SeriesFrame:
         kept = np.flatnonzero(rows >= np.repeat(self.offsets[:-1], placed.counts))
         return rows[kept], kept if placed.order is None else placed.order[kept]
 
-    def _calendar(self, times: Indexes) -> PanelColumns:
+    def _calendar(self, times: Indexes) -> Calendar:
         layout = self.layout
         if layout.clock.dated:
             return dated_calendar(layout.clock.wall(times), layout.grid.step, layout.holidays)
