@@ -83,6 +83,14 @@ class Overlap(BaseModel):
     leaks: bool  # whether the scores may rest on values that are not known in time
 
 
+class LevelScores(BaseModel):
+    """Of the sums at one level of a spec's `groups`."""
+
+    by: list[str]
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+
+
 class Report(BaseModel):
     """Scores come from weights that never trained on the validation rows."""
 
@@ -94,6 +102,7 @@ class Report(BaseModel):
     verdict: Verdict
     warnings: list[Notice] = []
     parts: list[PartScore] = []
+    by_level: list[LevelScores] = []
     details: Metrics = {}  # particular to the kind or the spec: coefficients, penalties
     epochs: list[Epoch] = []
     importance: list[Importance] = []

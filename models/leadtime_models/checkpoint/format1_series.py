@@ -55,6 +55,7 @@ def convert_series(model: Document, arrays: dict[str, NDArray[Any]]) -> Document
         "features": features_of_pairs(model["features"]),
         "forecaster": _forecaster(_unpacked(model["forecaster"], arrays)),
         "launches": None,
+        "groups": None,
         "stored": {"frame": frame, "began": stored["began"]},
         "drift": watch | watch["own"] | {"reference": watch["reference"] | DRIFT},
     }

@@ -53,6 +53,11 @@ class DataSpec(Options):
     horizon: int | None = Field(None, ge=1, description="Steps ahead. With it, the model is a series model.")
     known_future: list[str] = Field([], description="Series models: features known in advance.")
     static: list[str] = Field([], description="Series models: features that are constant in each series.")
+    groups: list[list[str]] = Field(
+        [],
+        max_length=32,
+        description="Series models: levels, each a list of series or static columns; [] is the total.",
+    )
     frequency: str | None = Field(None, description="Series models: a pandas alias.")
     timezone: str | None = Field(None, description="Series models: an IANA zone.")
     holidays: str | None = Field(None, description="Series models: a country code.")

@@ -13,6 +13,7 @@ from leadtime_models.series.data.history import StoredHistory
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import SeriesLayout
 from leadtime_models.series.drift import CovariateDrift
+from leadtime_models.series.groups.model import Groups
 from leadtime_models.series.launches.model import Launches
 
 
@@ -28,6 +29,7 @@ class FittedSeries:
     trained_until: int  # time keys
     data_end: int
     launches: Launches | None = None  # for series with no value
+    groups: Groups | None = None
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file was spelt; the service's
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from leadtime_models.arrays import Flags
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Floats, Indexes, has_target
-from leadtime_models.series.blend.forecaster import ForecastArrays
+from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.future import Future, fill_future
 from leadtime_models.series.data.warnings import about
@@ -23,6 +23,8 @@ from leadtime_models.series.requests.new_series import with_new_series
 from leadtime_models.series.requests.origins import Origins, origins_of
 from leadtime_models.series.requests.request import Request, reading
 from leadtime_models.series.requests.window import Window, check_horizon, window_of
+
+OTHER = "other"  # what an explanation's parts leave of the mean
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ def plan_forecast(
     origins: Origins,
     future: Future | None,
     check_cells: Callable[[int], None] | None = None,
+    n_parts: int = 0,
 ) -> ForecastPlan:
     context, has_peers = model.forecaster.context, model.launches is not None
     frame, window = origins.frame, window_of(origins, request)
@@ -67,7 +70,7 @@ def plan_forecast(
     blank = np.flatnonzero(~has_values & (frame.spans.lengths < context) & has_peers)
     if check_cells is not None:
         count = len(has_values) + PEERS * len(blank)
-        check_cells(count * window.horizon * len(model.targets) * (1 + len(request.levels)))
+        check_cells(count * window.horizon * len(model.targets) * (1 + len(request.levels) + n_parts))
     with reading("future"):
         notices = origins.notices + window.notices + fill_future(frame, future, window.needed)
     panel = frame.panel()
@@ -77,11 +80,11 @@ def plan_forecast(
     return ForecastPlan(request, frame, panel, window, origins.begins, blank, notices)
 
 
-def predict(model: FittedSeries, plan: ForecastPlan) -> ForecastArrays:
+def predict(model: FittedSeries, plan: ForecastPlan, forecaster: Forecaster) -> ForecastArrays:
     """For every series of the plan, and every step up to the window's last."""
     request, panel, summed, blank = plan.request, plan.panel, plan.window.summed, plan.blank
     series, levels, totals = np.arange(panel.n_series), request.levels or (0.5,), request.totals and summed
-    made = model.forecaster.predict(panel, series, panel.lengths, levels, plan.window.horizon, totals)
+    made = forecaster.predict(panel, series, panel.lengths, levels, plan.window.horizon, totals)
     if len(blank) and (
         new := _peers(model, plan).forecast(plan.frame, blank, plan.begins[blank], levels, summed[blank])
     ):
@@ -94,25 +97,27 @@ def predict(model: FittedSeries, plan: ForecastPlan) -> ForecastArrays:
     return made
 
 
-def tabulate(plan: ForecastPlan, made: ForecastArrays) -> Forecast:
+def tabulate(plan: ForecastPlan, made: ForecastArrays, parts: Mapping[str, Floats]) -> Forecast:
+    """`parts` explain the mean, and have its shape."""
     frame, panel, window = plan.frame, plan.panel, plan.window
     layout, ids, clock = frame.layout, frame.spans.ids, frame.layout.clock
     rows = panel.rows_ahead(np.arange(panel.n_series), panel.lengths, window.horizon)
     times, series = frame.timeline[0][panel.time_index[rows]], np.nonzero(window.shown)[0]
     keys = dict(zip(layout.id_columns, ids.take(series).columns, strict=True))
     keys |= zip(clock.columns, clock.write(times[window.shown]), strict=True)
-    table = _table(
-        keys, _values(plan, series, _shown(made.mean, window.shown), _shown(made.quantiles, window.shown), 1)
-    )
+    mean, quantiles = _shown(made.mean, window.shown), _shown(made.quantiles, window.shown)
+    shown = {name: _shown(part, window.shown) for name, part in parts.items()}
+    table = _table(keys, _values(plan, series, mean, quantiles, shown, 1))
 
     totals = None
     if made.total_mean is not None and made.total_quantiles is not None:
         counts = window.summed.sum(1)
         series = np.flatnonzero(counts)
         firsts, counts = window.summed.argmax(1)[series], counts[series]
+        sums = {name: (part * window.summed[..., None]).sum(1)[series] for name, part in parts.items()}
         totals = _table(
             dict(zip(layout.id_columns, ids.take(series).columns, strict=True)),
-            _values(plan, series, made.total_mean[series], made.total_quantiles[series], counts),
+            _values(plan, series, made.total_mean[series], made.total_quantiles[series], sums, counts),
             {"first_step": clock.values(times[series, firsts])},
             {"last_step": clock.values(times[series, firsts + counts - 1])},
         )
@@ -134,7 +139,12 @@ def _shown(values: Floats, shown: Flags) -> Floats:
 
 
 def _values(
-    plan: ForecastPlan, series: Indexes, mean: Floats, quantiles: Floats, steps: Indexes | int
+    plan: ForecastPlan,
+    series: Indexes,
+    mean: Floats,
+    quantiles: Floats,
+    parts: Mapping[str, Floats],
+    steps: Indexes | int,
 ) -> dict[str, pa.Array]:
     """Each target's columns, from [rows, targets] and [rows, targets, levels]."""
     layout, levels, columns = plan.frame.layout, plan.request.levels, dict[str, pa.Array]()
@@ -145,6 +155,9 @@ def _values(
         # The forecaster keeps to the bounds in float32, which can round to just outside them.
         np.clip(values, plan.frame.floors(place)[series] * steps, high * steps, out=values)
         columns |= dict(zip(names, map(pa.array, values), strict=True))
+        if own := {name: part[:, place] + 0.0 for name, part in parts.items()}:
+            own[OTHER] = values[0] - sum(own.values())
+            columns |= {f"{target}:{name}": pa.array(part) for name, part in own.items()}
     return columns
 
 

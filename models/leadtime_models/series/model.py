@@ -13,6 +13,9 @@ import pyarrow as pa
 from leadtime_models.data.rows import as_table
 from leadtime_models.errors import check_quantiles
 from leadtime_models.report import Evaluation
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.blend.forecaster import ForecastArrays
+from leadtime_models.series.explain.parts import n_parts, parts_of
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import (
     Forecast,
@@ -22,12 +25,17 @@ from leadtime_models.series.forecasting import (
     predict,
     tabulate,
 )
-from leadtime_models.series.requests.origins import Origins, find_series
+from leadtime_models.series.groups.corrections import Corrections, above_floors, in_step
+from leadtime_models.series.groups.forecasting import ByGroup
+from leadtime_models.series.groups.model import find_level
+from leadtime_models.series.requests.origins import Origins, find_series, origins_of
 from leadtime_models.series.requests.request import Request
 from leadtime_models.series.requests.window import window_of
 from leadtime_models.series.scores import evaluating
 
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
+
+CheckCells = Callable[[int], None]
 
 
 class SeriesModel(FittedSeries):
@@ -36,7 +44,9 @@ class SeriesModel(FittedSeries):
     @cached_property
     def nbytes(self) -> int:
         """Roughly the memory that it holds."""
-        return self.forecaster.nbytes + self.stored.nbytes
+        own = self.groups and self.groups.forecaster
+        shifts = 4 * len(self.ids) * self.layout.horizon * len(self.targets)
+        return self.forecaster.nbytes + self.stored.nbytes + (own.nbytes + shifts if own else 0)
 
     def forecast(
         self,
@@ -47,13 +57,15 @@ class SeriesModel(FittedSeries):
         quantiles: Sequence[float] = DEFAULT_QUANTILES,
         totals: bool = False,
         private: bool = False,
-        check_cells: Callable[[int], None] | None = None,
+        check_cells: CheckCells | None = None,
         among: slice = slice(None),
         *,
         lead_times: Any = None,
         start: str | int | None = None,
         end: str | int | None = None,
         through: str | int | None = None,
+        by: Sequence[str] | None = None,
+        explain: bool = False,
     ) -> Forecast:
         """Tables are Arrow tables or DataFrames. Safe to call from several threads.
 
@@ -61,6 +73,7 @@ class SeriesModel(FittedSeries):
         `history` cannot replace any.
         `check_cells` hears the size of the forecast before it is made, and may refuse it.
         `among` picks a run of the stored series, so that a forecast of all can be made in batches.
+        With `by`, the tables are of groups, and `series` and `lead_times` name groups.
         """
         history, future, lead_times = (
             None if table is None else as_table(table) for table in (history, future, lead_times)
@@ -80,8 +93,61 @@ class SeriesModel(FittedSeries):
             among,
         )
         with np.errstate(all="ignore"):
-            plan = plan_forecast(self, request, *choose_series(self, request), check_cells)
-            return tabulate(plan, predict(self, plan))
+            if by is None:
+                return self._of_series(request, explain, check_cells)
+            return self._of_groups(request, list(by), explain, check_cells)
+
+    def _of_series(self, request: Request, explain: bool, check_cells: CheckCells | None) -> Forecast:
+        origins, future = choose_series(self, request)
+        corrections = self.groups and self._corrections(request, origins)
+        origins = in_step(origins, corrections.end) if corrections else origins
+        plan = plan_forecast(self, request, origins, future, check_cells, n_parts(self) * explain)
+        return tabulate(plan, *self._predict(plan, corrections, explain))
+
+    def _of_groups(
+        self, request: Request, by: list[str], explain: bool, check_cells: CheckCells | None
+    ) -> Forecast:
+        find_level(self.groups, by)
+        grid = self.forecaster.grid
+        of_members = replace(request, levels=grid.levels, series=None, lead_times=None, totals=False)
+        origins, future = choose_series(self, of_members)
+        corrections = self._corrections(of_members, origins)
+        chosen = ByGroup.choose(self, request, by, in_step(origins, corrections.end))
+        if check_cells is not None:
+            check_cells(chosen.cells(n_parts(self) * explain))
+        plan = plan_forecast(self, of_members, chosen.members, future)
+        made, parts = self._predict(plan, corrections, explain)
+        notices = [notice for notice in plan.notices if notice.code != "window_begun"] + chosen.plan.notices
+        return tabulate(
+            replace(chosen.plan, notices=notices),
+            chosen.forecast(made, self.forecaster, corrections),
+            {name: chosen.sum(part) for name, part in parts.items()},
+        )
+
+    def _predict(
+        self, plan: ForecastPlan, corrections: Corrections | None, explain: bool
+    ) -> tuple[ForecastArrays, dict[str, Floats]]:
+        forecaster = (
+            corrections.forecaster_for(self.forecaster, plan.frame) if corrections else self.forecaster
+        )
+        made = predict(self, plan, forecaster)
+        made = above_floors(plan, made) if corrections else made
+        return made, parts_of(self, plan, forecaster, made.mean) if explain else {}
+
+    def _corrections(self, request: Request, origins: Origins) -> Corrections:
+        """From all the series, whichever of them the request selects."""
+        assert self.groups is not None
+        if origins.sent is None:
+            return self._stored_corrections
+        if request.series is not None:
+            origins = origins_of(self.stored, replace(request, series=None), self.forecaster.context)
+        return Corrections.of(self.groups, self.forecaster, origins)
+
+    @cached_property
+    def _stored_corrections(self) -> Corrections:
+        assert self.groups is not None
+        origins = origins_of(self.stored, Request(()), self.forecaster.context)
+        return Corrections.of(self.groups, self.forecaster, origins)
 
     def evaluate(self, table: Any, private: bool = False) -> Evaluation:
         """Scores of back-to-back forecasts over rows with actual values, and each covariate's drift.
@@ -107,9 +173,11 @@ class SeriesModel(FittedSeries):
             frame = self.stored.recent(last, self.forecaster.context, layout.horizon)
             window = window_of(Origins(frame, 0 * last, []), request := Request(DEFAULT_QUANTILES))
             plan = ForecastPlan(request, frame, frame.panel(), window, 0 * last, last[:0], [])
-            tabulate(plan, predict(self, plan))
+            tabulate(plan, predict(self, plan, self.forecaster), {})
+            if self.groups is not None:
+                self.groups.check(layout, len(self.forecaster.grid.levels))
             if self.launches is not None:
-                predict(self, replace(plan, blank=0 * last))
+                predict(self, replace(plan, blank=0 * last), self.forecaster)
 
 
 def _levels(quantiles: Sequence[float]) -> list[float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +13,14 @@ from leadtime_models.errors import TrainingError
 from leadtime_models.monitor import Monitor
 from leadtime_models.report import Report, SamplePoint
 from leadtime_models.series.blend.fitting import SeriesFit, fit_forecaster
+from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.data.history import StoredHistory
 from leadtime_models.series.data.prepare import Prepared
 from leadtime_models.series.data.warnings import training_warnings
 from leadtime_models.series.drift import CovariateDrift
+from leadtime_models.series.groups.fitting import fit_groups
+from leadtime_models.series.groups.reconciling import Reconciled
+from leadtime_models.series.groups.scoring import Validated, level_scores, with_levels
 from leadtime_models.series.launches.model import Launches
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.parts.problem import SeriesKind
@@ -34,6 +39,11 @@ def train_series(
 
     spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
     fitted = fit_forecaster(panel, split, spec, kind, monitor, threads)
+    grouped = None
+    if spec.groups:
+        monitor.stage("reconciling")
+        with np.errstate(all="ignore"):
+            grouped = fit_groups(prepared, fitted.held_out)
     monitor.stage("evaluating")
     features, keys = features_of(spec, prepared.given), frame.keys()
     kept = max(fitted.served.context, baseline_context(panel.seasons), _HORIZONS_KEPT * panel.horizon)
@@ -42,7 +52,7 @@ def train_series(
     with np.errstate(all="ignore"):
         held_out = SeriesModel(
             spec=spec,
-            report=_report(prepared, fitted),
+            report=_report(prepared, fitted, grouped.validated if grouped else []),
             features=features,
             column_types=column_types_of(spec, prepared.given, features),
             forecaster=fitted.held_out,
@@ -53,18 +63,21 @@ def train_series(
             ),
             data_end=data_end,
             launches=Launches.fit(frame),
+            groups=grouped and grouped.held_out,
         )
     if fitted.served is fitted.held_out:
         return held_out, held_out
-    return replace(held_out, forecaster=fitted.served, trained_until=data_end), held_out
+    groups = grouped and grouped.served
+    return replace(held_out, forecaster=fitted.served, groups=groups, trained_until=data_end), held_out
 
 
-def _report(prepared: Prepared, fitted: SeriesFit) -> Report:
+def _report(prepared: Prepared, fitted: SeriesFit, validated: Sequence[Validated]) -> Report:
     spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
     windows = ScoredWindows.of(
         panel, frame.keys(), split.series, split.origins, panel.horizon, prepared.benchmark
     )
-    card = score_windows(fitted.held_out, windows)
+    forecaster = Reconciled.by(fitted.held_out, (reconciliation for _, reconciliation in validated))
+    card = score_windows(forecaster, windows)
     if not np.isfinite(card.by_target[:, 0]).all():
         raise TrainingError("diverged", "The model's forecasts are not finite. Lower training.learning_rate.")
     judged = judge(card, spec.targets)
@@ -80,18 +93,19 @@ def _report(prepared: Prepared, fitted: SeriesFit) -> Report:
         verdict=judged.verdict,
         warnings=[*prepared.notices, *training_warnings(frame, panel, split), *fitted.warnings],
         parts=fitted.parts,
+        by_level=level_scores(with_levels(card, validated), spec.groups),
         details=fitted.details | {"series": panel.n_series, "seasons": panel.seasons},
         epochs=fitted.epochs,
         importance=importance(fitted.held_out, windows, spec.features or [], spec.series_columns),
         data_end=frame.layout.clock.spell_one(last_time),
-        validation_sample=_sample(prepared, fitted, windows),
+        validation_sample=_sample(prepared, forecaster, windows),
     )
 
 
-def _sample(prepared: Prepared, fitted: SeriesFit, windows: ScoredWindows) -> list[SamplePoint]:
+def _sample(prepared: Prepared, forecaster: Forecaster, windows: ScoredWindows) -> list[SamplePoint]:
     panel, frame = prepared.panel, prepared.frame
     few = windows[spaced(len(windows.series), -(-_SAMPLE_POINTS // windows.horizon))]
-    actual, predicted = panel.targets[few.rows], few.predict(fitted.held_out).mean
+    actual, predicted = panel.targets[few.rows], few.predict(forecaster).mean
     cells = np.argwhere(~np.isnan(actual))
     window, step, target = cells[spaced(len(cells), _SAMPLE_POINTS)].T
     times = frame.layout.clock.spell(frame.timeline[0][panel.time_index[few.rows[window, step]]])

@@ -21,6 +21,7 @@ from leadtime_models.workflows.resolve_series import resolve_series
 _SERIES_MEMBERS = (
     "known_future",
     "static",
+    "groups",
     "frequency",
     "timezone",
     "holidays",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.data.names import find_names
 from leadtime_models.errors import InputError, listing
 from leadtime_models.series.arrays import runs
 from leadtime_models.series.data.prepare import Prepared, prepare
@@ -12,9 +13,29 @@ from leadtime_models.spec import Spec
 
 
 def resolve_series(spec: Spec, table: pa.Table) -> Prepared:
-    prepared = prepare(table, _with_training_defaults(spec))
+    prepared = prepare(table, _with_training_defaults(_with_groups_bound(spec)))
     _check_targets(prepared)
     return prepared
+
+
+def _with_groups_bound(spec: Spec) -> Spec:
+    """A level that is listed twice, in any order of its columns, counts once."""
+    usable, levels = (
+        list(dict.fromkeys([*spec.series_columns, *spec.static])),
+        dict[frozenset[str], list[str]](),
+    )
+    for given in spec.groups:
+        names = list(dict.fromkeys(given))
+        places = find_names(names, usable)
+        if None in places:
+            raise InputError(
+                f"`groups` names {names[places.index(None)]!r}, which is not in `series` or `static`. "
+                "If it is constant in each series, add it to `static`.",
+                ("groups",),
+            )
+        columns = [usable[place] for place in places if place is not None]
+        levels.setdefault(frozenset(columns), columns)
+    return spec.model_copy(update={"groups": list(levels.values())})
 
 
 def _check_targets(prepared: Prepared) -> None:

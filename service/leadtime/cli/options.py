@@ -97,6 +97,10 @@ def _parse_aggregate(
     }
 
 
+def _level(text: str) -> list[str]:
+    return [name for name in text.split(",") if name]
+
+
 def spec_options(command: Command) -> Command:
     """Passes `spec`: the training body, from --spec with the named options laid over it."""
 
@@ -106,6 +110,14 @@ def spec_options(command: Command) -> Command:
     @click.option("--horizon", type=int, help="Steps ahead. Makes a series model, which answers `forecast`.")
     @names_option("--known-future", help="Features known in advance.")
     @names_option("--static", help="Features that are constant per series.")
+    @click.option(
+        "--group",
+        "groups",
+        multiple=True,
+        metavar="COLUMNS",
+        callback=lambda _, __, texts: [_level(text) for text in texts] or None,
+        help="A level to forecast by, such as state,category; '' is the total. Repeatable.",
+    )
     @names_option("--features", "--feature", "features", help="The input columns.  [default: all]")
     @click.option("--frequency", help="A pandas alias, such as D.  [default: inferred]")
     @click.option(
@@ -128,6 +140,8 @@ def spec_options(command: Command) -> Command:
         roles = ("target", "time", "series", "horizon", "known_future", "static", "features")
         spec |= _given(arguments, *roles, "frequency", "timezone", "holidays", "benchmark", "target_span")
         spec |= _given(arguments, "aggregate", "missing_rows", "through", "weight")
+        if groups := arguments.pop("groups"):
+            spec["groups"] = groups
         if kind:
             spec["estimator"] = {**spec.get("estimator", {}), "kind": kind}
         if "target" not in spec:
@@ -172,9 +186,11 @@ def series_option(command: Command) -> Command:
     return click.option("--series", multiple=True, help=help)(command)
 
 
-def series_ids(client: "Client", model: str, given: tuple[str, ...], version: str | None) -> list[Any] | None:
+def series_ids(
+    client: "Client", model: str, given: tuple[str, ...], version: str | None, by: list[str] | None = None
+) -> list[Any] | None:
     """The `series` member of a forecast, from --series."""
-    columns = client.version(model, version)["spec"]["series"] if given else None
+    columns = client.version(model, version)["spec"]["series"] if given and by is None else by
     if isinstance(columns, list) and len(columns) > 1:
         return [text.split(",", len(columns) - 1) for text in given]
     return list(given) or None
@@ -194,6 +210,13 @@ def forecast_options(command: Command) -> Command:
         click.option("--start", help="Only the steps from this time on."),
         click.option("--end", help="Only the steps up to this time. A date lasts all day."),
         click.option("--through", help="The last time that --history covers, if its last row is earlier."),
+        click.option(
+            "--by",
+            metavar="COLUMNS",
+            callback=lambda _, __, text: text if text is None else _level(text),
+            help="Forecast one level of the model's groups: state,category. For the total, give ''.",
+        ),
+        click.option("--explain", is_flag=True, help="Add the parts that each forecast is the sum of."),
         click.option("--revision", type=int, help="Use the actuals only up to this one."),
         answer_options,
     )

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from leadtime.cli import show
+from leadtime.cli.explained import show_explained
 from leadtime.client.frames import media_type_of
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.replies import named_table
@@ -15,7 +16,7 @@ from leadtime.tables.replies import named_table
 SHOWN_ROWS = 60
 
 
-def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
+def emit(frame: pd.DataFrame, output: Path | None, as_json: bool, explained: bool = False) -> None:
     """Files are written as the service writes them, so a CSV file is safe to open in a spreadsheet."""
     table = _with_plain_dates(frame)
     if output:
@@ -27,7 +28,7 @@ def emit(frame: pd.DataFrame, output: Path | None, as_json: bool) -> None:
         click.echo(orjson.dumps({**frame.attrs, **named_table(table)}))
     elif not output:
         shown = named_table(table.slice(0, SHOWN_ROWS))
-        show.table(shown["columns"], shown["data"])
+        (show_explained if explained else show.table)(shown["columns"], shown["data"])
         if len(frame) > SHOWN_ROWS:
             show.line(
                 f"The first {SHOWN_ROWS} of {len(frame):,} rows. For all of them, add -o FILE or --json."

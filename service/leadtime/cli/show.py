@@ -68,11 +68,15 @@ def items(found: Sequence[Mapping[str, Any]], names: Sequence[str], wants_json: 
         table(names, ([moment(item[n]) if n.endswith("_at") else item[n] for n in names] for item in found))
 
 
+class Figure(str):
+    """A number that is already spelt."""
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     rows = list(rows)
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, name in enumerate(header):
-        is_numeric = any(isinstance(row[position], int | float) for row in rows)
+        is_numeric = any(isinstance(row[position], int | float | Figure) for row in rows)
         grid.add_column(_text(name), justify="right" if is_numeric else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(_text, row))
@@ -129,6 +133,13 @@ def version(version: Version | TrainedVersion) -> None:
     aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
     line(f"{version['model']} version {version['version']}{aliases}", "bold")
     scores(version["verdict"], version["metrics"]["validation"], version["baselines"])
+    levels(version.get("by_level", []))
+
+
+def levels(scored: Sequence[Mapping[str, Any]]) -> None:
+    if scored:
+        click.echo()
+        metrics("by", {", ".join(level["by"]) or "(total)": level["metrics"] for level in scored})
 
 
 def saved(path: Path, version: int | None) -> None:

@@ -35,10 +35,15 @@ class Forecasts(Connection):
         start: Time | None = None,
         end: Time | None = None,
         through: Time | None = None,
+        by: Sequence[str] | None = None,
+        explain: bool = False,
         revision: int | None = None,
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
-        """A row for each series and step or, with `totals`, for each series' sum over its steps."""
+        """A row for each series and step or, with `totals`, for each series' sum over its steps.
+
+        `by` is one of the spec's `groups`, and [] the total. `explain` adds the parts of each mean.
+        """
         options: dict[str, Any] = {
             "horizon": horizon,
             "series": series,
@@ -48,6 +53,8 @@ class Forecasts(Connection):
             "start": start,
             "end": end,
             "through": through,
+            "by": by,
+            "explain": explain or None,
             "revision": revision,
         }
         accept = "application/json" if totals else frames.ARROW

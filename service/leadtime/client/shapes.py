@@ -30,6 +30,7 @@ class Spec(TypedDict):
     horizon: NotRequired[int | None]
     known_future: NotRequired[list[str]]
     static: NotRequired[list[str]]
+    groups: NotRequired[list[list[str]]]
     frequency: NotRequired[str | None]
     timezone: NotRequired[str | None]
     holidays: NotRequired[str | None]
@@ -137,6 +138,7 @@ class _Version(TypedDict):
     weights: str
     metrics: dict[str, Metrics]
     baselines: dict[str, Metrics]
+    by_level: NotRequired[list[Any]]
     verdict: Verdict
     warnings: list[Notice]
 
@@ -172,6 +174,7 @@ class Backtest(Scores):
     folds: list[dict[str, Any]]
     by_step: Any
     by_series: Any
+    by_level: Any
     warnings: list[Notice]
     job: str
 

@@ -71,7 +71,7 @@ async def forecast(request: Request) -> Response:
         reads = {name: load_source(state.database, source) for name, source in sources.items()}
         tables = {name: read.table for name, read in reads.items()}
         if loaded.plan and "future" not in tables:
-            tables["future"] = loaded.plan.rows_of(body.series)
+            tables["future"] = loaded.plan.rows_of(body.series if body.by is None else None)
         made = model.forecast(**body.arguments(), **tables, private=private, check_cells=check_cells)
         made.warnings[:0] = warnings + [notice for read in reads.values() for notice in read.warnings]
         count_rows(request, made.table.num_rows)
@@ -148,6 +148,8 @@ def _is_small(model: SeriesModel, body: ForecastRequest, sources: dict[str, Read
         return False
     if (
         body.totals
+        or body.explain
+        or model.groups
         or model.spec.estimator.kind not in _SMALL_KINDS
         or (not body.series and ("history" in sources or (sources and model.layout.static.names)))
     ):

@@ -22,7 +22,9 @@ class ForecastRequest(BaseModel):
 
     horizon: int | None = Field(None, ge=1, description="Steps ahead, up to the trained horizon.")
     series: list[IdPart | list[IdPart]] | None = Field(
-        None, min_length=1, description="The ids to forecast; each a list, if there are several id columns."
+        None,
+        min_length=1,
+        description="The ids, or with `by` the groups, to forecast; each a list, if of several columns.",
     )
     quantiles: list[Level] | None = Field(None, description=f"By default {list(DEFAULT_QUANTILES)}.")
     totals: bool | None = Field(
@@ -33,6 +35,12 @@ class ForecastRequest(BaseModel):
     end: Time | None = Field(None, description="Give only the steps up to this time. A date lasts all day.")
     through: Time | None = Field(
         None, description="The last time that `history` covers, if its last row is earlier."
+    )
+    by: list[str] | None = Field(
+        None, max_length=64, description="One of the spec's `groups`: forecast its groups. [] is the total."
+    )
+    explain: bool | None = Field(
+        None, description="Add the parts of each mean: base, season, holidays, each known column and other."
     )
     revision: int | None = Field(
         None,

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime.db.paging import LARGEST_INTEGER
 from leadtime_models.notices import Notice
-from leadtime_models.report import PartScore, Verdict, Weights
+from leadtime_models.report import LevelScores, PartScore, Verdict, Weights
 
 Item = TypeVar("Item")
 Promotion = Literal["first", "always", "never"]
@@ -49,6 +49,7 @@ class Version(BaseModel):
     verdict: Verdict
     warnings: list[Notice]
     parts: list[PartScore] = Field([], description="The members of a blend.")
+    by_level: list[LevelScores] = Field([], description="Validation scores of each level of `groups`.")
     details: dict[str, Any] = Field({}, description="What is particular to the kind, such as coefficients.")
     data_end: str | int | None = Field(None, description="The last time in the dataset.")
     data_hash: str | None = Field(None, description="A digest of the rows that it was trained on.")

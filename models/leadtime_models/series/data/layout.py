@@ -148,7 +148,7 @@ def roles_of(table: pa.Table, spec: DataSpec) -> dict[str, Columns]:
     static = [name for name in features if (len(ids) > 1 if name in ids else name in spec.static)]
     known = [name for name in spec.known_future if name not in ids]
     past = [name for name in features if name not in {*ids, *static, *known}]
-    categorical = [*spec.categorical, *ids]
+    categorical = [*spec.categorical, *ids, *(name for columns in spec.groups for name in columns)]
     names = {"known": known, "past": past, "static": static}
     return {role: Columns.of(table, names[role], categorical) for role in names}
 

@@ -20,6 +20,7 @@ from leadtime_models.series.data.splitting import windows_from
 from leadtime_models.series.data.steps import later_steps
 from leadtime_models.series.data.warnings import series_without_store, uncovered_steps, unseen_categories
 from leadtime_models.series.fitted import FittedSeries
+from leadtime_models.series.groups.scoring import reconciled_for
 from leadtime_models.series.scores.baselines import baseline_context
 from leadtime_models.series.scores.windows import ScoredWindows, judge, score_windows
 
@@ -52,7 +53,7 @@ def judge_from(model: FittedSeries, table: pa.Table, start: int) -> Judgement:
     """Rows before the time key `start` serve only as history."""
     frame, _ = lay_over(model, table)
     windows = windows_after(frame, frame.steps_before(start), model.layout.horizon)
-    return judge(score_windows(model.forecaster, windows), model.targets)
+    return judge(score_windows(reconciled_for(model, frame, windows), windows), model.targets)
 
 
 def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Evaluation:
@@ -77,7 +78,7 @@ def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Eva
     if not len(windows.series):
         windows, use = windows_after(frame, starts, layout.horizon), "So these scores flatter it."
     windows = replace(windows, benchmark=frame.aligned(table, overlay.placed, model.spec.benchmarks))
-    judged = judge(score_windows(model.forecaster, windows), model.targets)
+    judged = judge(score_windows(reconciled_for(model, frame, windows), windows), model.targets)
 
     warnings = steps.notices + series_without_store(overlay) + uncovered_steps(overlay)
     warnings += unseen_categories(table, [layout.known, layout.past, layout.static], layout.id_columns)

@@ -83,6 +83,7 @@ class Smoothed:
     mean: Floats  # [windows, horizon]
     spread: Floats  # [windows, horizon]: the standard deviation of its error
     effect: Floats  # [windows, horizon]: the covariates' part of the mean
+    coefficients: Floats  # [windows, regressors]
     adjusted: Floats  # [windows, steps]: the history, newest first, filled and less the covariates' part
     shifts: Floats  # [windows, steps]: the changes of level that were taken out of it, by their age
 
@@ -117,7 +118,8 @@ class Smoother:
 
     def forecast(self, history: Context) -> Smoothed:
         factors, degrees, prior = self.factors, history.degrees, self.settings.noise_prior_steps
-        values, effect = self.without_covariates(history)
+        values, coefficients = self.without_covariates(history)
+        effect = np.einsum("wk,kwh->wh", coefficients, history.ahead)
         values, shifts = self.without_shifts(values, history)
         tamed = (
             values if self.noise_floor else tame_outliers(values, history, factors.whiten[0], self.settings)
@@ -137,6 +139,7 @@ class Smoother:
             mean=history.newest + tamed[:, :1] + mean + effect,
             spread=spread.astype(np.float32),
             effect=effect,
+            coefficients=coefficients,
             adjusted=history.newest + values,
             shifts=shifts,
         )
@@ -169,15 +172,14 @@ class Smoother:
         return values - np.cumsum(shifts, 1), -shifts
 
     def without_covariates(self, history: Context) -> tuple[Floats, Floats]:
-        """The history less the covariates' effect, with its gaps filled, and that effect ahead."""
+        """The history less the covariates' effect, with its gaps filled, and their coefficients."""
         values, whiten = history.values, self.factors.whiten[0]
-        effect = np.zeros((len(values), self.horizon), np.float32)
+        coefficients = np.zeros((len(values), 0), np.float32)
         if len(history.covariates):
             gram, moment, unit = regression_terms(history, whiten, self.settings)
             coefficients = (self.regression.solve(gram, moment) * unit).astype(np.float32)
             values = values - np.einsum("wk,kws->ws", coefficients, history.covariates)
-            effect = np.einsum("wk,kwh->wh", coefficients, history.ahead)
-        return fill_gaps(values, history, whiten, self.settings.fill_rounds), effect
+        return fill_gaps(values, history, whiten, self.settings.fill_rounds), coefficients
 
     def explain(self, values: Floats, history: Context) -> tuple[Floats, Floats, Floats]:
         """Each candidate's errors [candidates, windows, steps], their mean square, and its weight."""

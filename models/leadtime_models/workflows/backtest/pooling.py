@@ -19,6 +19,7 @@ from leadtime_models.metrics.sums import BAND_METRICS, POINT_METRICS
 from leadtime_models.notices import Notice
 from leadtime_models.report import Overlap
 from leadtime_models.series.data.steps import as_steps
+from leadtime_models.series.groups.scoring import level_scores
 from leadtime_models.series.scores.windows import METRICS, judge
 from leadtime_models.spec import Spec
 from leadtime_models.table.scores.scorer import Predictions, Scorer
@@ -55,6 +56,7 @@ def pool(table: pa.Table, plan: Plan, folds: Sequence[FoldSummary], parts: Itera
         **vars(judged),
         folds=[FoldScores(**dict(fold)) for fold in folds],
         by_step=[StepScores(step=step, **scores) for step, scores in by_step.items()],
+        by_level=level_scores(card, spec.groups),
         by_series=[
             SeriesScores(series=listed.ids[key], **own) for key, own in by_series.items() if key != UNLISTED
         ],

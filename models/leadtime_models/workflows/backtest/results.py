@@ -7,7 +7,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from leadtime_models.notices import Notice
-from leadtime_models.report import Metrics, Overlap, Verdict
+from leadtime_models.report import LevelScores, Metrics, Overlap, Verdict
 
 
 class Scores(BaseModel):
@@ -48,4 +48,5 @@ class BacktestResult(Scores):
     folds: list[FoldScores]
     by_step: list[StepScores]
     by_series: list[SeriesScores]
+    by_level: list[LevelScores] = []  # for a spec with `groups`
     warnings: list[Notice]

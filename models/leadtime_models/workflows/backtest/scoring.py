@@ -18,6 +18,8 @@ from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.metrics.sums import LEVELS
 from leadtime_models.monitor import Monitor
 from leadtime_models.series.data.splitting import windows_from
+from leadtime_models.series.groups.reconciling import Reconciled
+from leadtime_models.series.groups.scoring import validated_at, with_levels
 from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
 from leadtime_models.series.scores.evaluating import lay_over
 from leadtime_models.series.scores.windows import ScoredWindows, judge
@@ -78,9 +80,11 @@ def _score_series(model: SeriesModel, whole: TimedTable, fold: Fold) -> Scored:
     listed = ListedSeries.of(whole.table, model.spec).keys(
         [_ID_SEPARATOR.join(key) for key in frame.spans.ids.keys]
     )
+    validated = validated_at(model, frame, windows)
+    forecaster = Reconciled.by(model.forecaster, (reconciliation for _, reconciliation in validated))
     cards, tables = [], []
     for chunk in windows.chunks():
-        made, actual = chunk.predict(model.forecaster), panel.targets[chunk.rows]
+        made, actual = chunk.predict(forecaster), panel.targets[chunk.rows]
         cards.append(chunk.scorecard(made, series_keys=listed))
         window, step = cells = np.nonzero(~np.isnan(actual).all(2))
         times = frame.timeline[0][panel.time_index[chunk.rows[cells]]]
@@ -90,7 +94,7 @@ def _score_series(model: SeriesModel, whole: TimedTable, fold: Fold) -> Scored:
         tables.append(
             _table(columns, added, model.targets, actual[cells], made.mean[cells], made.quantiles[cells])
         )
-    card = reduce(add, cards)
+    card = with_levels(reduce(add, cards), validated)
     return judge(card, model.targets), card.to_bytes(), pa.concat_tables(tables)
 
 

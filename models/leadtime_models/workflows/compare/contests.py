@@ -13,6 +13,7 @@ from leadtime_models.metrics.scorecard import Scorecard
 from leadtime_models.metrics.skill import Contest, SkillTest
 from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.data.splitting import MOST_VALIDATION_WINDOWS
+from leadtime_models.series.groups.scoring import reconciled_for
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.scores.evaluating import lay_over, windows_after
 from leadtime_models.series.scores.windows import SCALED_PINBALL, ScoredWindows
@@ -60,11 +61,16 @@ def _series_contest(
     if not len(windows.series):
         return None
 
-    def scorecard(chunk: ScoredWindows) -> Scorecard:
+    def in_theirs(chunk: ScoredWindows) -> ScoredWindows:
         origins = chunk.origins + (own.spans.firsts - theirs.spans.firsts)[chunk.series]
-        other = replace(chunk, panel=panel, origins=origins).predict(champion.forecaster)
+        return replace(chunk, panel=panel, origins=origins)
+
+    new, old = reconciled_for(challenger, own, windows), reconciled_for(champion, theirs, in_theirs(windows))
+
+    def scorecard(chunk: ScoredWindows) -> Scorecard:
+        other = in_theirs(chunk).predict(old)
         rival = ForecastArrays(other.mean[:, :, targets], other.quantiles[:, :, targets])
-        return chunk.scorecard(chunk.predict(challenger.forecaster), {"champion": rival})
+        return chunk.scorecard(chunk.predict(new), {"champion": rival})
 
     contest = reduce(add, map(scorecard, windows.chunks())).contest("champion", SCALED_PINBALL)
     return replace(contest, least_gain=SkillTest.least_gain)

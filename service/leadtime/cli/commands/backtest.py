@@ -52,5 +52,6 @@ def backtest(
         show.as_json(result)
         return
     show.scores(result["verdict"], result["metrics"], result["baselines"])
+    show.levels(result.get("by_level", []))
     click.echo()
     show.metrics("fold", {str(fold["fold"]): fold["metrics"] for fold in result["folds"]})

@@ -34,7 +34,7 @@ def forecast(
     """Forecast with a series model."""
     from leadtime.cli import show
 
-    ids = series_ids(client, model, series, options["version"])
+    ids = series_ids(client, model, series, options["version"], options["by"])
     options["totals"] = bool(options["totals"] or options["lead_times"] or steps_output)
     if output and not (options["totals"] or as_json):
         show.saved(output, client.save_forecast(output, model, series=ids, **options))
@@ -46,4 +46,4 @@ def forecast(
         emit(steps, steps_output, as_json=False)
     else:
         answer = client.forecast(model, series=ids, **options)
-    emit(answer, output, as_json)
+    emit(answer, output, as_json, options["explain"])

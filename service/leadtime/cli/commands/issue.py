@@ -31,7 +31,7 @@ def issue(
     from leadtime.cli import show
 
     given = {name: value for name, value in options.items() if value is not False}  # flags that are off
-    ids = series_ids(client, model, series, options["version"])
+    ids = series_ids(client, model, series, options["version"], options["by"])
     job = follow(client, client.submit_issue(model, series=ids, **given))
     forecast_id = (job["result"] or {})["forecast"]
     show.outcome(job, f"Issued forecast {forecast_id}. To see it: leadtime forecasts {model} latest", as_json)

@@ -1,0 +1,79 @@
+"""Explaining a forecast by running the served model again with causes left out.
+
+A cause's part is what the forecast would lose if it alone were at its usual value. Each such run costs a
+forecast, so only a series' largest causes get one, and the smoother's account stands in for the others.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.blend.forecaster import Forecaster
+from leadtime_models.series.explain.scenarios import Scenarios
+from leadtime_models.series.explain.structure import Structure
+from leadtime_models.series.fitted import FittedSeries
+from leadtime_models.series.forecasting import OTHER, ForecastPlan, predict
+from leadtime_models.series.requests.window import Window
+
+_MOST_RUNS = 3  # with these, an explained forecast costs under five plain ones
+_OWN_NAMES = ("base", "season", "holidays", OTHER)
+
+
+def n_parts(model: FittedSeries) -> int:
+    return len(_OWN_NAMES) + len(model.layout.known.names)
+
+
+def parts_of(
+    model: FittedSeries, plan: ForecastPlan, forecaster: Forecaster, mean: Floats
+) -> dict[str, Floats]:
+    """Parts like `mean`, which is [series, steps, targets]. What they leave of it is `other`."""
+    scenarios, steps, targets = Scenarios(plan, forecaster), mean.shape[1], range(mean.shape[2])
+    floors = np.stack([plan.frame.floors(target) for target in targets], 1)[:, None]
+
+    def mean_of(scenario: ForecastPlan) -> Floats:
+        return np.maximum(predict(model, scenario, scenarios.forecaster).mean, floors)
+
+    # Over the whole horizon, so that the base does not depend on which steps are asked for.
+    every_step = np.ones(scenarios.rows.shape, bool)
+    at_usual = scenarios.without(np.ones((len(mean), scenarios.n_causes), bool))
+    usual = mean_of(replace(at_usual, window=Window(every_step, every_step, every_step, [])))
+    structures = [Structure.of(scenarios, at_usual.panel, target) for target in targets]
+    base = np.stack(
+        [_base(usual[..., t], structures[t], forecaster.featurizer.lookback.periods) for t in targets], 2
+    )
+    base = base.clip(floors, [high for _, high in plan.panel.bounds])
+
+    mean, usual, unusual = np.maximum(mean, floors), usual[:, :steps], scenarios.unusual[:, :steps]
+    effects = np.nan_to_num(np.stack([structure.effects[:, :steps] for structure in structures], 3))
+    effects *= unusual[..., None] & (mean != usual)[:, :, None]
+    sizes = (np.abs(effects) / (np.abs(effects).sum((1, 2), keepdims=True) + 1e-30)).sum((1, 3))
+    counts = unusual.sum(1)
+    ranks = np.argsort(np.argsort(np.where(counts > 0, -sizes / np.maximum(counts, 1), 1), kind="stable"))
+    most_causes = int((counts > 0).sum(1).max())
+    for rank in range(min(most_causes, _MOST_RUNS)):
+        chosen = (ranks == rank) & (counts > 0)
+        losses = mean - (usual if most_causes == 1 else mean_of(scenarios.without(chosen)))
+        np.copyto(effects, losses[:, :, None], where=(chosen[:, None] & unusual)[..., None])
+
+    parts = {"base": base[:, :steps], "season": usual - base[:, :steps], "holidays": effects[:, :, -1]}
+    known = model.layout.known.names
+    for name in sorted(known, key=model.spec.known_future.index):
+        column = name
+        while column in _OWN_NAMES or column in parts or (column != name and column in known):
+            column += "_"
+        parts[column] = effects[:, :, known.index(name)]
+    return parts
+
+
+def _base(usual: Floats, structure: Structure, periods: list[int]) -> Floats:
+    """The smoother's, plus what the learners add to it on average over a season."""
+    horizon = usual.shape[1]
+    width = max((period for period in periods if period <= horizon), default=horizon if periods else 1)
+    sums = np.pad(np.cumsum(usual - structure.usual, 1), [(0, 0), (1, 0)])
+    starts = np.clip(np.arange(horizon) - width // 2, 0, horizon - width)
+    base = structure.base + (sums[:, starts + width] - sums[:, starts]) / width
+    is_constant = (usual == usual[:, :1]).all(1, keepdims=True)  # as a series that has stopped is
+    return np.where(is_constant | ~np.isfinite(base), usual, base)

@@ -1,0 +1,79 @@
+"""What groups change in a forecast of the series: they share one origin, and their means are reconciled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
+from leadtime_models.series.data.frame import SeriesFrame
+from leadtime_models.series.data.ids import Ids
+from leadtime_models.series.data.warnings import about
+from leadtime_models.series.forecasting import ForecastPlan
+from leadtime_models.series.groups.model import Groups
+from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation
+from leadtime_models.series.groups.scoring import correlations_of
+from leadtime_models.series.requests.origins import Origins
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What a reconciliation leaves for forecasts from its origin, found again by id."""
+
+    end: int  # the last tick that any series has a row for
+    origin: int | None  # None if no series has a value
+    ids: Ids
+    shifts: Floats  # [series, horizon, targets]
+    group_ids: list[Ids]  # for each level
+    widening: list[Floats]  # for each level: [groups + 1, horizon, targets], the last for any other group
+
+    @classmethod
+    def of(cls, groups: Groups, forecaster: Forecaster, origins: Origins) -> Corrections:
+        """Of the series that, once in step, end where most do."""
+        end = int(origins.frame.spans.lasts.max())
+        frame = in_step(origins, end).frame
+        ends, counts = np.unique(frame.spans.lasts, return_counts=True)
+        cohort = Cohort.at(frame, int(ends[counts.argmax()]) + 1, groups.columns, groups.types)
+        if cohort is None:
+            return cls(end, None, frame.spans.ids, np.zeros(0), [], [])
+        found, membership = Reconciliation.of(groups, forecaster, cohort), cohort.membership
+        targets = range(len(groups.trusts))
+        factors = np.stack([found.widening(correlations_of(groups, cohort, one), one) for one in targets], 2)
+        widening = [
+            np.vstack([factors[membership.levels == place], np.ones_like(factors[:1])])
+            for place in range(len(groups.levels))
+        ]
+        ids = frame.spans.ids.take(cohort.series)
+        return cls(end, cohort.origin, ids, found.shifts.astype(np.float32), membership.ids, widening)
+
+    def forecaster_for(self, forecaster: Forecaster, frame: SeriesFrame) -> Forecaster:
+        places = self.ids.find(frame.spans.ids.keys)
+        series = np.flatnonzero((places >= 0) & (frame.spans.lasts + 1 == self.origin))
+        rows = frame.offsets[series] + frame.spans.lengths[series]
+        return Reconciled.of(forecaster, rows, self.shifts[places[series]])
+
+
+def above_floors(plan: ForecastPlan, made: ForecastArrays) -> ForecastArrays:
+    """With the means that the reply shows, so that sums over steps and over series are of those."""
+    mean = np.maximum(
+        made.mean, np.stack([plan.frame.floors(one) for one in range(made.mean.shape[2])], 1)[:, None]
+    )
+    total = None if made.total_mean is None else (mean * plan.window.summed[..., None]).sum(1)
+    return replace(made, mean=mean, total_mean=total)
+
+
+def in_step(origins: Origins, end: int) -> Origins:
+    """Series whose rows stop within a horizon of the tick `end` reach it by gaps, so that they add up."""
+    old, horizon = origins.frame, origins.frame.layout.horizon
+    behind = end - old.spans.lasts
+    behind *= (behind > 0) & (behind <= horizon)
+    if not behind.any():
+        return origins
+    frame = SeriesFrame.blank(old.layout, replace(old.spans, lasts=old.spans.lasts + behind), horizon)
+    frame.copy_from(old, np.arange(len(behind)), np.arange(len(behind)))
+    begins = np.where(origins.begins < horizon, np.maximum(origins.begins - behind, 0), horizon)
+    sentence = "The rows of {} stop before the others'. Those steps are gaps, so that all share one origin."
+    late = about(old.spans.ids, (behind > 0) & (old.spans.lengths > 1), "late_series", sentence)
+    return replace(origins, frame=frame, begins=begins, notices=origins.notices + late)

@@ -1,0 +1,82 @@
+"""A group's distribution, from its members' and from how their errors move together.
+
+Its variance takes one correlation for all pairs of members. Its skew is theirs, which fades in a sum as
+third cumulants say (Cornish and Fisher 1938). Quantiles are [..., grid levels].
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.groups.membership import Membership
+from leadtime_models.series.quantiles import QuantileGrid
+
+
+def deviation(quantiles: Floats, grid: QuantileGrid) -> Floats:
+    """The standard deviation."""
+    distances = quantiles - (quantiles @ grid.mean)[..., None]
+    return np.asarray(np.sqrt(distances**2 @ grid.mean / (grid.normal**2 @ grid.mean)))
+
+
+def moved(
+    quantiles: Floats, change: Floats, grid: QuantileGrid, low: Floats | float, high: Floats | float
+) -> Floats:
+    """With their mean changed, by stretching them from a bound, so that what lies on it stays there."""
+    from_high = np.isfinite(high) & ((change[..., None] > 0) | np.isinf(low))
+    room = np.where(from_high, high - quantiles, quantiles - low)
+    room[np.isinf(room)] = 1
+    share = change / np.maximum(room @ grid.mean, 1e-30)
+    return np.asarray(quantiles + room * share[..., None]).clip(low, high)
+
+
+@dataclass(frozen=True)
+class GroupMoments:
+    """Of one target, each [groups, steps, ...]."""
+
+    grid: QuantileGrid
+    counts: Indexes  # [groups]: of members
+    mean: Floats
+    apart: Floats  # the variance if the members were independent
+    together: Floats  # and if they moved as one
+    skew_apart: Floats  # departures from normal quantiles, times the variance
+    skew_together: Floats
+
+    @classmethod
+    def of(cls, membership: Membership, mean: Floats, quantiles: Floats, grid: QuantileGrid) -> GroupMoments:
+        spreads = deviation(quantiles, grid)
+        skews = quantiles - (quantiles @ grid.mean)[..., None] - spreads[..., None] * grid.normal
+        together = membership.sum(spreads) ** 2
+        return cls(
+            grid,
+            membership.counts,
+            membership.sum(mean),
+            membership.sum(spreads**2),
+            together,
+            membership.sum(skews * spreads[..., None] ** 2),
+            membership.sum(skews) * together[..., None],
+        )
+
+    def quantiles(
+        self,
+        correlations: Floats,
+        widening: Floats | float,
+        bounds: tuple[float, float],
+    ) -> Floats:
+        """`correlations` is [groups], `widening` is like the result, and `bounds` are one member's."""
+        variance = group_variance(self.apart, self.together, correlations[:, None])
+        shared = correlations.clip(0, 1)[:, None, None] ** 1.5
+        skews = (1 - shared) * self.skew_apart + shared * self.skew_together
+        skews /= np.maximum(variance, self.apart + 1e-300)[..., None]
+        raw = np.sort(self.mean[..., None] + np.sqrt(variance)[..., None] * self.grid.normal + skews)
+        median, counts = raw[..., self.grid.middle, None], self.counts[:, None, None]
+        low, high = (counts * bound for bound in bounds)
+        inside = np.sort(median + (raw - median) * np.where(counts > 1, widening, 1)).clip(low, high)
+        return moved(inside, self.mean - inside @ self.grid.mean, self.grid, low, high)
+
+
+def group_variance(apart: Floats, together: Floats, correlations: Floats) -> Floats:
+    """A negative number is the share that cancels out, as where members take each other's sales."""
+    return np.asarray(apart + correlations * np.where(correlations > 0, together - apart, apart))

@@ -1,0 +1,195 @@
+"""Reconciling series with their groups' own forecasts, by weighted least squares (Hyndman et al. 2016).
+
+Only the series move, and a group's mean is always the sum of theirs. The moves are found under a reference
+plan, the recent past over again. So they depend on history alone: a series' forecast needs no other's plan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from leadtime_models.series.arrays import Floats, Indexes, has_target, offsets_of
+from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
+from leadtime_models.series.data.frame import SeriesFrame
+from leadtime_models.series.groups.distributions import deviation, group_variance, moved
+from leadtime_models.series.groups.membership import Membership, labels_of
+from leadtime_models.series.groups.model import Groups
+from leadtime_models.series.groups.sums import Summing
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.quantiles import QuantileGrid
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The series of a frame that can be forecast from one origin, with their groups."""
+
+    frame: SeriesFrame
+    origin: int  # the tick of the first step ahead
+    series: Indexes
+    membership: Membership
+
+    @classmethod
+    def at(
+        cls, frame: SeriesFrame, origin: int, levels: list[list[str]], types: dict[str, str]
+    ) -> Cohort | None:
+        steps, heads = origin - frame.spans.firsts, frame.offsets[:-1]
+        values_before = offsets_of(has_target(frame.targets))
+        has_values = values_before[heads + steps.clip(0, frame.spans.lengths)] > values_before[heads]
+        if not len(series := np.flatnonzero(has_values & (steps <= frame.spans.lengths))):
+            return None
+        return cls(frame, origin, series, Membership.of(labels_of(frame, types).take(series), levels))
+
+    @property
+    def origins(self) -> Indexes:
+        """As a panel counts them."""
+        return self.origin - self.frame.spans.firsts[self.series]
+
+    def places(self, groups: Groups) -> list[Indexes]:
+        """For each level, where its groups are among the trained ones, or -1."""
+        pairs = zip(groups.levels, self.membership.ids, strict=True)
+        return [level.ids.find(ids.keys) for level, ids in pairs]
+
+    def under_reference_plan(self, context: int) -> SeriesFrame:
+        """Its series up to the origin. Known columns repeat their last whole seasons."""
+        layout, spans = self.frame.layout, self.frame.spans.take(self.series)
+        firsts, lasts = np.maximum(spans.firsts, self.origin - context), 0 * spans.lasts + self.origin - 1
+        frame = SeriesFrame.blank(layout, replace(spans, firsts=firsts, lasts=lasts), layout.horizon)
+        frame.copy_from(self.frame, np.arange(len(self.series)), self.series)
+        lengths, steps, season = frame.spans.lengths[:, None], np.arange(layout.horizon), layout.seasons[0]
+        lags, ends = (
+            np.minimum(-(-layout.horizon // season) * season, lengths),
+            frame.offsets[:-1, None] + lengths,
+        )
+        known = frame.steps["known"]
+        known[(ends + steps).ravel()] = known[(ends - lags + steps % lags).ravel()]
+        return frame
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    """How a cohort's groups, forecast in their own right, differ from the sums of their members."""
+
+    groups: Groups
+    cohort: Cohort
+    own: Indexes  # the groups that have such a forecast
+    leeway: Floats  # [series, horizon, targets]
+    differences: Floats  # [own, horizon, targets]
+    variances: Floats  # [3, own, horizon, targets]: their own, then their members' apart and together
+
+    @classmethod
+    def of(
+        cls, groups: Groups, forecaster: Forecaster, cohort: Cohort, members: ForecastArrays | None = None
+    ) -> Reconciliation:
+        """`members` is the cohort's forecast on the grid, if there is one. It serves unless it has a plan."""
+        layout, membership, grid = cohort.frame.layout, cohort.membership, forecaster.grid
+        pairs = list(zip(groups.levels, cohort.places(groups), strict=True))
+        codes = np.concatenate([level.codes[places] for level, places in pairs])
+        trained_counts = np.concatenate([level.counts[places] for level, places in pairs])
+        own = np.flatnonzero(
+            (codes > 0) & (membership.counts >= groups.settings.least_present * trained_counts)
+        )
+        if groups.forecaster is None or not len(own):
+            none = np.zeros((len(cohort.series), layout.horizon, len(layout.limits)))
+            return cls(groups, cohort, own[:0], none, none[:0], np.stack([none[:0]] * 3))
+        frame = cohort.under_reference_plan(forecaster.context)
+        if members is None or layout.known.names:
+            members = _on_grid(forecaster, frame)
+        matrix, first = membership.matrix[own], int(frame.spans.firsts.min())
+        summing = Summing(frame, np.arange(len(cohort.series)), matrix, cohort.origin)
+        theirs = _on_grid(groups.forecaster, summing.frame(first, cohort.origin - 1, codes[own]))
+        spreads, (low, high) = np.nan_to_num(deviation(members.quantiles, grid)), np.array(layout.limits).T
+        variances = [
+            deviation(theirs.quantiles, groups.forecaster.grid) ** 2,
+            membership.sum(spreads**2)[own],
+            membership.sum(spreads)[own] ** 2,
+        ]
+        differences = np.nan_to_num(theirs.mean - membership.sum(members.mean)[own], posinf=0, neginf=0)
+        leeway = np.nan_to_num(leeway_of(members.mean, spreads, low, high))
+        return cls(groups, cohort, own, leeway, differences, np.stack(variances))
+
+    @cached_property
+    def shifts(self) -> Floats:
+        """[series, horizon, targets]: how far each series' mean moves, in units of its leeway.
+
+        A forecast's variance is taken to be its leeway, and a group's the sum of its members'. The normal
+        equations then have eigenvalues from 1 to 1 + trust, so that Richardson's iteration soon solves them.
+        """
+        membership, settings = self.cohort.membership, self.groups.settings
+        leeway, shifts = self.leeway.reshape(len(self.leeway), -1), np.zeros_like(self.leeway)
+        if not len(self.own):
+            return shifts
+        matrix, trusts = membership.matrix[self.own], np.tile(self.groups.trusts, self.leeway.shape[1])
+        totals = matrix @ leeway
+        wanted = self.differences.reshape(totals.shape).clip(
+            -settings.farthest * totals, settings.farthest * totals
+        )
+        weights = trusts / len(np.unique(membership.levels[self.own])) / np.where(totals > 0, totals, np.inf)
+        flat = shifts.reshape(leeway.shape)
+        for _ in range(settings.rounds):
+            flat += 2 / (2 + trusts) * (matrix.T @ (weights * (wanted - matrix @ (leeway * flat))) - flat)
+        return shifts
+
+    def widening(self, correlations: Floats, target: int) -> Floats:
+        """[groups, horizon]: towards the spread of the groups' own forecasts, which follows their history."""
+        own, apart, together = self.variances[..., target]
+        ratios = np.nan_to_num(own / group_variance(apart, together, correlations[self.own, None]), nan=1)
+        factors, settings = np.ones((len(correlations), self.leeway.shape[1])), self.groups.settings
+        factors[self.own] = np.sqrt(ratios).clip(1 / settings.widest, settings.widest) ** settings.own_spread
+        return factors
+
+
+def leeway_of(mean: Floats, spread: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """How freely a forecast moves: not at all where it is certain, and little beside a bound."""
+    return np.minimum(spread, np.minimum(mean - low, high - mean)).clip(0)
+
+
+def _on_grid(forecaster: Forecaster, frame: SeriesFrame) -> ForecastArrays:
+    panel = frame.panel()
+    return forecaster.predict(
+        panel, np.arange(panel.n_series), panel.lengths, forecaster.grid.levels, panel.horizon
+    )
+
+
+def shifted(quantiles: Floats, shifts: Floats, grid: QuantileGrid, low: float, high: float) -> Floats:
+    """One target's quantiles [windows, horizon, grid levels]. What lay beyond a bound still does."""
+    inside = quantiles.clip(low, high)
+    mean = inside @ grid.mean
+    change = (shifts * leeway_of(mean, deviation(inside, grid), low, high)).clip(low - mean, high - mean)
+    return np.asarray(quantiles - inside + moved(inside, change, grid, low, high))
+
+
+@dataclass(frozen=True)
+class Reconciled(Forecaster):
+    """A forecaster for one frame, whose windows from some origins are shifted."""
+
+    rows: Indexes  # of those origins, ascending
+    shifts: Floats  # [rows, horizon, targets]
+
+    @classmethod
+    def of(cls, forecaster: Forecaster, rows: Indexes, shifts: Floats) -> Forecaster:
+        if not len(rows):
+            return forecaster
+        order, own = np.argsort(rows), (getattr(forecaster, each.name) for each in fields(Forecaster))
+        return cls(*own, rows=rows[order], shifts=shifts[order])  # type: ignore[misc]
+
+    @classmethod
+    def by(cls, forecaster: Forecaster, reconciliations: Iterable[Reconciliation]) -> Forecaster:
+        """For the frame that their cohorts are of."""
+        found = [
+            (one.cohort.frame.offsets[one.cohort.series] + one.cohort.origins, one.shifts)
+            for one in reconciliations
+        ]
+        return cls.of(forecaster, *map(np.concatenate, zip(*found, strict=True))) if found else forecaster
+
+    def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
+        quantiles, rows = (
+            super().grid_quantiles(panel, series, origins, target),
+            panel.offsets[series] + origins,
+        )
+        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
+        shifts = self.shifts[places, :, target] * (self.rows[places] == rows)[:, None]
+        return shifted(quantiles, shifts, self.grid, *panel.bounds[target])

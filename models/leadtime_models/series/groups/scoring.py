@@ -1,0 +1,127 @@
+"""Forecasting every level from an origin in the past, and scoring it beside the baselines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
+
+import numpy as np
+
+from leadtime_models.metrics.scorecard import Scorecard
+from leadtime_models.metrics.sums import LEVELS, Grouped
+from leadtime_models.report import LevelScores
+from leadtime_models.series.arrays import Floats
+from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
+from leadtime_models.series.data.frame import SeriesFrame
+from leadtime_models.series.fitted import FittedSeries
+from leadtime_models.series.groups import presets
+from leadtime_models.series.groups.distributions import GroupMoments
+from leadtime_models.series.groups.model import Groups
+from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation, shifted
+from leadtime_models.series.groups.sums import Summing
+from leadtime_models.series.panel import Panel
+from leadtime_models.series.quantiles import QuantileGrid
+from leadtime_models.series.scores.baselines import baseline_context
+from leadtime_models.series.scores.windows import METRICS, ScoredWindows
+
+BY_LEVEL = "level"  # among a scorecard's groupings
+
+
+@dataclass(frozen=True)
+class PastForecast:
+    """A cohort's forecast under the plan that came true, before it is reconciled."""
+
+    cohort: Cohort
+    grid: QuantileGrid
+    members: ForecastArrays  # on the grid
+    actual: Floats  # [series, horizon, targets]
+
+    @classmethod
+    def of(cls, forecaster: Forecaster, cohort: Cohort, panel: Panel) -> PastForecast:
+        windows, grid = (cohort.series, cohort.origins), forecaster.grid
+        members = forecaster.predict(panel, *windows, grid.levels, panel.horizon)
+        return cls(cohort, grid, members, panel.targets[panel.rows_ahead(*windows, panel.horizon)])
+
+    @cached_property
+    def sums(self) -> ScoredWindows:
+        """Every group, with what happened."""
+        cohort, layout = self.cohort, self.cohort.frame.layout
+        steps = min(baseline_context(layout.seasons), int(cohort.origins.max()))
+        summing = Summing(cohort.frame, cohort.series, cohort.membership.matrix, cohort.origin)
+        frame = summing.frame(cohort.origin - steps, cohort.origin + layout.horizon - 1)
+        groups = np.arange(len(frame.spans.ids))
+        return ScoredWindows.of(frame.panel(), frame.keys(), groups, 0 * groups + steps, layout.horizon)
+
+    def moments(self, reconciliation: Reconciliation, target: int) -> GroupMoments:
+        before, bounds = self.members.quantiles[:, :, target], self.cohort.frame.layout.limits[target]
+        after = shifted(before, reconciliation.shifts[..., target], self.grid, *bounds)
+        mean = self.members.mean[..., target] + (after - before) @ self.grid.mean
+        return GroupMoments.of(self.cohort.membership, mean, after, self.grid)
+
+    def level_sums(self, reconciliation: Reconciliation, names: Sequence[str]) -> Grouped:
+        """For a scorecard with these names."""
+        groups, cohort, means, quantiles = reconciliation.groups, self.cohort, [], []
+        for target, bounds in enumerate(cohort.frame.layout.limits):
+            moments, correlations = (
+                self.moments(reconciliation, target),
+                correlations_of(groups, cohort, target),
+            )
+            widening = np.stack([level.widening[target] for level in groups.levels])[cohort.membership.levels]
+            widening = widening * reconciliation.widening(correlations, target)[..., None]
+            means.append(moments.mean)
+            quantiles.append(moments.quantiles(correlations, widening, bounds) @ self.grid.at_levels(LEVELS))
+        made = ForecastArrays(np.stack(means, 2), np.stack(quantiles, 2))
+        card = self.sums.scorecard(made, series_keys=cohort.membership.levels)
+        by_level = card.by["series"]
+        absent = np.zeros_like(by_level.sums[:, 0])
+        sums = [by_level.sums[:, card.names.index(name)] if name in card.names else absent for name in names]
+        return Grouped(by_level.keys, np.stack(sums, 1))
+
+
+Validated = tuple[PastForecast, Reconciliation]
+
+
+def correlations_of(groups: Groups, cohort: Cohort, target: int) -> Floats:
+    """[groups of the cohort]"""
+    pairs = zip(groups.levels, cohort.places(groups), strict=True)
+    return np.concatenate([level.correlations[target, places] for level, places in pairs])
+
+
+def reconciled_for(model: FittedSeries, frame: SeriesFrame, windows: ScoredWindows) -> Forecaster:
+    """The forecaster as it is served. An origin that few windows share is not worth a forecast of all."""
+    if (groups := model.groups) is None or not groups.trusts.any():
+        return model.forecaster
+    most = min(2 * len(windows.series) // len(frame.spans.ids) + 1, presets.Groups.most_scored_origins)
+    cohorts = _cohorts(groups, frame, windows, most)
+    return Reconciled.by(
+        model.forecaster, (Reconciliation.of(groups, model.forecaster, one) for one in cohorts)
+    )
+
+
+def validated_at(model: FittedSeries, frame: SeriesFrame, windows: ScoredWindows) -> list[Validated]:
+    """From the origin that most of the windows share; none for a model with no groups."""
+    if (groups := model.groups) is None:
+        return []
+    pasts = [
+        PastForecast.of(model.forecaster, one, windows.panel) for one in _cohorts(groups, frame, windows, 1)
+    ]
+    return [(past, Reconciliation.of(groups, model.forecaster, past.cohort, past.members)) for past in pasts]
+
+
+def _cohorts(groups: Groups, frame: SeriesFrame, windows: ScoredWindows, most: int) -> Iterator[Cohort]:
+    origins, counts = np.unique(frame.spans.firsts[windows.series] + windows.origins, return_counts=True)
+    for origin in origins[np.argsort(-counts, kind="stable")[:most]].tolist():
+        if cohort := Cohort.at(frame, origin, groups.columns, groups.types):
+            yield cohort
+
+
+def with_levels(card: Scorecard, forecasts: Sequence[Validated]) -> Scorecard:
+    sums = [past.level_sums(reconciliation, card.names) for past, reconciliation in forecasts]
+    return replace(card, by=card.by | {BY_LEVEL: reduce(add, sums)}) if sums else card
+
+
+def level_scores(card: Scorecard, levels: Sequence[list[str]]) -> list[LevelScores]:
+    found = card.breakdown(BY_LEVEL, METRICS) if BY_LEVEL in card.by else {}
+    return [LevelScores(by=levels[place], **scores) for place, scores in found.items()]
