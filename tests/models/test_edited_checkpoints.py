@@ -46,7 +46,11 @@ def edits(value):
 def use(model, rows):
     if isinstance(model, SeriesModel):
         history = weeks(rows, 0, 56).assign(units=lambda d: d.units.mask(d.index % 9 == 0))
-        calls = [lambda: model.forecast(future=rows, totals=True), lambda: model.forecast(history, rows), model.history]
+        calls = [
+            lambda: model.forecast(future=rows, totals=True),
+            lambda: model.forecast(history, rows),
+            model.history,
+        ]
     else:
         calls = [lambda: model.predict(rows, [0.1, 0.9]), lambda: model.predict(rows[:1])]
     for call in [*calls, lambda: model.evaluate(rows)]:

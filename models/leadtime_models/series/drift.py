@@ -28,6 +28,10 @@ class CovariateDrift:
         names = [*layout.known.numbers, *layout.past.numbers, *layout.known.levels, *layout.past.levels]
         return cls(Reference.fit(names, _in_time_order(frame, rows, thinning)), thinning)
 
+    def verify(self) -> None:
+        if self.thinning < 1:
+            raise ValueError("its drift reference is thinned to nothing")
+
     def check(self, frame: SeriesFrame, rows: Indexes) -> list[Drift]:
         types = frame.layout.known.numbers | frame.layout.past.numbers
         found = self.reference.check(_in_time_order(frame, rows, self.thinning))

@@ -1,7 +1,7 @@
 """A trained table model: it predicts, and scores itself on fresh rows. Nothing here needs torch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -33,6 +33,8 @@ from leadtime_models.table.provenance import Provenance, clock_of
 from leadtime_models.table.scores.scorer import Predictions, Scorer, benchmark_of
 
 Result = TypeVar("Result")
+
+_MADE_UP_ROWS = 64
 
 
 class Prediction(NamedTuple):
@@ -231,9 +233,15 @@ class TableModel:
         answers = self._answer(inputs, [0.5])
         if answers.shape != (2, 2, len(self.targets)) or not np.isfinite(answers.clip(*self.bounds)).all():
             raise ValueError("its weights do not give one finite prediction for each target")
-        self.baselines.linear(
-            self.baselines.scaler(inputs.numbers), inputs.within(self.baselines.sizes).codes
-        )
+
+    def verify(self) -> None:
+        """Raises unless it can score itself on some made-up rows, which takes all of its parts."""
+        self.try_out()
+        rows = np.arange(_MADE_UP_ROWS)
+        columns = dict.fromkeys([*self.encoder.numbers, *self.targets], 1 + rows % 2)
+        columns |= {name: (rows % 2).astype(str) for name in self.encoder.categories}
+        unordered = self.spec.model_copy(update={"time": None, "weight": None})
+        replace(self, spec=unordered).evaluate(pa.table(columns))
 
 
 def _by_chunk(work: Callable[[slice], Result], rows: int, threads: int) -> list[Result]:

@@ -29,6 +29,10 @@ class Ranges:
         )
         return cls(low, high, allowance, preset.most_widening, preset.range_warning)
 
+    def verify(self) -> None:
+        if not self.low.shape == self.high.shape == self.allowance.shape == (len(self.low),):
+            raise ValueError("its covariates' ranges do not match")
+
     def confine(self, known: Floats, steps: int) -> tuple[Floats, Floats, Floats]:
         """From [windows, steps + horizon, columns]: those for the smoother, those for the other parts, and
         [windows, horizon, numbers] how many widths beyond its range each value ahead lies.
