@@ -121,6 +121,7 @@ class Smoothing:
     cells = 60_000  # windows x steps that it is fitted to
     most_candidates = 32  # more suit unlike series better, and each costs a product in every forecast
     candidate_cells = 800_000  # bounds candidates x steps x steps
+    mixture_windows = 4.0  # the even prior over candidates counts for this many separate windows
     lean_candidates = 5  # among many series
     prior_count = 0.5  # how strongly variances are pulled to their usual values
     first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
@@ -197,6 +198,7 @@ class Blending:
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
     half_trust = 100  # separate training windows, at which the learners get half of the trust that they can
     most_trust = 0.9
+    low_mean_prior = 50.0  # spreads of sales that speak for leaving a slow seller's mean as it is
     least_gain = 0.004  # of the loss, that a part must bring to be served to many series
     baseline_margin = 0.5  # a baseline takes over if it wins by this over the root of the separate windows
     target_worth = 0.5  # each further target adds this share of the first one's windows

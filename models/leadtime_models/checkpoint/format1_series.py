@@ -104,7 +104,7 @@ def _blend(old: Document, parts: Document) -> Document:
     spreads = {"network": old["network_shape"]} if "network" in parts else {}
     return (
         old
-        | {"learned_steps": None}
+        | {"learned_steps": None, "low_mean": 1.0}
         | {
             member: {"smoothing": 1 - sum(shares.values())} | shares
             for member, shares in (("median_weights", medians), ("spread_weights", spreads))
@@ -120,7 +120,7 @@ def _featurizer(old: Document) -> Document:
         "covariates": old["covariates"],
         "profiles": [habits | {"settings": _WARP, "rising": False} for habits in old["habits"]],
         "smoothers": [
-            one | {"kernels": _kernels(one), "settings": _SMOOTHING, "lasting": None}
+            one | {"kernels": _kernels(one), "settings": _SMOOTHING, "log_priors": 0.0, "lasting": None}
             for one in old["smoothers"]
         ],
         "settings": _FEATURES,

@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from leadtime_models import presets
+from leadtime_models.arrays import Flags
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.blend.weights import Blend, ByPart, Outcomes
+from leadtime_models.series.quantiles import QuantileGrid
 
 _LOG_FACTORS = np.linspace(-1.2, 1.2, 25)
 _SHIFTS = (-1.0, -0.6, -0.3, -0.15, 0.0)
@@ -65,3 +67,18 @@ def _widening(
     log_prior -= 0.5 * ((logs[:, 0] - logs[:, -1]) / prior_sd) ** 2
     chosen = np.column_stack([outcomes.average(logs, loss, log_prior) for loss in losses.T])
     return np.asarray(np.exp(chosen), np.float32)
+
+
+def is_low(quantiles: Floats, floors: Floats | float, grid: QuantileGrid) -> Flags:
+    """Whether a step has a fair chance to be at its floor."""
+    return np.asarray(quantiles[..., grid.middle - 3] <= floors)
+
+
+def fair_low_mean(blend: Blend, parts: ByPart, outcomes: Outcomes) -> Blend:
+    """A few quantiles cannot follow the jump from 0 to 1, so their mean is off for a slow seller."""
+    quantiles, floors = blend.quantiles(parts), outcomes.floors
+    cells = is_low(quantiles, floors, outcomes.grid) & (outcomes.weights > 0)
+    weights, floors = outcomes.weights[cells], floors[cells]
+    expected = weights @ (np.maximum(quantiles[cells] - floors[:, None], 0) @ outcomes.grid.mean)
+    actual, prior = weights @ (outcomes.errors[cells] - floors), presets.Blending.low_mean_prior
+    return replace(blend, low_mean=float(np.clip((actual + prior) / (expected + prior), 0.6, 1.4)))

@@ -13,7 +13,7 @@ from leadtime_models.learners.time_limit import TimeLimit
 from leadtime_models.monitor import Monitor
 from leadtime_models.notices import Notice
 from leadtime_models.report import Epoch, PartScore, Weights
-from leadtime_models.series.blend.choosing import BASELINES, choose_blends, error_shape
+from leadtime_models.series.blend.choosing import BASELINES, choose_blends, error_shape, with_fair_mean
 from leadtime_models.series.blend.describing import (
     event_sizes,
     holiday_warnings,
@@ -81,6 +81,9 @@ def fit_forecaster(
     used = {name for blend in blends for name in blend.median_weights | blend.spread_weights}
     by_part = {name: own for name, own in by_part.items() if name in used or name not in BASELINES}
     parts = {name: part for name, part in parts.items() if name in used}
+    blends = tuple(
+        with_fair_mean(problem, whole, parts, blend, target) for target, blend in enumerate(blends)
+    )
     held_out = served = Forecaster(grid, featurizer, parts, list(blends), list(totals), zeros)
     if spec.training.refit:
         parts = parts | {name: part.refit() for name, part in fitted.items() if name in used}

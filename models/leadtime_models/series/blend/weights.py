@@ -59,6 +59,7 @@ class Blend:
     spread_weights: dict[str, float]  # for the quantiles' distances from the median
     widening: Floats | float = 1.0  # [horizon, levels]
     shift: float = 0.0
+    low_mean: float = 1.0  # the factor on the mean of a step that may well be at its lower bound
     learned_steps: int | None = None  # beyond these the other parts never trained, so they fade out
 
     @classmethod

@@ -31,6 +31,13 @@ def medians(lookback: Lookback, values: Floats, settings: FeatureSettings) -> tu
         spreads[f"spread of {period}-step cycles"] = (
             np.nansum(np.abs(by_place - usual[..., None]), 2) / cycles
         )[:, ages]
+        if (every := lookback.near // period) >= 2 * cycles:
+            longer = nan_median(
+                values[:, : every * period].reshape(len(values), every, period).swapaxes(1, 2)
+            )
+            forecasts[f"median of {every} {period}-step cycles"] = np.where(np.isnan(longer), usual, longer)[
+                :, ages
+            ]
         if period == lookback.season:
             forecasts["last season"] = np.where(np.isnan(by_place[..., 0]), usual, by_place[..., 0])[:, ages]
             forecasts[f"{name}, from the last value"] = usual[:, ages] + (values[:, :1] - usual[:, :1])

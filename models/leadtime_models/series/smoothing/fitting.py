@@ -104,6 +104,7 @@ class _Fit:
         for _ in range(rounds):
             variances = _update_variances(variances, values, self.history.inside, prior, sample.share)
         self._smoother = replace(self._smoother, variances=self._candidates(variances, values, prior))
+        self._smoother = _with(self._smoother, log_priors=self._log_priors(values))
         fits = [(profile, self._suited(self._smoother, profile)) for profile in self._profiles]
         losses = [_forecast_loss(*fit, sample) * (1 + preset.shape_margins[fit[0].shape]) for fit in fits]
         return SmootherFit(*fits[int(np.argmin(losses))], self._evidence)
@@ -160,12 +161,24 @@ class _Fit:
         variances = np.vstack([best, centres * np.exp(departures[:, components])])
         # The candidate that is never far off goes first.
         _, _, weights = replace(self._smoother, variances=variances).explain(values, self.history)
-        order = np.argsort(-np.log(weights + 1e-4).sum(1), kind="stable").tolist()
-        if self._lean:
-            order = order[:1]
+        order = [int(np.log(weights[: max(count - 1, 1)] + 1e-4).sum(1).argmax())]
+        if not self._lean:
+            order += range(len(variances))
+        else:
             while len(order) < preset.lean_candidates:
                 order.append(int(np.log(np.maximum(weights, weights[order].max(0)) + 1e-4).sum(1).argmax()))
         return variances[list(dict.fromkeys(order))]
+
+    def _log_priors(self, values: Floats) -> Floats:
+        """[candidates, 1]: the weights of a mixture, by expectation maximisation."""
+        likelihoods = self._smoother.explain(values, self.history)[2]
+        even = priors = np.full((len(likelihoods), 1), 1 / len(likelihoods))
+        for _ in range(8):
+            shares = priors * likelihoods / (priors * likelihoods).sum(0)
+            priors = (
+                self._sample.share * shares.sum(1, keepdims=True) + presets.Smoothing.mixture_windows * even
+            )
+        return np.log(priors / priors.sum(), dtype=np.float32)
 
 
 def _with(smoother: Smoother, **changes: Any) -> Smoother:

@@ -68,6 +68,8 @@ def kernel_prior(steps: int, periods: list[int]) -> KernelPrior:
     # A slope of unit variance that fades over `memory` steps: a damped trend.
     for memory, usual in ((3, 2e-3), (steps / 5, 0.02 / steps), (5 * steps, 0.3 / steps)):
         rows.append((Kernel(memory, memory**2, smooth=True), Component.TREND, usual))
+    drift = 10 * steps  # so smooth a kernel has one slope throughout
+    rows.append((Kernel(None, drift**2, period=100 * drift, width=drift), Component.TREND, 0.04 / steps))
     for period in periods:
         for width in [0.0] + [1.5] * (period >= 12) + [period / 8] * (period >= 24):
             season = partial(Kernel, period=period, width=width)

@@ -99,6 +99,7 @@ class Smoother:
     usual_noise: float
     noise_floor: float
     settings: SmoothingSettings
+    log_priors: Floats | float = 0.0  # [candidates, 1]: by how often each suited the training windows
     lasting: int | None = None  # the steps after which a change of level counts as lasting; None if never
 
     @cached_property
@@ -192,6 +193,7 @@ class Smoother:
         )
         log_spread = self.factors.log_spread[:, history.lengths - 1] / np.maximum(history.lengths - 1, 1)
         evidence = -settings.tempering * history.degrees * (0.5 * np.log(squares) + log_spread)
+        evidence = evidence + self.log_priors
         weights = np.exp(np.maximum(evidence - evidence.max(0), -30)).astype(np.float32)
         return errors, squares, weights / weights.sum(0)
 
