@@ -124,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path)
     parser.add_argument("--peer", type=Path)
-    parser.add_argument("--only", default=",".join(HIERARCHIES))
+    parser.add_argument("--only", help="By default, all that the peer was run on.")
     parser.add_argument("--many", type=int, help="Time this many generated series instead.")
     options = parser.parse_args()
     import leadtime_models.learners.loop  # noqa: F401  (torch, which is no part of the time)
@@ -132,7 +132,8 @@ def main() -> None:
     if options.many:
         many(options.many)
     else:
-        compare(options.shared, pd.read_json(options.peer, lines=True), options.only.split(","))
+        peer = pd.read_json(options.peer, lines=True)
+        compare(options.shared, peer, options.only.split(",") if options.only else list(peer["set"].unique()))
 
 
 if __name__ == "__main__":

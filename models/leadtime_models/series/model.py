@@ -25,7 +25,7 @@ from leadtime_models.series.forecasting import (
     predict,
     tabulate,
 )
-from leadtime_models.series.groups.corrections import Corrections, above_floors, in_step
+from leadtime_models.series.groups.corrections import FEWEST_KEPT, Corrections, in_step
 from leadtime_models.series.groups.forecasting import ByGroup
 from leadtime_models.series.groups.model import find_level
 from leadtime_models.series.requests.origins import Origins, find_series, origins_of
@@ -44,9 +44,15 @@ class SeriesModel(FittedSeries):
     @cached_property
     def nbytes(self) -> int:
         """Roughly the memory that it holds."""
-        own = self.groups and self.groups.forecaster
-        shifts = 4 * len(self.ids) * self.layout.horizon * len(self.targets)
-        return self.forecaster.nbytes + self.stored.nbytes + (own.nbytes + shifts if own else 0)
+        held, cells = self.forecaster.nbytes + self.stored.nbytes, len(self.ids) * self.layout.horizon
+        if self.groups is None:
+            return held
+        numbers = 1 + (cells >= FEWEST_KEPT) * (1 + len(self.forecaster.grid.levels))  # for its corrections
+        return (
+            held
+            + 8 * numbers * cells * len(self.targets)
+            + (self.groups.forecaster.nbytes if self.groups.forecaster else 0)
+        )
 
     def forecast(
         self,
@@ -130,8 +136,7 @@ class SeriesModel(FittedSeries):
         forecaster = (
             corrections.forecaster_for(self.forecaster, plan.frame) if corrections else self.forecaster
         )
-        made = predict(self, plan, forecaster)
-        made = above_floors(plan, made) if corrections else made
+        made = (corrections.predict if corrections else predict)(self, plan, forecaster)
         return made, parts_of(self, plan, forecaster, made.mean) if explain else {}
 
     def _corrections(self, request: Request, origins: Origins) -> Corrections:

@@ -92,6 +92,14 @@ def test_a_change_of_plan_for_one_item_moves_its_groups_and_no_others(model):
     assert lift[1] == pytest.approx(20, rel=0.15) and lift.drop(1).abs().max() < 1e-3
 
 
+def test_the_kept_forecast_of_the_members_serves_only_the_same_plan(model, monkeypatch):
+    plans = [PLAN, PLAN.assign(promo=1), PLAN.assign(promo=1), PLAN]
+    fresh = [table(model, by=["store"], future=plan) for plan in plans]
+    monkeypatch.setattr("leadtime_models.series.groups.corrections.FEWEST_KEPT", 1)
+    for plan, expected in zip(plans, fresh, strict=True):
+        pd.testing.assert_frame_equal(table(model, by=["store"], future=plan), expected)
+
+
 def test_bands_follow_how_each_groups_members_move_together(model):
     inside = {"north": [], "south": [], "total": []}
     for origin in range(TRAINED, DAYS, HORIZON):

@@ -39,7 +39,6 @@ def test_the_client_and_the_command_line(model, sqlite_service, monkeypatch):
     monkeypatch.setenv("LEADTIME_URL", sqlite_service.url)
     asked = ["forecast", model.name, "--explain", "--by"]
     printed = CliRunner().invoke(main, [*asked, "region", "--series", "north"]).output
-    print(printed)
     assert "units, region north" in printed and f"+{north['units:promo'].max():.1f}" in printed
     assert "first_step" in CliRunner().invoke(main, [*asked, "", "--totals"]).output
 

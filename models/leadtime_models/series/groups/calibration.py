@@ -16,7 +16,7 @@ from leadtime_models.series.groups import presets
 from leadtime_models.series.groups.distributions import deviation, group_variance
 from leadtime_models.series.groups.model import Groups
 from leadtime_models.series.groups.reconciling import Reconciliation
-from leadtime_models.series.groups.scoring import PastForecast, correlations_of
+from leadtime_models.series.groups.scoring import PastForecast
 from leadtime_models.series.quantiles import QuantileGrid
 
 
@@ -77,13 +77,10 @@ def calibrated(
     levels = np.concatenate([past.cohort.membership.levels for past in pasts])
     several = np.concatenate([past.cohort.membership.counts > 1 for past in pasts])
     actual = np.concatenate([past.sums.panel.targets[past.sums.rows] for past in pasts])
-    for target, bounds in enumerate(pasts[0].cohort.frame.layout.limits):
-        pieces = []
-        for past, one in zip(pasts, found, strict=True):
-            correlations = correlations_of(groups, past.cohort, target)
-            widening = one.widening(correlations, target)[..., None]
-            pieces.append(past.moments(one, target).quantiles(correlations, widening, bounds))
-        quantiles = np.concatenate(pieces)
+    for target in range(len(groups.trusts)):
+        quantiles = np.concatenate(
+            [past.forecast(one, target, 1.0)[1] for past, one in zip(pasts, found, strict=True)]
+        )
         for place, level in enumerate(groups.levels):
             own = np.flatnonzero((levels == place) & several)
             own = own[spaced(len(own), max(presets.Groups.calibration_cells // actual.shape[1], 16))]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 
 import numpy as np
 
@@ -11,11 +12,14 @@ from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.warnings import about
-from leadtime_models.series.forecasting import ForecastPlan
+from leadtime_models.series.fitted import FittedSeries
+from leadtime_models.series.forecasting import ForecastPlan, predict
 from leadtime_models.series.groups.model import Groups
 from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation
 from leadtime_models.series.groups.scoring import correlations_of
 from leadtime_models.series.requests.origins import Origins
+
+FEWEST_KEPT = 100_000  # series x steps
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Corrections:
     shifts: Floats  # [series, horizon, targets]
     group_ids: list[Ids]  # for each level
     widening: list[Floats]  # for each level: [groups + 1, horizon, targets], the last for any other group
+    _last: dict[bytes, ForecastArrays] = field(default_factory=dict)
 
     @classmethod
     def of(cls, groups: Groups, forecaster: Forecaster, origins: Origins) -> Corrections:
@@ -54,8 +59,26 @@ class Corrections:
         rows = frame.offsets[series] + frame.spans.lengths[series]
         return Reconciled.of(forecaster, rows, self.shifts[places[series]])
 
+    def predict(self, model: FittedSeries, plan: ForecastPlan, forecaster: Forecaster) -> ForecastArrays:
+        """Level after level is asked for under one plan, so the members' last large forecast is kept."""
+        request, panel, steps = plan.request, plan.panel, plan.window.horizon
+        is_kept = request.levels == forecaster.grid.levels and not request.totals and not len(plan.blank)
+        if not (
+            is_kept and panel.n_series * steps >= FEWEST_KEPT and plan.frame.spans.ids.keys == self.ids.keys
+        ):
+            return _above_floors(plan, predict(model, plan, forecaster))
+        known = plan.frame.steps["known"][
+            panel.rows_ahead(np.arange(panel.n_series), panel.lengths, steps).ravel()
+        ]
+        key = blake2b(b"%d %b%b" % (steps, known.numbers.tobytes(), known.codes.tobytes())).digest()
+        if (made := self._last.get(key)) is None:
+            made = _above_floors(plan, predict(model, plan, forecaster))
+            self._last.clear()
+            self._last[key] = made
+        return made
 
-def above_floors(plan: ForecastPlan, made: ForecastArrays) -> ForecastArrays:
+
+def _above_floors(plan: ForecastPlan, made: ForecastArrays) -> ForecastArrays:
     """With the means that the reply shows, so that sums over steps and over series are of those."""
     mean = np.maximum(
         made.mean, np.stack([plan.frame.floors(one) for one in range(made.mean.shape[2])], 1)[:, None]

@@ -59,20 +59,15 @@ class GroupMoments:
             membership.sum(skews) * together[..., None],
         )
 
-    def quantiles(
-        self,
-        correlations: Floats,
-        widening: Floats | float,
-        bounds: tuple[float, float],
-    ) -> Floats:
-        """`correlations` is [groups], `widening` is like the result, and `bounds` are one member's."""
+    def quantiles(self, correlations: Floats, widening: Floats | float, low: Floats, high: Floats) -> Floats:
+        """`correlations` is [groups], `widening` is like the result, and the bounds are [groups, 1]."""
         variance = group_variance(self.apart, self.together, correlations[:, None])
         shared = correlations.clip(0, 1)[:, None, None] ** 1.5
         skews = (1 - shared) * self.skew_apart + shared * self.skew_together
         skews /= np.maximum(variance, self.apart + 1e-300)[..., None]
         raw = np.sort(self.mean[..., None] + np.sqrt(variance)[..., None] * self.grid.normal + skews)
         median, counts = raw[..., self.grid.middle, None], self.counts[:, None, None]
-        low, high = (counts * bound for bound in bounds)
+        low, high = low[..., None], high[..., None]
         inside = np.sort(median + (raw - median) * np.where(counts > 1, widening, 1)).clip(low, high)
         return moved(inside, self.mean - inside @ self.grid.mean, self.grid, low, high)
 

@@ -23,6 +23,7 @@ from leadtime_models.series.groups.distributions import GroupMoments
 from leadtime_models.series.groups.membership import Membership, labels_of
 from leadtime_models.series.groups.model import Groups, find_level
 from leadtime_models.series.groups.sums import group_layout
+from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.requests.origins import Origins
 from leadtime_models.series.requests.request import Request
 from leadtime_models.series.requests.window import window_of
@@ -84,48 +85,53 @@ class ByGroup:
         self, members: ForecastArrays, forecaster: Forecaster, corrections: Corrections
     ) -> ForecastArrays:
         """`members` has the quantiles of the forecaster's grid."""
-        request, summed, grid, frame = (
-            self.plan.request,
-            self.plan.window.summed,
-            forecaster.grid,
-            self.members.frame,
-        )
-        level, keys, levels = (
-            self.groups.levels[self.level],
-            self.membership.ids[0].keys,
-            request.levels or (0.5,),
-        )
-        steps, places, means, quantiles, totals = summed.shape[1], level.ids.find(keys), [], [], []
-        for target, (low, high) in enumerate(frame.layout.limits):
-            floors, snap = frame.floors(target)[:, None], forecaster.featurizer.profiles[target].snap
-            mean = self._begun(members.mean[..., target])
-            on_grid = self._begun(members.quantiles[:, :, target].clip(floors[..., None], high))
-            widening = level.widening[target, :steps]
-            if corrections.origin is not None:
-                own = corrections.widening[self.level][corrections.group_ids[self.level].find(keys)]
-                widening = widening * own[:, :steps, target, None]
-            bounds = (min(low, 0), max(high, 0)) if self.members.begins.any() else (low, high)
-            moments = GroupMoments.of(self.membership, mean, on_grid, grid)
-            on_grid = moments.quantiles(level.correlations[target, places], widening, bounds)
-            lows, highs = (
-                self.membership.sum(np.minimum(floors, bounds[0] if low > 0 else floors)),
-                moments.counts[:, None] * bounds[1],
+        request, summed, grid = self.plan.request, self.plan.window.summed, forecaster.grid
+        levels, quantiles, totals = request.levels or (0.5,), [], []
+        for target, profile in enumerate(forecaster.featurizer.profiles):
+            low, high = self._bounds(target)
+            on_grid = self._on_grid(members, grid, corrections, target)
+            quantiles.append(
+                profile.snap(on_grid @ grid.at_levels(levels)).clip(low[..., None], high[..., None])
             )
-            means.append(moments.mean)
-            quantiles.append(snap(on_grid @ grid.at_levels(levels)).clip(lows[..., None], highs[..., None]))
             if request.totals:
-                counts = np.maximum(summed.sum(1, keepdims=True), 1)
-                totals.append(
-                    snap(_totals(level.totals[target], on_grid, levels, summed)).clip(
-                        counts * lows, counts * highs
-                    )
-                )
-        made = ForecastArrays(np.stack(means, 2), np.stack(quantiles, 2), clipped=members.clipped)
+                steps = np.maximum(summed.sum(1, keepdims=True), 1)
+                sums = _totals(self.groups.levels[self.level].totals[target], on_grid, levels, summed)
+                totals.append(profile.snap(sums).clip(steps * low, steps * high))
+        made = ForecastArrays(self.sum(members.mean), np.stack(quantiles, 2), clipped=members.clipped)
         if not request.totals:
             return made
         return replace(
             made, total_mean=(made.mean * summed[..., None]).sum(1), total_quantiles=np.stack(totals, 1)
         )
+
+    def _on_grid(
+        self, members: ForecastArrays, grid: QuantileGrid, corrections: Corrections, target: int
+    ) -> Floats:
+        level, keys, steps = (
+            self.groups.levels[self.level],
+            self.membership.ids[0].keys,
+            members.mean.shape[1],
+        )
+        widening = level.widening[target, :steps]
+        if corrections.origin is not None:
+            own = corrections.widening[self.level][corrections.group_ids[self.level].find(keys)]
+            widening = widening * own[:, :steps, target, None]
+        quantiles = np.maximum(
+            members.quantiles[:, :, target], self.members.frame.floors(target)[:, None, None]
+        )
+        moments = GroupMoments.of(
+            self.membership, self._begun(members.mean[..., target]), self._begun(quantiles), grid
+        )
+        return moments.quantiles(
+            level.correlations[target, level.ids.find(keys)], widening, *self._bounds(target)
+        )
+
+    def _bounds(self, target: int) -> tuple[Floats, Floats]:
+        """[groups, 1] each. A member that is yet to be launched is 0 at first, whatever its bounds."""
+        frame, is_late = self.members.frame, self.members.begins > 0
+        low, high = frame.floors(target), np.full(len(is_late), frame.layout.limits[target][1])
+        low[is_late], high[is_late] = np.minimum(low[is_late], 0), np.maximum(high[is_late], 0)
+        return self.membership.sum(low[:, None]), self.membership.sum(high[:, None])
 
     def _begun(self, values: Floats) -> Floats:
         begun = np.arange(values.shape[1]) >= self.members.begins[:, None]

@@ -54,24 +54,32 @@ class PastForecast:
         groups = np.arange(len(frame.spans.ids))
         return ScoredWindows.of(frame.panel(), frame.keys(), groups, 0 * groups + steps, layout.horizon)
 
-    def moments(self, reconciliation: Reconciliation, target: int) -> GroupMoments:
+    def _moments(self, reconciliation: Reconciliation, target: int) -> GroupMoments:
         before, bounds = self.members.quantiles[:, :, target], self.cohort.frame.layout.limits[target]
         after = shifted(before, reconciliation.shifts[..., target], self.grid, *bounds)
         mean = self.members.mean[..., target] + (after - before) @ self.grid.mean
         return GroupMoments.of(self.cohort.membership, mean, after, self.grid)
 
+    def forecast(
+        self, reconciliation: Reconciliation, target: int, widening: Floats | float
+    ) -> tuple[Floats, Floats]:
+        """The groups' means, and their quantiles on the grid."""
+        moments, correlations = (
+            self._moments(reconciliation, target),
+            correlations_of(reconciliation.groups, self.cohort, target),
+        )
+        widening = widening * reconciliation.widening(correlations, target)[..., None]
+        low, high = (moments.counts[:, None] * bound for bound in self.cohort.frame.layout.limits[target])
+        return moments.mean, moments.quantiles(correlations, widening, low, high)
+
     def level_sums(self, reconciliation: Reconciliation, names: Sequence[str]) -> Grouped:
         """For a scorecard with these names."""
         groups, cohort, means, quantiles = reconciliation.groups, self.cohort, [], []
-        for target, bounds in enumerate(cohort.frame.layout.limits):
-            moments, correlations = (
-                self.moments(reconciliation, target),
-                correlations_of(groups, cohort, target),
-            )
+        for target in range(len(groups.trusts)):
             widening = np.stack([level.widening[target] for level in groups.levels])[cohort.membership.levels]
-            widening = widening * reconciliation.widening(correlations, target)[..., None]
-            means.append(moments.mean)
-            quantiles.append(moments.quantiles(correlations, widening, bounds) @ self.grid.at_levels(LEVELS))
+            mean, on_grid = self.forecast(reconciliation, target, widening)
+            means.append(mean)
+            quantiles.append(on_grid @ self.grid.at_levels(LEVELS))
         made = ForecastArrays(np.stack(means, 2), np.stack(quantiles, 2))
         card = self.sums.scorecard(made, series_keys=cohort.membership.levels)
         by_level = card.by["series"]
