@@ -72,8 +72,10 @@ def previous_values(rows: Examples, lag: int = 1, before: "LastValues | None" = 
     times = np.cumsum(np.r_[0, rows.times[1:] != rows.times[:-1]])
     known = _by_series_and_time(rows.series, times, rows.targets)
     if before is not None:
-        earlier = (before.series, before.times, before.values)
-        known = _by_series_and_time(*(np.concatenate(pair) for pair in zip(earlier, known, strict=True)))
+        series, at, values = known
+        known = _by_series_and_time(
+            np.r_[before.series, series], np.r_[before.times, at], np.vstack([before.values, values])
+        )
     return _as_of(*known, rows.series, times - lag)
 
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from leadtime_models.arrays import Integers
 from leadtime_models.data.ordering import Roles
 from leadtime_models.data.roles import assign_roles
-from leadtime_models.data.spec import Validation
+from leadtime_models.data.spec import DataSpec, Validation
 from leadtime_models.data.splits import Split, split_times
 from leadtime_models.errors import InputError
 from leadtime_models.series.data.steps import as_steps
@@ -101,6 +101,6 @@ class TimedTable:
         return checked({"last": 1, "gap": 0})
 
 
-def settled_members(resolved: Spec) -> dict[str, Any]:
+def settled_members(resolved: DataSpec) -> dict[str, Any]:
     """What the whole table says of its columns and its grid, which no fold may read otherwise."""
     return resolved.model_dump(mode="json", include={"time", "features", "frequency", "timezone"})

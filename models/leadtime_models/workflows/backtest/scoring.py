@@ -110,8 +110,9 @@ def _score_table(model: TableModel, whole: TimedTable, fold: Fold) -> Scored:
         "centre": model.units.centre,
         "scale": model.units.scale,
     }
+    arrays |= {} if made.quantiles is None else {"quantiles": made.quantiles}
     file = io.BytesIO()
-    np.savez(file, **arrays, **({} if made.quantiles is None else {"quantiles": made.quantiles}))
+    np.savez(file, **arrays)
     columns = {name: whole.table[name].take(places) for name in [*spec.series_columns, *spec.time_columns]}
     added = ({} if spec.time else {"row": places + 1}) | {"fold": np.full(len(places), fold.fold)}
     table = _table(columns, added, model.targets, scored.examples.targets, made.values, made.quantiles)

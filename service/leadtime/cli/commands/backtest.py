@@ -42,7 +42,7 @@ def backtest(
     from leadtime.client import frames
 
     job = run_job(client, "backtest", model, file, with_members(spec, **folds), read)
-    result = (job["result"] or {}) | {"job": job["id"]}
+    result: dict[str, Any] = (job["result"] or {}) | {"job": job["id"]}
     frames.warn(result["warnings"])
     if output:
         from leadtime.cli.output import emit
