@@ -63,7 +63,8 @@ class Forecasts(Connection):
 
     def forecast_with_totals(self, model: str, **options: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The steps and the totals, from one call with the options of `forecast`."""
-        reply = self._forecast("application/json", model, **options | {"totals": True}).json()
+        options["totals"] = True
+        reply = self._forecast("application/json", model, **options).json()
         totals, steps = _totals(reply), frames.frame_from_json(reply | {"warnings": []}, "forecast")
         steps.attrs = totals.attrs
         return _with_times(steps, [name for name in steps if name not in totals][:1]), totals

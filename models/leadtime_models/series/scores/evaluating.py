@@ -18,7 +18,12 @@ from leadtime_models.series.data.history import Overlay
 from leadtime_models.series.data.placing import sort_rows
 from leadtime_models.series.data.splitting import windows_from
 from leadtime_models.series.data.steps import later_steps
-from leadtime_models.series.data.warnings import series_without_store, uncovered_steps, unseen_categories
+from leadtime_models.series.data.warnings import (
+    absent_series,
+    series_without_store,
+    uncovered_steps,
+    unseen_categories,
+)
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.groups.scoring import reconciled_for
 from leadtime_models.series.scores.baselines import baseline_context
@@ -81,6 +86,8 @@ def evaluate(model: FittedSeries, table: pa.Table, private: bool = False) -> Eva
     judged = judge(score_windows(reconciled_for(model, frame, windows), windows), model.targets)
 
     warnings = steps.notices + series_without_store(overlay) + uncovered_steps(overlay)
+    if layout.missing_rows == "zero":  # leaving out what sold nothing would hide a bias
+        warnings += absent_series(model.stored, model.stored.absent_from(spans.ids))
     warnings += unseen_categories(table, [layout.known, layout.past, layout.static], layout.id_columns)
     if (learnt > first_given).any():
         warnings.append(

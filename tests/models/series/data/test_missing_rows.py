@@ -41,6 +41,7 @@ def test_a_history_names_the_items_that_it_lacks(model, clean):
 
     assert silent
     assert (absent.series, absent.count) == ([[id_] for id_ in silent], len(silent))
+    assert notice(model.evaluate(week), "absent_series") == absent
 
 
 def test_a_history_adds_zeros_neither_over_stored_rows_nor_over_a_forgotten_week(model, clean):
