@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import TypeAlias
 
 import numpy as np
@@ -42,12 +43,11 @@ class Vocabulary:
     def _as_arrow(self) -> pa.Array:
         return pa.array(self.levels, pa.string())
 
-    def codes(self, cells: Cells) -> Integers | list[int]:
+    def codes(self, cells: Cells) -> Integers:
         if isinstance(cells, pa.Array | pa.ChunkedArray):
             places: Integers = pc.index_in(labels(cells), self._as_arrow).fill_null(-1).to_numpy()
             return places + 1
-        known = self._by_label.get
-        return [known(cell, 0) for cell in cells]
+        return np.fromiter(map(self._by_label.get, cells, repeat(0)), np.int32, len(cells))
 
 
 class Oddities:

@@ -30,10 +30,18 @@ def field(text: str, name: str, dtype: type = np.int64) -> NDArray[Any]:
 class _Cuts(NamedTuple):
     column: int
     gaps_go_right: bool
-    thresholds: Floats
+    thresholds: Floats  # [splits, 1]
+    singles: Floats  # rounded down to float32, which gives float32 cells the same answers in half the time
+
+    @classmethod
+    def of(cls, column: int, gaps_go_right: bool, thresholds: Floats) -> _Cuts:
+        with np.errstate(over="ignore"):
+            singles = thresholds.astype(np.float32)
+            singles = np.where(singles > thresholds, np.nextafter(singles, np.float32(-np.inf)), singles)
+        return cls(column, gaps_go_right, thresholds[:, None], singles[:, None])
 
     def go_right(self, cells: Floats) -> NDArray[Any]:
-        thresholds = self.thresholds[:, None]
+        thresholds = self.singles if cells.dtype == np.float32 else self.thresholds
         # A gap fails every comparison.
         return ~(cells <= thresholds) if self.gaps_go_right else cells > thresholds
 
@@ -81,7 +89,7 @@ class BatchTrees:
     def _reached_leaves(self, x: Floats) -> NDArray[np.uint8]:
         """[trees, rows], with the rows filled up to whole words."""
         (trees, leaves), words = self._values.shape, -(-len(x) // 64)
-        columns = np.zeros((x.shape[1], 64 * words))
+        columns = np.zeros((x.shape[1], 64 * words), x.dtype)
         columns[:, : len(x)] = x.T
         # With a larger buffer NumPy copies several rows into one loop, at thrice the cost.
         with np.errstate():  # restores the size
@@ -130,7 +138,7 @@ def _tests(text: str, tree_of: Integers) -> tuple[list[_Cuts | _Subsets], Intege
             places = np.arange(len(splits))
         else:
             distinct, places = np.unique(thresholds[splits], return_inverse=True)
-            tests.append(_Cuts(column, not kind, distinct))
+            tests.append(_Cuts.of(column, not kind, distinct))
         answers[splits] = count + places
         count += places.max() + 1
     return tests, answers

@@ -29,6 +29,7 @@ from leadtime_models.notices import Notice
 Unwrap = Callable[[Any], Any]  # from a parsed body to the JSON table in it
 
 _ONE_CSV_ROW = re.compile(rf"([^\r\n]+)\r?\n({PLAIN_DECIMAL}(?:,{PLAIN_DECIMAL})*)[\r\n]*".encode())
+_SPELT = {str, type(None)}
 _LONGEST_ROW_BYTES = 32 * 1024
 
 
@@ -150,7 +151,9 @@ def _keys(records: Iterable[Any]) -> dict[str, None]:
 
 
 def _labels(column: Sequence[Any], missing: set[str | None]) -> list[str | None]:
-    spelt = [cell if type(cell) is str or cell is None else label(cell) for cell in column]
+    spelt = list(column)
+    if not set(map(type, spelt)) <= _SPELT:
+        spelt = [cell if type(cell) in _SPELT else label(cell) for cell in spelt]
     return spelt if missing.isdisjoint(spelt) else [None if cell in missing else cell for cell in spelt]
 
 

@@ -93,9 +93,11 @@ class PredictSchema:
         return rows
 
     def split(self, rows: list[Row]) -> FeatureCells:
-        numbers = list(map(self._pick_numbers, rows)) if self._other_places else rows
-        others = [[row[place] for row in rows] for place in self._other_places]
-        return FeatureCells(np.array(numbers, np.float64), others)
+        columns = list(zip(*rows, strict=True))
+        plain = self._pick_numbers(columns)
+        numbers = np.fromiter(chain.from_iterable(plain), np.float64, len(plain) * len(rows))
+        others = [list(columns[place]) for place in self._other_places]
+        return FeatureCells(np.ascontiguousarray(numbers.reshape(len(plain), len(rows)).T), others)
 
     def json_schema(self) -> dict[str, Any]:
         return add_forms(self._model.model_json_schema(), self.names)
