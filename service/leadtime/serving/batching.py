@@ -5,6 +5,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,6 +20,11 @@ _Waiting = list[tuple[RawRows, asyncio.Future[Prediction | None]]]
 class Batches:
     def __init__(self) -> None:
         self._waiting: dict[_Key, _Waiting] = {}
+        self._turns: WeakKeyDictionary[TableModel, asyncio.Lock] = WeakKeyDictionary()
+
+    def turn(self, model: TableModel) -> asyncio.Lock:
+        """For work of a few milliseconds. Side by side, its threads would lose a third passing the GIL."""
+        return self._turns.setdefault(model, asyncio.Lock())
 
     async def predict(self, model: TableModel, rows: RawRows, levels: Sequence[float]) -> Prediction:
         """The first request gives the event loop one turn, and then predicts for those that joined it."""

@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
 import pyarrow as pa
 from fastapi import Request, Response
 
-from leadtime.budget import reserve
+from leadtime.budget import in_thread, reserve
 from leadtime.errors import TooLarge
 from leadtime.limits import Limits
 from leadtime.serving.batching import Batches
-from leadtime.serving.calls import count_rows, run
+from leadtime.serving.calls import count_rows
 from leadtime.tables import reading
 from leadtime.tables.requests import limits_of
 from leadtime.tables.rows.reader import RowReader
@@ -26,6 +27,7 @@ _SMALL_BODY_BYTES = 32 * 1024
 _SMALL_NUMBERS_BYTES = 512 * 1024  # plain numbers parse that much faster, and hold the GIL wherever they do
 _SMALL_ROWS = 32
 _SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
+_BRIEF_LEVELS = 9
 
 _ROWS_FOR_THREADS = 16_384
 _MOST_THREADS = 4
@@ -75,16 +77,25 @@ def is_small(body: bytes, reader: RowReader) -> bool:
     return len(body) <= most and not reading.is_compressed(body)
 
 
-async def answer(request: Request, model: TableModel, read: Callable[[], Question], small: bool) -> Response:
-    """`small` says whether `read` is quick."""
-    if not small:
-        return await run(request, False, lambda: _predict(request, model, read()))
-    question = read()
-    few = len(question) <= _SMALL_ROWS and len(question) * model.nbytes <= _SMALL_WEIGHT_BYTES
-    if few and isinstance(question.rows, RawRows):
-        batches: Batches = request.scope["app"].state.batches
+def is_brief(body: bytes, levels: Sequence[float]) -> bool:
+    """For a body of text."""
+    return (
+        len(body) <= _SMALL_NUMBERS_BYTES and len(levels) <= _BRIEF_LEVELS and not reading.is_compressed(body)
+    )
+
+
+async def answer(
+    request: Request, model: TableModel, read: Callable[[], Question], small: bool, brief: bool = False
+) -> Response:
+    """`small` says whether `read` is quick, and `brief` that all of the work takes milliseconds."""
+    batches: Batches = request.scope["app"].state.batches
+    question = read() if small else None
+    if question is not None and len(question) <= min(_SMALL_ROWS, _SMALL_WEIGHT_BYTES / model.nbytes):
+        if not isinstance(question.rows, RawRows):
+            return _predict(request, model, question)
         return _reply(request, question, await batches.predict(model, question.rows, question.levels))
-    return await run(request, few, partial(_predict, request, model, question))
+    async with batches.turn(model) if brief else nullcontext():
+        return await in_thread(lambda: _predict(request, model, read() if question is None else question))
 
 
 def _predict(request: Request, model: TableModel, question: Question) -> Response:

@@ -21,6 +21,7 @@ from leadtime.serving.predicting import (
     Question,
     answer,
     explained,
+    is_brief,
     is_small,
 )
 from leadtime.serving.quantiles import parse_levels
@@ -103,8 +104,9 @@ async def predict(request: Request) -> Response:
     if names_a_table(body, media_type):
         named = await table_named(request, body, replace(reader.options, query=read_query(request)))
         return await answer(request, model, partial(ask, named.table, named.warnings), not explain)
-    small = not explain and is_small(body, reader) and reader.is_text(body, media_type)
-    return await answer(request, model, lambda: ask(*reader.read_body(body, media_type, query)), small)
+    is_plain = not explain and reader.is_text(body, media_type)
+    small, brief = is_plain and is_small(body, reader), is_plain and is_brief(body, levels)
+    return await answer(request, model, lambda: ask(*reader.read_body(body, media_type, query)), small, brief)
 
 
 def _options(request: Request) -> tuple[Sequence[float], bool, Sequence[str]]:
