@@ -39,7 +39,7 @@ _BASELINE_CELLS = 1_000_000
 @dataclass(frozen=True)
 class Batch:
     rows: IssuedRows
-    summary: ForecastSummary
+    summary: ForecastSummary | None  # None if it has no rows, as when all its series have ended
     warnings: list[Notice]
 
 
@@ -58,6 +58,7 @@ def issue_series(
     for batch in _batches(model, members, share, shares):
         made = model.forecast(**batch)
         if not made.table.num_rows:
+            yield Batch(IssuedRows(made.table, made.table, None), None, made.warnings)
             continue
         id_columns = members.get("by", model.layout.id_columns)
         rows = _indexed(

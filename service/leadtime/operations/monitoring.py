@@ -53,28 +53,43 @@ def check_accuracy(data: ModelData, sums: Sequence[tuple[Issued, pa.Table]]) -> 
     return found
 
 
-def check_changed_models(database: Database) -> None:
-    is_free = or_(AccuracyCheck.claimed_until.is_(None), AccuracyCheck.claimed_until < utc_now())
-    changed = (
-        select(AccuracyCheck.model).join(ModelRecord).where(AccuracyCheck.checked < ModelRecord.revision)
-    )
-    with database.read() as session:
-        names = session.scalars(changed.where(is_free, ModelRecord.latest.is_not(None))).all()
-    for name in names:
-        own = update(AccuracyCheck).filter_by(model=name)
-        with database.write() as session:
-            claim = own.where(is_free).values(claimed_until=utc_now() + _CLAIM)
-            if session.scalar(claim.returning(AccuracyCheck.model)) is None:
-                continue
-        with suppress(NotFound):  # something was deleted meanwhile, which makes another check due
-            with database.read() as session:
-                state = read_state(session, name)
-            data = ModelData.load(database, state)
-            scores = Scores(data)
-            check_accuracy(data, scores.by_time())
-            scores.keep_by_series()
-        with database.write() as session:
-            session.execute(own.values(claimed_until=None))
+class AccuracyMonitor:
+    """A worker's two chores."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._checked: set[str] = set()
+
+    def check_changed_models(self) -> None:
+        is_free = or_(AccuracyCheck.claimed_until.is_(None), AccuracyCheck.claimed_until < utc_now())
+        changed = (
+            select(AccuracyCheck.model).join(ModelRecord).where(AccuracyCheck.checked < ModelRecord.revision)
+        )
+        with self._database.read() as session:
+            names = session.scalars(changed.where(is_free, ModelRecord.latest.is_not(None))).all()
+        for name in names:
+            own = update(AccuracyCheck).filter_by(model=name)
+            with self._database.write() as session:
+                claim = own.where(is_free).values(claimed_until=utc_now() + _CLAIM)
+                if session.scalar(claim.returning(AccuracyCheck.model)) is None:
+                    continue
+            with suppress(NotFound):  # something was deleted meanwhile, which makes another check due
+                data = self._load(name)
+                check_accuracy(data, Scores(data).by_time())
+                self._checked.add(name)
+            with self._database.write() as session:
+                session.execute(own.values(claimed_until=None))
+
+    def score_by_series(self) -> None:
+        """It takes longer than a check, so it is done less often, and once for a run of changes."""
+        while self._checked:
+            with suppress(NotFound):
+                Scores(self._load(self._checked.pop())).keep_by_series()
+
+    def _load(self, name: str) -> ModelData:
+        with self._database.read() as session:
+            state = read_state(session, name)
+        return ModelData.load(self._database, state)
 
 
 def accuracy_metrics(session: Session) -> Iterator[Metric]:

@@ -90,7 +90,7 @@ class Scores:
         return [(each, sums[each.record.id]) for each in self.forecasts if each.record.id in sums]
 
     def keep_by_series(self) -> None:
-        """Workers do this after each change, so that a request seldom has to."""
+        """Workers do this soon after a change, so that a request seldom has to."""
         stale = [(forecast, forecast.span) for forecast, _ in self._stale(self._kept(_SERIES))]
         for forecast, _, actuals in self._with_actuals(stale):
             keys = [issued.ID, *forecast.summary.id_columns, *forecast.summary.static]

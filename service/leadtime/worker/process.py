@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import partial
 
 import structlog
 from sqlalchemy import select
@@ -14,7 +13,7 @@ from leadtime.db.engine import Database
 from leadtime.errors import DiskFull, Unavailable
 from leadtime.jobs.records import Worker
 from leadtime.operations.forecasts import sweep_chunks
-from leadtime.operations.monitoring import check_changed_models
+from leadtime.operations.monitoring import AccuracyMonitor
 from leadtime.operations.schedules import start_due_runs, tell_the_clock
 from leadtime.settings import Settings
 from leadtime.worker import upkeep
@@ -48,7 +47,9 @@ class WorkerProcess:
         self._repeat(self._recover, self._settings.heartbeat_seconds)
         self._repeat(self._sweep, SWEEP_SECONDS)
         self._repeat(self._catch_up, CATCH_UP_SECONDS)
-        self._repeat(partial(check_changed_models, self._database), CHECK_SECONDS)
+        monitor = AccuracyMonitor(self._database)
+        self._repeat(monitor.check_changed_models, CHECK_SECONDS)
+        self._repeat(monitor.score_by_series, SWEEP_SECONDS)
         log.info("worker ready", worker=self._id, pid=os.getpid(), threads=self._settings.train_threads)
         self._stopping.wait()
         self._busy.acquire(timeout=HAND_BACK_SECONDS)

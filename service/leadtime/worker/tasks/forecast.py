@@ -120,7 +120,7 @@ def issue_share(context: JobContext, arguments: Json) -> Message:
             context.output(Message(place, checksums + chunk.to_bytes()))
             rows, position = rows + chunk.rows.num_rows, position + 1
         warnings += batch.warnings
-        summaries.append(batch.summary.model_dump(mode="json"))
+        summaries += [batch.summary.model_dump(mode="json")] if batch.summary else []
     told = [warning.model_dump(mode="json") for warning in warnings + data.warnings]
     return Message(
         {"rows": rows, "summaries": summaries, "warnings": told, "used_plan": members is not given}
