@@ -24,7 +24,7 @@ from benchmarks.service import PARQUET, Service, reply, serve
 from leadtime.db.engine import Database
 from leadtime.jobs.records import new_id
 from leadtime.operations import forecasts
-from leadtime.operations.records import ForecastChunk, ForecastRecord
+from leadtime.operations.records import ForecastRecord
 from leadtime.settings import Settings
 from leadtime_models.operating import issued
 from leadtime_models.series.time.grid import WEEK
@@ -78,7 +78,10 @@ def between(service: Service, options: argparse.Namespace) -> Figures:
     with closing(Database(Settings(database_url=service.database_url))) as database:
         with database.read() as session:
             last = forecasts.get_forecast(session, "items", "latest")
-        chunks = list(forecasts.read_chunks(database, last.id))
+        chunks = [
+            forecasts.read_chunk(database, last.id, *place[:2])
+            for place in forecasts.chunk_index(database, last.id)
+        ]
         for number in range(TIMED, options.cycles - TIMED):
             store_moved(database, last, chunks, number - TIMED + 1)
             post(service, week(TRAINED + number, options.series))
@@ -101,17 +104,8 @@ def store_moved(
             columns = dict(zip(chunk.rows.column_names, chunk.rows.columns, strict=True))
             columns[issued.TIME] = pc.add(columns[issued.TIME], weeks * WEEK)
             columns["week"] = columns[issued.TIME].cast(pa.timestamp("us")).cast(pa.date32())
-            checksums = issued.checksums(chunk.series[issued.ID].to_pylist()).tobytes()
-            tables, place = (
-                replace(chunk, rows=pa.table(columns)).to_bytes(),
-                {"share": 0, "position": position},
-            )
-            session.add(
-                ForecastChunk(
-                    forecast_id=copy.id, rows=len(chunk.rows), checksums=checksums, tables=tables, **place
-                )
-            )
-            session.flush()
+            packed = forecasts.pack_chunk(replace(chunk, rows=pa.table(columns)))
+            forecasts.store_chunk(session, copy.id, 0, position, *packed)
         forecasts.add_forecast(session, copy)
 
 

@@ -128,10 +128,12 @@ def _add_forecasts() -> None:
         sa.Column("forecast_id", sa.String, nullable=False),
         sa.Column("share", sa.Integer, nullable=False),
         sa.Column("position", sa.Integer, nullable=False),
-        sa.Column("rows", sa.Integer, nullable=False),
-        sa.Column("checksums", sa.LargeBinary, nullable=False),
+        sa.Column("first_time", sa.BigInteger, nullable=False),
+        sa.Column("last_time", sa.BigInteger, nullable=False),
+        sa.Column("rows", sa.Integer),
+        sa.Column("checksums", sa.LargeBinary),
         sa.Column("tables", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("forecast_id", "share", "position", name="pk_forecast_chunks"),
+        sa.PrimaryKeyConstraint("forecast_id", "share", "position", "first_time", name="pk_forecast_chunks"),
     )
     op.create_table(
         "forecast_scores",

@@ -1,4 +1,8 @@
-"""An issued forecast as it is stored: chunks of rows, with all that scoring will need once actuals come."""
+"""An issued forecast as it is stored, with all that scoring will need once actuals come.
+
+A chunk holds a run of series, so that one series is quick to read. It is stored in slices of time, so that
+scoring a week reads only that week.
+"""
 
 import io
 import zipfile
@@ -17,10 +21,11 @@ from leadtime_models.series.arrays import Indexes
 
 # Columns that no reply shows. Their names cannot be a user's.
 HIDDEN = "\x1f"
-ID, SERIES, TIME, STEP = (HIDDEN + name for name in ("id", "series", "time", "step"))
+ID, SERIES, TIME, STEP, _ROW = (HIDDEN + name for name in ("id", "series", "time", "step", "row"))
 HINDSIGHT = 0  # the step of a row that the version had trained on
 BAND = (0.1, 0.9)
 CHUNK_CELLS = 250_000
+_MOST_SLICES = 16
 
 
 def baseline_column(name: str, target: str) -> str:
@@ -80,25 +85,32 @@ class IssuedRows:
         totals = None if self.totals is None else self.totals.filter(pc.is_in(self.totals[ID], wanted))
         return IssuedRows(rows, self.series, totals)
 
-    def to_bytes(self) -> bytes:
-        """A zip of Parquet files."""
-        file = io.BytesIO()
-        with zipfile.ZipFile(file, "w") as archive:
-            for name, table in vars(self).items():
-                if table is not None:
-                    archive.writestr(f"{name}.parquet", to_parquet(table))
-        return file.getvalue()
+    def slices(self) -> Iterator[tuple[int, int, bytes]]:
+        """Each one's first and last time, and a zip of Parquet files. The totals are in the first."""
+        rows = self.rows.append_column(_ROW, pa.array(np.arange(self.rows.num_rows, dtype=np.int32)))
+        times = rows[TIME].to_numpy() if TIME in rows.column_names else np.zeros(rows.num_rows, np.int64)
+        distinct, series, totals = np.unique(times), to_parquet(self.series), self.totals
+        for own in np.array_split(distinct, min(len(distinct), _MOST_SLICES)):
+            file = io.BytesIO()
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(
+                    "rows.parquet", to_parquet(rows.filter((times >= own[0]) & (times <= own[-1])))
+                )
+                archive.writestr("series.parquet", series)
+                if totals is not None and own[0] == distinct[0]:
+                    archive.writestr("totals.parquet", to_parquet(totals))
+            yield int(own[0]), int(own[-1]), file.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, columns: Sequence[str] | None = None) -> "IssuedRows":
-        """`columns` spares reading the rows' other ones."""
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            has_totals = "totals.parquet" in archive.namelist()
-            return cls(
-                from_parquet(archive.read("rows.parquet"), None if columns is None else [SERIES, *columns]),
-                from_parquet(archive.read("series.parquet")),
-                from_parquet(archive.read("totals.parquet")) if has_totals else None,
-            )
+    def from_slices(cls, slices: Sequence[bytes], columns: Sequence[str] | None = None) -> "IssuedRows":
+        """Some or all of a chunk's, in order. `columns` spares reading the rows' other ones."""
+        archives = [zipfile.ZipFile(io.BytesIO(data)) for data in slices]
+        names = None if columns is None else [_ROW, SERIES, *columns]
+        rows = pa.concat_tables(from_parquet(archive.read("rows.parquet"), names) for archive in archives)
+        rows = rows.take(np.argsort(rows[_ROW].to_numpy())) if len(archives) > 1 else rows
+        has_totals = "totals.parquet" in archives[0].namelist()
+        totals = from_parquet(archives[0].read("totals.parquet")) if has_totals else None
+        return cls(rows.drop([_ROW]), from_parquet(archives[0].read("series.parquet")), totals)
 
 
 def checksums(ids: Sequence[str]) -> Indexes:

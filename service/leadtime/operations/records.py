@@ -29,15 +29,18 @@ class ForecastRecord(Base):
 
 
 class ForecastChunk(Base):
-    """Some series of a forecast. Chunks are stored before their forecast, so they have no foreign key."""
+    """A slice of a chunk. Chunks are stored before their forecast, so they have no foreign key."""
 
     __tablename__ = "forecast_chunks"
 
     forecast_id: Mapped[str] = mapped_column(primary_key=True)
     share: Mapped[int] = mapped_column(primary_key=True)  # which worker's part of the series
     position: Mapped[int] = mapped_column(primary_key=True)
-    rows: Mapped[int]
-    checksums: Mapped[bytes]  # of its series' ids, to find one without reading the rows
+    first_time: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    last_time: Mapped[int] = mapped_column(BigInteger)
+    # Of the whole chunk, in its first slice. The checksums of its series' ids find one without reading rows.
+    rows: Mapped[int | None]
+    checksums: Mapped[bytes | None]
     tables: Mapped[bytes]  # last, so that SQLite reads the other columns without passing over it
 
 

@@ -166,7 +166,7 @@ class Scores:
         if actuals is None:
             return [None] * len(groupings)
         chunks = read_chunks(
-            self._database, forecast.record.id, ids, scoring.scored_columns(forecast.summary)
+            self._database, forecast.record.id, ids, scoring.scored_columns(forecast.summary), actuals.span
         )
         return scoring.score(chunks, forecast.summary, actuals, groupings)
 

@@ -29,7 +29,11 @@ def test_the_pieces_make_up_the_whole(model, monkeypatch, shares, batch_cells):
     batches = [
         b for share in range(shares) for b in issuing.issue_series(model, model, members, share, shares)
     ]
-    chunks = [IssuedRows.from_bytes(chunk.to_bytes()) for batch in batches for chunk in batch.rows.chunks()]
+    chunks = [
+        IssuedRows.from_slices([data for *_, data in chunk.slices()])
+        for batch in batches
+        for chunk in batch.rows.chunks()
+    ]
     rows, totals = (pa.concat_tables(getattr(chunk, part) for chunk in chunks) for part in ("rows", "totals"))
     assert rows.select(["store", "week"]) == whole.table.select(["store", "week"])
     assert totals["store"].to_pylist() == whole.totals["store"].to_pylist()

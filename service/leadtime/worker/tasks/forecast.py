@@ -10,7 +10,7 @@ from leadtime.actuals.state import read_state
 from leadtime.datasets.store import find_dataset
 from leadtime.jobs.records import Job, Worker
 from leadtime.names import CHAMPION
-from leadtime.operations.forecasts import add_forecast
+from leadtime.operations import forecasts
 from leadtime.operations.issuing import issue_batches, series_cells, with_plan
 from leadtime.operations.records import ForecastChunk, ForecastRecord
 from leadtime.operations.schemas import IssueRequest
@@ -21,7 +21,6 @@ from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.task import Task
 from leadtime_models.errors import InputError, TrainingError
 from leadtime_models.notices import Notice
-from leadtime_models.operating import issued
 from leadtime_models.operating.issued import ForecastSummary
 from leadtime_models.operating.issuing import can_be_shared, merged_warnings
 
@@ -73,7 +72,7 @@ def issue(attempt: Attempt, members: Json, tables: dict[str, str], finish: Finis
             summary=reduce(or_, summaries).model_dump(mode="json"),
             warnings=[warning.model_dump(mode="json") for warning in warnings],
         )
-        add_forecast(session, forecast)
+        forecasts.add_forecast(session, forecast)
         return {"forecast": forecast.id}
 
     finish(store)
@@ -110,14 +109,8 @@ def issue_share(context: JobContext, arguments: Json) -> Message:
     )
     for batch in context.patiently(lambda: issue_batches(data, members, share, arguments["shares"])):
         for chunk in batch.rows.chunks():
-            checksums = issued.checksums(chunk.series[issued.ID].to_pylist()).tobytes()
-            place = {
-                "share": share,
-                "position": position,
-                "rows": chunk.rows.num_rows,
-                "checksums": len(checksums),
-            }
-            context.output(Message(place, checksums + chunk.to_bytes()))
+            index, packed = forecasts.pack_chunk(chunk)
+            context.output(Message({"share": share, "position": position, "index": index}, packed))
             rows, position = rows + chunk.rows.num_rows, position + 1
         warnings += batch.warnings
         summaries += [batch.summary.model_dump(mode="json")] if batch.summary else []
@@ -128,10 +121,10 @@ def issue_share(context: JobContext, arguments: Json) -> Message:
 
 
 def store_chunk(attempt: Attempt, output: Message) -> None:
-    """A share that is restarted makes the same chunks again, which replace these."""
-    split, forecast_id = output.data["checksums"], attempt.job.parent_id or attempt.job.id
-    chunk = output.data | {"checksums": output.blob[:split], "tables": output.blob[split:]}
-    attempt.write(lambda session, _: session.merge(ForecastChunk(forecast_id=forecast_id, **chunk)))
+    forecast_id = attempt.job.parent_id or attempt.job.id
+    attempt.write(
+        lambda session, _: forecasts.store_chunk(session, forecast_id, packed=output.blob, **output.data)
+    )
 
 
 TASK = Task(run, (), issue_share, store_chunk)
