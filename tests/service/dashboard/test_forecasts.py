@@ -1,5 +1,6 @@
 """Forecasts, what-ifs, orders and predictions, in real Chromium."""
 
+import json
 import re
 
 import numpy as np
@@ -19,6 +20,7 @@ from tests.service.dashboard.support import (
     numbers,
     plan,
 )
+from tests.support.sales import QUICK_SPEC, sales
 
 LINEAR = {"estimator": {"kind": "linear"}}
 
@@ -90,6 +92,43 @@ def test_a_stale_champion_and_blank_prices_bring_their_warnings(page, sqlite_ser
     expect(errors.locator('[data-label="Data end"]')).to_have_text(["2024-09-30", "2024-10-28"])
     expect(errors.locator("th.deciding")).to_have_text("Scaled pinball")
     expect(page.get_by_text("scored on different rows")).to_be_visible()
+
+
+def test_an_order_sheet_covers_each_lead_time_less_the_stock(page, sqlite_service, trained, tmp_path):
+    page.goto(f"{sqlite_service.url}/#/models/{trained}/orders")
+    expect(page.get_by_text("The first 50")).to_be_visible()
+    page.get_by_label("Service level").fill("90")
+    page.get_by_label("Service level").press("Enter")
+    stock = {"Store": ["S002", "S001"], "Item": "SKU057", "Lead time": [3, 1], "On hand": [50, 900]}
+    choose(page, "Lead times and stock", tmp_path / "stock.csv", pd.DataFrame(stock))
+    expect(page.get_by_role("table", name="Orders").locator("tbody tr")).to_have_count(2)
+
+    asked = {"series": [["S002", "SKU057"]], "horizon": 3, "totals": True, "quantiles": [0.9]}
+    files = {"future": plan(5).to_csv(index=False), "spec": (None, json.dumps(asked))}
+    totals = sqlite_service.http.post(f"/v1/models/{trained}/forecast", files=files).json()["totals"]
+    needed = totals["data"][0][totals["columns"].index("units_q0.9")]
+    sheet = downloaded(page, "Download the whole sheet").set_index("store")
+    assert sheet["order"].to_dict() == {"S001": 0, "S002": np.ceil(needed - 50)}
+    assert sheet["covers_until"].to_dict() == {"S001": "2024-10-07", "S002": "2024-10-21"}
+    assert numbers(page, "Orders", "Order") == list(sheet["order"])
+
+
+def test_a_table_model_predicts_a_file_with_reasons(page, sqlite_service, checkpoint, tmp_path):
+    model = sqlite_service.add_versions(checkpoint)
+    rows = sales().drop(columns="units").head(30).assign(**{"note, free": MARKUP})
+    page.goto(f"{sqlite_service.url}/#{model.removeprefix('/v1')}/predict")
+    choose(page, "Drop a file here", tmp_path / "rows.csv", rows)
+    page.get_by_role("button", name="Next").click()
+    page.get_by_role("button", name="Reasons for row 27").click()
+    expect(page.get_by_role("heading", name="Why row 27")).to_be_visible()
+    file = downloaded(page, "Download with the file's columns")
+    assert list(file)[: len(rows.columns)] == list(rows)
+    assert numbers(page, "Predictions", "Predicted units") == pytest.approx(list(file["units"][25:]), abs=0.5)
+    reasons = page.get_by_role("list", name="Reasons").get_by_role("listitem").all_text_contents()
+    shown = {match[1]: float(match[2]) for match in (re.match(r"([a-z]+)(.*)", text) for text in reasons)}
+    assert shown == pytest.approx(
+        {name: file[f"units:{name}"][26] for name in QUICK_SPEC["features"]}, abs=0.5
+    )
 
 
 def axis_texts(page):

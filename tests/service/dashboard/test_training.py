@@ -174,7 +174,7 @@ def test_a_search_tells_its_trials_apart(page, sqlite_service):
     expect(page.get_by_role("heading", name="Loss by epoch")).to_be_hidden()
 
 
-def test_it_asks_for_a_key_and_says_when_contact_is_lost(page, start_service, sqlite_url):
+def test_it_asks_for_a_key_and_says_when_contact_is_lost(sqlite_url, start_service, page):
     page.refusals += ["status of 401", "net::ERR_"]
     key = run_leadtime(sqlite_url, "keys", "create", "ana", "--role", "admin").stdout.strip()
     service = start_service(sqlite_url, "--workers", "0", key=key)

@@ -84,7 +84,7 @@ def test_a_long_name_leaves_everything_in_view(page, sqlite_service, own_model):
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 19, 26)")
 
 
-def test_the_weeks_work_on_postgres_with_two_api_processes(page, start_service, postgres_url, tmp_path):
+def test_the_weeks_work_on_postgres_with_two_api_processes(postgres_url, start_service, page, tmp_path):
     service = start_service(postgres_url, "--processes", "2")
     page.goto(service.url)
     page.get_by_role("link", name="Train a model").click()
