@@ -33,7 +33,6 @@ def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
         currency="EUR",
     )
     spec, seen = proposed(frame.sample(frac=1, random_state=0))
-    assert spec.pop("groups", [[]])[0] == []
     assert spec == {
         "target": "sold",
         "time": ["week"],
@@ -43,6 +42,7 @@ def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
         "known_future": ["unit_price"],
         "frequency": "W-MON",
         "horizon": 13,
+        "groups": [[], ["region"], ["sku"], ["StoreID"]],
     }
     assert (seen.series, seen.start, seen.end) == (12, "2024-01-01", "2025-04-28")
     largest = frame.groupby(["StoreID", "sku"])["sold"].sum().idxmax()

@@ -21,6 +21,7 @@ COMMANDS = (
     "evaluate",
     "drift",
     "actuals",
+    "series",
     "template",
     "plan",
     "retrain",

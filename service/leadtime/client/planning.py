@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from leadtime.client import frames
@@ -13,6 +13,12 @@ from leadtime.client.shapes import Dataset, ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_WHOLE_PAGE = {"limit": 1000}
+
+
+def _level(by: Sequence[str] | None) -> dict[str, Any]:
+    return {} if by is None else {"by": list(by) or [""]}
 
 
 class Planning(Datasets):
@@ -54,6 +60,45 @@ class Planning(Datasets):
         )
         frames.warn(dataset["warnings"])
         return dataset
+
+    def series(
+        self,
+        model: str,
+        *,
+        search: str = "",
+        by: Sequence[str] | None = None,
+        within: Mapping[str, Any] | None = None,
+        version: Ref | None = None,
+    ) -> pd.DataFrame:
+        """The ids of the series, or with `by` of the groups, that hold each word and have those values."""
+        import pandas as pd
+
+        path, ids = model_path(model, version or CHAMPION), []
+        cursor: dict[str, Any] = {}
+        query = {"search": search, "within": [f"{name}:{value}" for name, value in (within or {}).items()]}
+        while True:
+            page = self._api.json("GET", f"{path}/series", params=query | _level(by) | cursor | _WHOLE_PAGE)
+            ids += [item["id"] for item in page["items"]]
+            if page["next"] is None:
+                break
+            cursor = {"cursor": page["next"]}
+        names = self._api.json("GET", path)["spec"]["series"] if by is None else by
+        return pd.DataFrame(ids, columns=[names] if isinstance(names, str) else list(names or ()))
+
+    def history(
+        self,
+        model: str,
+        id: Sequence[Any] = (),
+        *,
+        by: Sequence[str] | None = None,
+        version: Ref | None = None,
+    ) -> pd.DataFrame:
+        """The last rows of one series or, with `by`, the sums of one group. `id` has a value a column."""
+        query = {"series": [id] if isinstance(id, str) else list(id)} | _level(by)
+        path = f"{model_path(model, version or CHAMPION)}/history"
+        return frames.frame_from_reply(
+            self._api.send("GET", path, params=query, headers={"Accept": frames.ARROW})
+        )
 
     def _stored(self, table: Table, read: ReadOptions | None) -> str:
         dataset = (frames.reference(table) or {}).get("dataset") or self.upload(table, read, True)["id"]

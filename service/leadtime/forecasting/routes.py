@@ -26,9 +26,17 @@ from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
 from leadtime.tables.raw import DatasetRef, ReadTable
 from leadtime.tables.replies import file_reply, named_table, reply_format
 from leadtime.tables.requests import body_with_tables, limits_of
+from leadtime_models.series.groups.browsing import group_history, ids_within
 from leadtime_models.series.model import SeriesModel
 
 router = APIRouter(tags=["forecasting"])
+
+Level = Annotated[
+    list[str] | None,
+    Query(
+        max_length=64, description="A level of the spec's `groups`: once a column, or empty for the total."
+    ),
+]
 
 # Work within these takes a few milliseconds, so it stays on the event loop.
 _SMALL_STEPS = 100
@@ -93,6 +101,11 @@ async def list_series(
     search: Annotated[
         str, Query(max_length=1000, description="Words that an id contains, in any case.")
     ] = "",
+    by: Level = None,
+    within: Annotated[
+        list[str] | None,
+        Query(max_length=64, description="COLUMN:VALUE, for an id column or one that names groups."),
+    ] = None,
 ) -> Page[SeriesItem]:
     """In the order of their ids, after those that a word of `search` matches exactly."""
     _, model = series_version(await loaded_version(request))
@@ -100,10 +113,16 @@ async def list_series(
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
         message = "The cursor is not one of this list's. Send the `next` of the page before, or none."
         raise Invalid(message, ("query", "cursor"))
-    found, stop = await run(request, False, partial(model.ids.search, search)), int(cursor) + paging.limit
-    places = found[int(cursor) : stop]
-    items = [SeriesItem(id=id_) for id_ in model.ids.take(places).values()] if len(places) else []
-    return Page(items=items, next=str(stop) if stop < len(found) else None)
+    start, stop = int(cursor), int(cursor) + paging.limit
+
+    def find() -> Page[SeriesItem]:
+        ids = ids_within(model, _columns(by), dict(_condition(text, model) for text in within or ()))
+        if ids is None or start >= len(found := ids.search(search)):
+            return Page(items=[], next=None)
+        items = [SeriesItem(id=id_) for id_ in ids.take(found[start:stop]).values()]
+        return Page(items=items, next=str(stop) if stop < len(found) else None)
+
+    return await run(request, False, find)
 
 
 @router.get(
@@ -119,10 +138,14 @@ async def stored_history(
     series: Annotated[
         list[str] | None, Query(description="The id: once for each id column. By default, the first series.")
     ] = None,
+    by: Level = None,
 ) -> Response:
-    """The id, the time and the targets. A gap is a row with no target."""
+    """The id, the time and the targets. A gap is a row with no target. With `by`, `series` names a group, and
+    the targets are its members' sums."""
     loaded, model = series_version(await loaded_version(request))
-    file_format, table = reply_format(request), await run(request, False, partial(model.history, series))
+    level = _columns(by)
+    read = partial(model.history, series) if level is None else partial(group_history, model, level, series)
+    file_format, table = reply_format(request), await run(request, False, read)
     return (
         file_reply(table, file_format, loaded.number)
         if file_format
@@ -139,6 +162,17 @@ async def schema(request: Request) -> Response:
         body = body_with_tables_schema(ForecastRequest, TABLES, {})["requestBody"]
         return json_reply(body["content"][reading.JSON]["schema"])
     return json_reply(await run(request, False, reader.schema.json_schema))
+
+
+def _columns(by: list[str] | None) -> list[str] | None:
+    return None if by is None else [name for name in by if name]
+
+
+def _condition(text: str, model: SeriesModel) -> tuple[str, str]:
+    """Both a column's name and its value may hold a colon."""
+    names = [name for name in model.column_types if text.startswith(f"{name}:")]
+    name = max(names, key=len, default=text.partition(":")[0])
+    return name, text[len(name) + 1 :]
 
 
 def _is_small(model: SeriesModel, body: ForecastRequest, sources: dict[str, ReadTable | DatasetRef]) -> bool:

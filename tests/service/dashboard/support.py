@@ -12,6 +12,7 @@ SPEC = {
     "horizon": HORIZON,
     "known_future": ["price"],
     "static": ["region"],
+    "groups": [[], ["region"]],
     "estimator": {"kind": "linear"},
 }
 # Charts are drawn on a canvas, so this is how a test reads their axes.

@@ -42,6 +42,23 @@ def test_a_series_is_found_by_its_words_or_by_its_id_as_pasted(page, sqlite_serv
         expect(page.get_by_role("navigation", name="Series").get_by_role("link")).to_have_text(ids)
 
 
+def test_drilling_from_the_total_down_to_a_series_and_its_parts(page, sqlite_service, trained):
+    page.goto(f"{sqlite_service.url}/#/models/{trained}/forecast")
+    listed = page.get_by_role("navigation", name="Series").get_by_role("link")
+    for name, members in (("All series", 112), ("north", 4), ("S002 · SKU001", 1)):
+        page.get_by_role("link", name=name).click()
+        expect(page.get_by_role("heading", name=f"units: {name}")).to_be_visible()
+        assert numbers(page, "Forecast", "Forecast") == pytest.approx([100 * members] * HORIZON, rel=0.08)
+    expect(listed).to_have_count(4)
+    page.get_by_label("price at 2024-10-21").fill("4")
+    page.get_by_label("price at 2024-10-21").press("Enter")
+    expect(page.get_by_role("region", name="What the forecast is made of")).to_contain_text("price")
+    page.get_by_role("link", name="north").click()
+    expect(page.get_by_role("heading", name="units: north")).to_be_visible()
+    gains = np.subtract(numbers(page, "Forecast", "Forecast"), numbers(page, "Forecast", "Before"))
+    assert gains == pytest.approx([0, 0, 40, 0], abs=6)
+
+
 def test_an_edited_plan_is_read_again_and_survives_a_reload(page, sqlite_service, trained, tmp_path):
     open_series(page, sqlite_service, trained, "S007 SKU057")
     expect(page.get_by_text("No plan covers these steps")).to_be_visible()

@@ -90,6 +90,27 @@ def test_series_are_found_by_several_words(sqlite_service, model, search, found)
     assert [item["id"] for item in page["items"]] == found
 
 
+def test_groups_are_listed_and_their_history_is_their_members_sum(client, model, export, sqlite_service):
+    assert client.series(model, by=["store"], search="55")["store"].tolist() == ["S055", "S0551"]
+    assert client.series(model, within={"store": "S055"}).to_dict("list") == {
+        "store": ["S055"] * 2,
+        "item": ["SKU057", "SKU1"],
+    }
+    assert client.series(model, within={"store": "S05"}).empty
+    rows = pd.read_csv(export, sep=";")
+    for by, id_, members in (([], [], rows), (["item"], ["SKU1"], rows[rows["item"] == "SKU1"])):
+        history = client.history(model, id_, by=by)
+        sums = members.groupby("week", sort=False)["units"].sum()
+        assert len(history) > 10
+        assert list(history["units"]) == list(sums)[-len(history) :]
+    for route, query in (
+        ("series", "by=promo"),
+        ("series", "within=promo:1"),
+        ("history", "by=item&series=x"),
+    ):
+        assert sqlite_service.http.get(f"/v1/models/{model}/versions/1/{route}?{query}").status_code == 422
+
+
 def test_the_command_line(sqlite_service, model, export, tmp_path):
     def run(*arguments):
         result = CliRunner().invoke(main, list(map(str, arguments)), env={"LEADTIME_URL": sqlite_service.url})
@@ -98,5 +119,7 @@ def test_the_command_line(sqlite_service, model, export, tmp_path):
 
     assert json.loads(run("propose", export))["series"] == ["store", "item"]
     assert json.loads(run("propose", export, "--preview"))["series"] == 6
+    assert json.loads(run("series", model, "--by", "item", "--json"))["data"] == [["SKU057"], ["SKU1"]]
+    assert "2024-09-30" in run("series", model, "--by", "", "--history", "", "--json")
     run("template", model, "--series", "S07,SKU1", "-o", tmp_path / "plan.csv")
     assert list(pd.read_csv(tmp_path / "plan.csv")["week"]) == ["2024-10-07", "2024-10-14", "2024-10-21"]

@@ -26,6 +26,7 @@ _OTHER_HORIZON = 6
 _LEAST_HORIZONS_OF_DATA = 5
 _REPEATS_TO_SUM = 0.01  # fewer are more likely a mistake, or a change of the clocks, than order lines
 _LEAST_STEPS_USED = 0.05
+_MOST_LEVELS = 3
 _LEAST_WIDE_COLUMNS = 4  # fewer may be a long table's, such as last year's and this year's budget
 
 
@@ -73,6 +74,8 @@ def _series_members(survey: Survey, target: str, reasons: dict[str, str]) -> dic
         # A price that is known only where something sold is no plan.
         members |= {"aggregate": "sum" if survey.target_adds_up else "mean", "known_future": []}
         reasons["aggregate"] = "The file has several rows for one series and step."
+    if survey.series and survey.target_adds_up and ("aggregate" in members or _end_together(survey, times)):
+        members["groups"] = _groups(survey)
     step = step or 1
     if clock.dated and (country := _country(survey, target, times, step, "aggregate" in members, reasons)):
         members["holidays"] = country
@@ -96,6 +99,19 @@ def _grid_of_all(survey: Survey, target: str) -> tuple[str | None, int | None]:
     if clock.dated and grid.step < DAY and survey.distinct(*survey.time) < _LEAST_STEPS_USED * steps:
         return None, None
     return alias_of(grid, placed.alignments) if clock.dated else None, grid.step
+
+
+def _end_together(survey: Survey, times: Indexes) -> bool:
+    return len(pd.unique(survey.codes(survey.series)[times == times.max()])) == survey.distinct(
+        *survey.series
+    )
+
+
+def _groups(survey: Survey) -> list[list[str]]:
+    """The total, and the coarsest columns that gather series."""
+    labels = [*survey.series, *(name for name in survey.static if name in survey.of_type("category"))]
+    gathering = [name for name in labels if 1 < survey.distinct(name) < survey.distinct(*survey.series)]
+    return [[], *([name] for name in sorted(gathering, key=survey.distinct)[:_MOST_LEVELS])]
 
 
 def _share_of_days_filled(survey: Survey, times: Indexes) -> float:

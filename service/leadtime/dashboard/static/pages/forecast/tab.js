@@ -13,10 +13,13 @@ import { byQuery, groupLabel, Picker } from "./picker.js";
 import { PlanBar } from "./plan-bar.js";
 import { forecast, forecastFile, needsPlan, scenarioIn } from "./scenario.js";
 
+// A total needs a forecast of every series. With more than this, the page opens on one series.
+const MOST_SUMMED_UNASKED = 500;
+
 /** The group that the address names, or else the grand total if the version has one. */
 function groupIn(query, { spec }) {
   const [by, values] = [listIn(query.by), listIn(query.group)];
-  if (by && values) return { by, values };
+  if (by && values) return { by, values, isAsked: true };
   return spec.groups?.some((level) => !level.length) ? { by: [], values: [] } : undefined;
 }
 
@@ -29,12 +32,13 @@ async function otherScenario(base, { plan, changes }, signal) {
 /** All that the cards show, so that they never mix one series' numbers with another's name. */
 async function loadView(base, version, group, asked, scenario, signal) {
   const route = versionPath(version);
-  const isGroup = group && !asked;
-  const id = isGroup ? group.values : asked ?? (list(version.spec.series).length ? (await call(`${route}/series`, { query: { limit: 1 }, signal })).items[0].id : []);
+  const first = asked || group?.isAsked ? null : await call(`${route}/series`, { query: { limit: group ? MOST_SUMMED_UNASKED : 1 }, signal });
+  const isGroup = group && !asked && !first?.next;
+  const id = isGroup ? group.values : asked ?? first.items[0].id;
   const subject = { by: isGroup ? group.by : undefined, series: id.length ? [id] : undefined };
   const [history, reply, other] = await Promise.all([
     call(`${route}/history`, { query: { series: id, by: isGroup ? byQuery(group.by) : null }, signal }),
-    forecast(version, scenario, { ...subject, quantiles: QUANTILES }, signal),
+    forecast(version, scenario, { ...subject, quantiles: QUANTILES, explain: true }, signal),
     otherScenario(base, scenario, signal).then(async (found) => found && { ...found, rows: records((await forecast(version, found, subject, signal)).forecast) }),
   ]);
   const name = isGroup ? groupLabel(group) : idLabel(id);
