@@ -207,7 +207,7 @@ def test_groups_are_of_id_and_static_columns(members, message):
 
 
 @pytest.mark.parametrize("steps", [3, 60])
-def test_bounds_gaps_ended_series_and_several_targets(steps):
+def test_bounds_gaps_ended_series_and_several_targets(steps, monkeypatch):
     rows = days(0, steps).query("item < 'c'").reset_index(drop=True)
     rows = rows.assign(
         y=rows.y.clip(65, 90), z=(rows.y + 5).clip(65, 90), region=rows.region.where(rows.store > 0)
@@ -222,4 +222,8 @@ def test_bounds_gaps_ended_series_and_several_targets(steps):
     for made, count in ((series, 1), (total, len(series) // HORIZON)):
         values = made.filter(regex="^[yz]").to_numpy()
         assert 65 * count <= values.min() and values.max() <= 90 * count
+    monkeypatch.setattr("leadtime_models.series.groups.corrections.FEWEST_KEPT", 1)  # as for many series
+    pd.testing.assert_frame_equal(
+        replace(model).forecast(by=[], quantiles=[0.01, 0.99]).table.to_pandas(), total
+    )
     assert set(model.forecast(by=["region"]).table["region"].to_pylist()) == {"", "north", "south"}

@@ -21,7 +21,7 @@ from leadtime_models.series.quantiles import QuantileGrid
 
 
 def with_correlations(groups: Groups, pasts: list[PastForecast]) -> Groups:
-    sums = [np.zeros((len(level.codes), 3, len(groups.trusts))) for level in groups.levels]
+    sums = [np.zeros((len(level.codes), 4, len(groups.trusts))) for level in groups.levels]
     for past in pasts:
         terms, levels = _inflation_terms(past), past.cohort.membership.levels
         for place, (own, places) in enumerate(zip(sums, past.cohort.places(groups), strict=True)):
@@ -35,24 +35,31 @@ def with_correlations(groups: Groups, pasts: list[PastForecast]) -> Groups:
 
 
 def _inflation_terms(past: PastForecast) -> Floats:
-    """[groups, 3, targets], summed over the steps: 1, the group's squared error, and the most that
-    correlation could make its variance. The last two are in units of the variance of independent members.
+    """[groups, 4, targets], summed over the steps: 1, the members' squared errors, the group's, and its
+    variance if they moved as one. The last three are in units of its variance if they were independent.
     """
     membership, farthest = past.cohort.membership, presets.Groups.farthest_error
     spreads = np.where(np.isnan(past.actual), 0, deviation(past.members.quantiles, past.grid))
     scores = np.where(spreads > 0, (past.actual - past.members.mean) / spreads, 0).clip(-farthest, farthest)
     apart = membership.sum(spreads**2)
     units = np.where(apart > 0, 1 / apart, 0)
-    terms = [apart > 0, membership.sum(scores * spreads) ** 2 * units, membership.sum(spreads) ** 2 * units]
-    return np.stack(terms, 1).sum(2)
+    errors = scores * spreads
+    terms = [apart, membership.sum(errors**2), membership.sum(errors) ** 2, membership.sum(spreads) ** 2]
+    return np.asarray((np.stack(terms, 1) * units[:, None]).sum(2))
 
 
-def _correlations(counts: Floats, squares: Floats, most: Floats, horizon: int) -> Floats:
+def _correlations(
+    counts: Floats, member_squares: Floats, squares: Floats, most: Floats, horizon: int
+) -> Floats:
     """[groups]: each one's own, shrunk towards the level's by empirical Bayes."""
-    preset, seen = presets.Groups, most > 1.01 * counts
+    preset, seen = presets.Groups, (most > 1.01 * counts) & (member_squares > 0)
     if not seen.any():
         return np.full(len(counts), preset.usual_correlation)
-    counts, inflation, room = counts[seen], squares[seen] / counts[seen], most[seen] / counts[seen] - 1
+    counts, inflation, room = (
+        counts[seen],
+        squares[seen] / member_squares[seen],
+        most[seen] / counts[seen] - 1,
+    )
     inflation, weights = np.maximum(inflation, preset.least_inflation), counts / (1 + room)
     excess = np.average(inflation - 1, weights=weights)
     pooled = excess / (np.average(room, weights=weights) if excess > 0 else 1)

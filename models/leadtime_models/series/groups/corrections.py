@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 
 import numpy as np
 
-from leadtime_models.series.arrays import Floats
+from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.warnings import about
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import ForecastPlan, predict
+from leadtime_models.series.groups.distributions import Shapes
 from leadtime_models.series.groups.model import Groups
-from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation
+from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation, fields_of
 from leadtime_models.series.groups.scoring import correlations_of
+from leadtime_models.series.panel import Panel
 from leadtime_models.series.requests.origins import Origins
 
 FEWEST_KEPT = 100_000  # series x steps
@@ -32,7 +35,8 @@ class Corrections:
     shifts: Floats  # [series, horizon, targets]
     group_ids: list[Ids]  # for each level
     widening: list[Floats]  # for each level: [groups + 1, horizon, targets], the last for any other group
-    _last: dict[bytes, ForecastArrays] = field(default_factory=dict)
+    unshifted: Floats | None = None  # the forecast under the reference plan, where there is no other plan
+    _last: dict[bytes, tuple[ForecastArrays, dict[int, Shapes]]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, groups: Groups, forecaster: Forecaster, origins: Origins) -> Corrections:
@@ -43,6 +47,10 @@ class Corrections:
         cohort = Cohort.at(frame, int(ends[counts.argmax()]) + 1, groups.columns, groups.types)
         if cohort is None:
             return cls(end, None, frame.spans.ids, np.zeros(0), [], [])
+        shape, recorded = (len(cohort.series), frame.layout.horizon), None
+        if math.prod(shape) >= FEWEST_KEPT and not frame.layout.known.names:
+            recorded = np.empty((len(groups.trusts), *shape, len(forecaster.grid.levels)))
+            forecaster = _Recording(**fields_of(forecaster), recorded=recorded)
         found, membership = Reconciliation.of(groups, forecaster, cohort), cohort.membership
         targets = range(len(groups.trusts))
         factors = np.stack([found.widening(correlations_of(groups, cohort, one), one) for one in targets], 2)
@@ -51,7 +59,15 @@ class Corrections:
             for place in range(len(groups.levels))
         ]
         ids = frame.spans.ids.take(cohort.series)
-        return cls(end, cohort.origin, ids, found.shifts.astype(np.float32), membership.ids, widening)
+        return cls(
+            end,
+            cohort.origin,
+            ids,
+            found.shifts.astype(np.float32),
+            membership.ids,
+            widening,
+            recorded if len(found.own) else None,
+        )
 
     def forecaster_for(self, forecaster: Forecaster, frame: SeriesFrame) -> Forecaster:
         places = self.ids.find(frame.spans.ids.keys)
@@ -62,20 +78,32 @@ class Corrections:
     def predict(self, model: FittedSeries, plan: ForecastPlan, forecaster: Forecaster) -> ForecastArrays:
         """Level after level is asked for under one plan, so the members' last large forecast is kept."""
         request, panel, steps = plan.request, plan.panel, plan.window.horizon
-        is_kept = request.levels == forecaster.grid.levels and not request.totals and not len(plan.blank)
-        if not (
-            is_kept and panel.n_series * steps >= FEWEST_KEPT and plan.frame.spans.ids.keys == self.ids.keys
-        ):
+        is_whole = panel.n_series * steps >= FEWEST_KEPT and plan.frame.spans.ids.keys == self.ids.keys
+        if is_whole and isinstance(forecaster, Reconciled):
+            forecaster = replace(forecaster, unshifted=self.unshifted)
+        if not is_whole or request.totals or request.levels != forecaster.grid.levels:
             return _above_floors(plan, predict(model, plan, forecaster))
-        known = plan.frame.steps["known"][
-            panel.rows_ahead(np.arange(panel.n_series), panel.lengths, steps).ravel()
-        ]
+        rows = panel.rows_ahead(np.arange(panel.n_series), panel.lengths, steps)
+        known = plan.frame.steps["known"][rows.ravel()]
         key = blake2b(b"%d %b%b" % (steps, known.numbers.tobytes(), known.codes.tobytes())).digest()
-        if (made := self._last.get(key)) is None:
-            made = _above_floors(plan, predict(model, plan, forecaster))
+        if (kept := self._last.get(key)) is None:
+            kept = _above_floors(plan, predict(model, plan, forecaster)), {}
             self._last.clear()
-            self._last[key] = made
-        return made
+            self._last[key] = kept
+        return kept[0]
+
+    def shapes_kept_for(self, members: ForecastArrays) -> dict[int, Shapes]:
+        """By target, for the caller to fill."""
+        return next((shapes for made, shapes in list(self._last.values()) if made is members), {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Recording(Forecaster):
+    recorded: Floats  # [targets, series, horizon, grid levels]
+
+    def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
+        self.recorded[target, series] = quantiles = super().grid_quantiles(panel, series, origins, target)
+        return quantiles
 
 
 def _above_floors(plan: ForecastPlan, made: ForecastArrays) -> ForecastArrays:

@@ -17,8 +17,10 @@ from leadtime_models.series.quantiles import QuantileGrid
 
 def deviation(quantiles: Floats, grid: QuantileGrid) -> Floats:
     """The standard deviation."""
-    distances = quantiles - (quantiles @ grid.mean)[..., None]
-    return np.asarray(np.sqrt(distances**2 @ grid.mean / (grid.normal**2 @ grid.mean)))
+    flat = quantiles.reshape(-1, len(grid.levels))
+    distances = flat - (flat @ grid.mean)[:, None]
+    variances = np.square(distances, out=distances) @ grid.mean / (grid.normal**2 @ grid.mean)
+    return np.reshape(np.sqrt(variances), quantiles.shape[:-1])
 
 
 def moved(
@@ -30,6 +32,25 @@ def moved(
     room[np.isinf(room)] = 1
     share = change / np.maximum(room @ grid.mean, 1e-30)
     return np.asarray(quantiles + room * share[..., None]).clip(low, high)
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Of members' distributions, each [series, steps, ...]."""
+
+    spreads: Floats
+    unit: float  # of the next two, so that float32 holds them
+    skews: Floats  # departures from normal quantiles
+    weighted_skews: Floats  # times the variance
+
+    @classmethod
+    def of(cls, quantiles: Floats, grid: QuantileGrid) -> Shapes:
+        spreads = deviation(quantiles, grid)
+        unit = float(spreads.max()) or 1.0
+        skews = ((quantiles - (quantiles @ grid.mean)[..., None]) / unit).astype(np.float32)
+        relative = (spreads / unit).astype(np.float32)[..., None]
+        skews -= relative * grid.normal
+        return cls(spreads, unit, skews, skews * relative**2)
 
 
 @dataclass(frozen=True)
@@ -45,18 +66,16 @@ class GroupMoments:
     skew_together: Floats
 
     @classmethod
-    def of(cls, membership: Membership, mean: Floats, quantiles: Floats, grid: QuantileGrid) -> GroupMoments:
-        spreads = deviation(quantiles, grid)
-        skews = quantiles - (quantiles @ grid.mean)[..., None] - spreads[..., None] * grid.normal
-        together = membership.sum(spreads) ** 2
+    def of(cls, membership: Membership, mean: Floats, shapes: Shapes, grid: QuantileGrid) -> GroupMoments:
+        together = membership.sum(shapes.spreads) ** 2
         return cls(
             grid,
             membership.counts,
             membership.sum(mean),
-            membership.sum(spreads**2),
+            membership.sum(shapes.spreads**2),
             together,
-            membership.sum(skews * spreads[..., None] ** 2),
-            membership.sum(skews) * together[..., None],
+            membership.sum(shapes.weighted_skews) * np.array([shapes.unit**3]),
+            membership.sum(shapes.skews) * (shapes.unit * together[..., None]),
         )
 
     def quantiles(self, correlations: Floats, widening: Floats | float, low: Floats, high: Floats) -> Floats:
@@ -65,6 +84,7 @@ class GroupMoments:
         shared = correlations.clip(0, 1)[:, None, None] ** 1.5
         skews = (1 - shared) * self.skew_apart + shared * self.skew_together
         skews /= np.maximum(variance, self.apart + 1e-300)[..., None]
+        skews *= np.sqrt(1 + np.minimum(correlations, 0))[:, None, None]
         raw = np.sort(self.mean[..., None] + np.sqrt(variance)[..., None] * self.grid.normal + skews)
         median, counts = raw[..., self.grid.middle, None], self.counts[:, None, None]
         low, high = low[..., None], high[..., None]

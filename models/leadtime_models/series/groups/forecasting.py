@@ -19,7 +19,7 @@ from leadtime_models.series.data.warnings import about
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import ForecastPlan
 from leadtime_models.series.groups.corrections import Corrections
-from leadtime_models.series.groups.distributions import GroupMoments
+from leadtime_models.series.groups.distributions import GroupMoments, Shapes
 from leadtime_models.series.groups.membership import Membership, labels_of
 from leadtime_models.series.groups.model import Groups, find_level
 from leadtime_models.series.groups.sums import group_layout
@@ -107,20 +107,17 @@ class ByGroup:
     def _on_grid(
         self, members: ForecastArrays, grid: QuantileGrid, corrections: Corrections, target: int
     ) -> Floats:
-        level, keys, steps = (
-            self.groups.levels[self.level],
-            self.membership.ids[0].keys,
-            members.mean.shape[1],
-        )
+        level, keys = self.groups.levels[self.level], self.membership.ids[0].keys
+        steps = members.mean.shape[1]
         widening = level.widening[target, :steps]
         if corrections.origin is not None:
             own = corrections.widening[self.level][corrections.group_ids[self.level].find(keys)]
             widening = widening * own[:, :steps, target, None]
-        quantiles = np.maximum(
-            members.quantiles[:, :, target], self.members.frame.floors(target)[:, None, None]
-        )
+        if target not in (shapes := corrections.shapes_kept_for(members)):
+            floors = self.members.frame.floors(target)[:, None, None]
+            shapes[target] = Shapes.of(self._begun(np.maximum(members.quantiles[:, :, target], floors)), grid)
         moments = GroupMoments.of(
-            self.membership, self._begun(members.mean[..., target]), self._begun(quantiles), grid
+            self.membership, self._begun(members.mean[..., target]), shapes[target], grid
         )
         return moments.quantiles(
             level.correlations[target, level.ids.find(keys)], widening, *self._bounds(target)

@@ -22,8 +22,8 @@ class GroupSums:
 class Groups:
     most_own, fewest_steps = 1000, 12  # groups with a forecast of their own, or a tenth of the series
     windows, most_origins = 3000, 16  # that are forecast in validation, and as many again before it
-    trust_shares = (0.0, 0.2, 0.4, 0.6, 0.8)  # of the groups' own forecasts, that are tried
-    usual_share, share_sd = 0.4, 0.25  # of the prior on it
+    trust_shares = (0.0, 0.3, 0.6, 0.8)  # of the groups' own forecasts, that are tried
+    usual_share, share_sd = 0.55, 0.25  # of the prior on it
     trust_evidence, series_weight = 4.0, 2.0  # for each window; of the series' own loss, against all levels'
     usual_correlation, farthest_error = 0.3, 4.0  # where none can be measured; in standard deviations
     least_inflation = 0.05  # of a group's variance, over what it would be if its members were independent

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -120,7 +121,7 @@ class Reconciliation:
         """
         membership, settings = self.cohort.membership, self.groups.settings
         leeway, shifts = self.leeway.reshape(len(self.leeway), -1), np.zeros_like(self.leeway)
-        if not len(self.own):
+        if not (len(self.own) and self.groups.trusts.any()):
             return shifts
         matrix, trusts = membership.matrix[self.own], np.tile(self.groups.trusts, self.leeway.shape[1])
         totals = matrix @ leeway
@@ -162,19 +163,24 @@ def shifted(quantiles: Floats, shifts: Floats, grid: QuantileGrid, low: float, h
     return np.asarray(quantiles - inside + moved(inside, change, grid, low, high))
 
 
-@dataclass(frozen=True)
+def fields_of(forecaster: Forecaster) -> dict[str, Any]:
+    return {each.name: getattr(forecaster, each.name) for each in fields(Forecaster)}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reconciled(Forecaster):
     """A forecaster for one frame, whose windows from some origins are shifted."""
 
     rows: Indexes  # of those origins, ascending
     shifts: Floats  # [rows, horizon, targets]
+    unshifted: Floats | None = None  # [targets, series, horizon, grid levels], if it is known already
 
     @classmethod
     def of(cls, forecaster: Forecaster, rows: Indexes, shifts: Floats) -> Forecaster:
-        if not len(rows):
-            return forecaster
-        order, own = np.argsort(rows), (getattr(forecaster, each.name) for each in fields(Forecaster))
-        return cls(*own, rows=rows[order], shifts=shifts[order])  # type: ignore[misc]
+        order = np.argsort(rows)
+        return (
+            cls(**fields_of(forecaster), rows=rows[order], shifts=shifts[order]) if len(rows) else forecaster
+        )
 
     @classmethod
     def by(cls, forecaster: Forecaster, reconciliations: Iterable[Reconciliation]) -> Forecaster:
@@ -186,10 +192,11 @@ class Reconciled(Forecaster):
         return cls.of(forecaster, *map(np.concatenate, zip(*found, strict=True))) if found else forecaster
 
     def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
-        quantiles, rows = (
-            super().grid_quantiles(panel, series, origins, target),
-            panel.offsets[series] + origins,
-        )
+        if self.unshifted is None:
+            quantiles = super().grid_quantiles(panel, series, origins, target)
+        else:
+            quantiles = self.unshifted[target, series]
+        rows = panel.offsets[series] + origins
         places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
         shifts = self.shifts[places, :, target] * (self.rows[places] == rows)[:, None]
         return shifted(quantiles, shifts, self.grid, *panel.bounds[target])

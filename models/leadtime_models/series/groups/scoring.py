@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import add
 
@@ -17,7 +17,7 @@ from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.groups import presets
-from leadtime_models.series.groups.distributions import GroupMoments
+from leadtime_models.series.groups.distributions import GroupMoments, Shapes
 from leadtime_models.series.groups.model import Groups
 from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation, shifted
 from leadtime_models.series.groups.sums import Summing
@@ -37,6 +37,7 @@ class PastForecast:
     grid: QuantileGrid
     members: ForecastArrays  # on the grid
     actual: Floats  # [series, horizon, targets]
+    _by_trust: dict[tuple[int, float], GroupMoments] = field(default_factory=dict)
 
     @classmethod
     def of(cls, forecaster: Forecaster, cohort: Cohort, panel: Panel) -> PastForecast:
@@ -55,19 +56,21 @@ class PastForecast:
         return ScoredWindows.of(frame.panel(), frame.keys(), groups, 0 * groups + steps, layout.horizon)
 
     def _moments(self, reconciliation: Reconciliation, target: int) -> GroupMoments:
-        before, bounds = self.members.quantiles[:, :, target], self.cohort.frame.layout.limits[target]
-        after = shifted(before, reconciliation.shifts[..., target], self.grid, *bounds)
-        mean = self.members.mean[..., target] + (after - before) @ self.grid.mean
-        return GroupMoments.of(self.cohort.membership, mean, after, self.grid)
+        if (key := (target, reconciliation.groups.trusts[target])) not in self._by_trust:
+            before, bounds = self.members.quantiles[:, :, target], self.cohort.frame.layout.limits[target]
+            after = shifted(before, reconciliation.shifts[..., target], self.grid, *bounds)
+            mean = self.members.mean[..., target] + (after - before) @ self.grid.mean
+            self._by_trust[key] = GroupMoments.of(
+                self.cohort.membership, mean, Shapes.of(after, self.grid), self.grid
+            )
+        return self._by_trust[key]
 
     def forecast(
         self, reconciliation: Reconciliation, target: int, widening: Floats | float
     ) -> tuple[Floats, Floats]:
         """The groups' means, and their quantiles on the grid."""
-        moments, correlations = (
-            self._moments(reconciliation, target),
-            correlations_of(reconciliation.groups, self.cohort, target),
-        )
+        moments = self._moments(reconciliation, target)
+        correlations = correlations_of(reconciliation.groups, self.cohort, target)
         widening = widening * reconciliation.widening(correlations, target)[..., None]
         low, high = (moments.counts[:, None] * bound for bound in self.cohort.frame.layout.limits[target])
         return moments.mean, moments.quantiles(correlations, widening, low, high)
