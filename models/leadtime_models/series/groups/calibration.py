@@ -91,9 +91,13 @@ def calibrated(
         for place, level in enumerate(groups.levels):
             own = np.flatnonzero((levels == place) & several)
             own = own[spaced(len(own), max(presets.Groups.calibration_cells // actual.shape[1], 16))]
-            independent = windows * np.sqrt(len(level.ids))
             if fitted := _bands(
-                quantiles[own], actual[own, :, target], pasts[0].grid, level.totals[target], independent
+                quantiles[own],
+                actual[own, :, target],
+                pasts[0].grid,
+                level.totals[target],
+                windows,
+                len(level.ids),
             ):
                 widenings[place, target], totals[place][target] = fitted
     parts = zip(groups.levels, widenings, totals, strict=True)
@@ -101,15 +105,16 @@ def calibrated(
 
 
 def _bands(
-    quantiles: Floats, actual: Floats, grid: QuantileGrid, prior: Totals, independent: float
+    quantiles: Floats, actual: Floats, grid: QuantileGrid, prior: Totals, windows: float, n_groups: int
 ) -> tuple[Floats | float, Totals] | None:
     """One level's widening and totals. None if nothing was both uncertain and seen."""
     medians, spreads = quantiles[..., grid.middle], deviation(quantiles, grid)
     if not (seen := ~np.isnan(actual) & (spreads > 1e-6 * np.abs(medians))).any():
         return None
+    independent = windows * np.sqrt(n_groups)  # groups share their shocks
     units, farthest = np.where(seen, spreads, np.inf), Sampling.farthest_error
     errors = np.nan_to_num((actual - medians) / units).clip(-farthest, farthest)
     parts = {"sum": (quantiles - medians[..., None]) / units[..., None]}
     outcomes = Outcomes(grid, errors, 1.0 * seen, np.full_like(errors, -np.inf), independent)
-    blend = calibrate(Blend.alone("sum", parts), parts, outcomes, np.inf)  # the members' are cautious already
+    blend = calibrate(Blend.alone("sum", parts), parts, outcomes, windows)
     return blend.widening, prior.updated(errors, blend.quantiles(parts), seen, independent)
