@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from leadtime_models.data.types import ColumnType, Feature
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.report import Report
@@ -44,3 +46,12 @@ class FittedSeries:
     def ids(self) -> Ids:
         """Of the series that it trained on."""
         return self.stored.frame.spans.ids
+
+    def verify(self) -> None:
+        """Raises unless what a plain forecast leaves out works too: drift, seasons and ranges."""
+        frame = self.stored.recent(np.arange(1), self.forecaster.context, self.layout.horizon)
+        if min(self.layout.seasons) < 1 or any(column.null_count for column in self.ids.columns):
+            raise ValueError("a season or an id is empty")
+        with np.errstate(all="ignore"):
+            self.drift.check(frame, np.arange(3) % len(frame.targets))
+            self.forecaster.out_of_range(frame.panel(), self.layout.horizon)

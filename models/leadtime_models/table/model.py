@@ -239,7 +239,10 @@ class TableModel:
         self.try_out()
         rows = np.arange(_MADE_UP_ROWS)
         columns = dict.fromkeys([*self.encoder.numbers, *self.targets], 1 + rows % 2)
-        columns |= {name: (rows % 2).astype(str) for name in self.encoder.categories}
+        last_values = zip(self.encoder.categories, self.encoder.levels, strict=True)
+        columns |= {
+            name: np.resize(levels[-_MADE_UP_ROWS:] or [""], len(rows)) for name, levels in last_values
+        }
         unordered = self.spec.model_copy(update={"time": None, "weight": None})
         replace(self, spec=unordered).evaluate(pa.table(columns))
 

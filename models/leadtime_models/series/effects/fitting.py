@@ -109,16 +109,21 @@ class _Fitting:
         """Those under which the target is always 0, and rare ones with a clear effect, with its shrinkage."""
         preset, known, values = presets.Events, self._panel.known, residuals.values
         closures, flags, adjusted = [], {}, residuals.adjusted()
-        noise = np.sqrt(np.nanmean(residuals.at(spaced(len(values), 5000).astype(np.int64), adjusted) ** 2))
+        some = residuals.at(spaced(len(values), 5000).astype(np.int64), adjusted)
+        noise = np.sqrt(np.nansum(some**2) / np.count_nonzero(~np.isnan(some)))
         for flag in _flags(known, residuals.rows):
             is_set = flag.is_set(known, residuals.rows)
             cells, others = np.flatnonzero(is_set & ~np.isnan(values)), values[~is_set & ~np.isnan(values)]
+            if not (len(cells) and len(others)):
+                continue
             zeros = values[cells] == 0
             by_chance = max(np.mean(others == 0), 0.02) ** zeros.sum()
-            if residuals.multiplies and len(others) and zeros.mean() >= 0.98 and by_chance < 1e-4:
+            if residuals.multiplies and zeros.mean() >= 0.98 and by_chance < 1e-4:
                 closures.append(flag)
-            elif len(cells) and is_set.mean() <= preset.rare_flag:
-                found = residuals.at(cells, adjusted)
+            elif (
+                is_set.mean() <= preset.rare_flag
+                and not np.isnan(found := residuals.at(cells, adjusted)).all()
+            ):
                 periods = self._periods_of(residuals.rows[cells])[~np.isnan(found)]
                 distinct, places = np.unique(periods, return_inverse=True)
                 occurrences = np.cumsum(np.diff(distinct, prepend=-2) > 1)[places] - 1
