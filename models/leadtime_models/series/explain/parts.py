@@ -2,10 +2,12 @@
 
 A cause's part is what the forecast would lose if it alone were at its usual value. Each such run costs a
 forecast, so only a series' largest causes get one, and the smoother's account stands in for the others.
+Stored versions rely on these rules and numbers, and on those of `scenarios.py`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +20,7 @@ from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import OTHER, ForecastPlan, predict
 from leadtime_models.series.requests.window import Window
 
-_MOST_RUNS = 3  # with these, an explained forecast costs under five plain ones
+_MOST_RUNS = 2  # with these, an explained forecast costs under five plain ones
 _OWN_NAMES = ("base", "season", "holidays", OTHER)
 
 
@@ -46,18 +48,8 @@ def parts_of(
     )
     base = base.clip(floors, [high for _, high in plan.panel.bounds])
 
-    mean, usual, unusual = np.maximum(mean, floors), usual[:, :steps], scenarios.unusual[:, :steps]
-    effects = np.nan_to_num(np.stack([structure.effects[:, :steps] for structure in structures], 3))
-    effects *= unusual[..., None] & (mean != usual)[:, :, None]
-    sizes = (np.abs(effects) / (np.abs(effects).sum((1, 2), keepdims=True) + 1e-30)).sum((1, 3))
-    counts = unusual.sum(1)
-    ranks = np.argsort(np.argsort(np.where(counts > 0, -sizes / np.maximum(counts, 1), 1), kind="stable"))
-    most_causes = int((counts > 0).sum(1).max())
-    for rank in range(min(most_causes, _MOST_RUNS)):
-        chosen = (ranks == rank) & (counts > 0)
-        losses = mean - (usual if most_causes == 1 else mean_of(scenarios.without(chosen)))
-        np.copyto(effects, losses[:, :, None], where=(chosen[:, None] & unusual)[..., None])
-
+    usual = usual[:, :steps]
+    effects = _effects(scenarios, structures, np.maximum(mean, floors), usual, mean_of)
     parts = {"base": base[:, :steps], "season": usual - base[:, :steps], "holidays": effects[:, :, -1]}
     known = model.layout.known.names
     for name in sorted(known, key=model.spec.known_future.index):
@@ -66,6 +58,37 @@ def parts_of(
             column += "_"
         parts[column] = effects[:, :, known.index(name)]
     return parts
+
+
+def _effects(
+    scenarios: Scenarios,
+    structures: list[Structure],
+    mean: Floats,
+    usual: Floats,
+    mean_of: Callable[[ForecastPlan], Floats],
+) -> Floats:
+    """[series, steps, causes, targets]"""
+    steps = mean.shape[1]
+    unusual = scenarios.unusual[:, :steps]
+    effects = np.nan_to_num(np.stack([one.effects[:, :steps] for one in structures], 3))
+    effects *= unusual[..., None] & (mean != usual)[:, :, None]
+    expected = np.nan_to_num(np.stack([(one.planned - one.usual)[:, :steps] for one in structures], 2))
+    overlap = expected - effects.sum(2)
+
+    counts = unusual.sum(1)
+    sizes = (np.abs(effects) / (np.abs(effects).sum((1, 2), keepdims=True) + 1e-30)).sum((1, 3))
+    sizes[:, -1] = -1e-9  # holidays come last, since no change of plan can be compared with their part
+    ranks = np.argsort(np.argsort(np.where(counts > 0, -sizes / np.maximum(counts, 1), 1), kind="stable"))
+    most_causes = int((counts > 0).sum(1).max())
+    for rank in range(min(most_causes, _MOST_RUNS)):
+        chosen = (ranks == rank) & (counts > 0)
+        losses = mean - (usual if most_causes == 1 else mean_of(scenarios.without(chosen)))
+        np.copyto(effects, losses[:, :, None], where=(chosen[:, None] & unusual)[..., None])
+
+    # The causes that had no run take their share of what the learners add to the smoother's account.
+    total = np.abs(effects).sum(2) + 1e-30
+    added = ((mean - usual - effects.sum(2) - overlap) / total).clip(-0.5, 0.5)
+    return np.asarray(effects + (ranks >= _MOST_RUNS)[:, None, :, None] * np.abs(effects) * added[:, :, None])
 
 
 def _base(usual: Floats, structure: Structure, periods: list[int]) -> Floats:

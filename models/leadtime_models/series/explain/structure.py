@@ -22,6 +22,7 @@ class Structure:
 
     usual: Floats  # [series, horizon]: the forecast with every cause at its usual value
     base: Floats  # the same with no season
+    planned: Floats  # the forecast under the plan
     effects: Floats  # [series, horizon, causes]: what the forecast would lose with each
 
     @classmethod
@@ -38,7 +39,7 @@ class Structure:
 
 def _read(
     scenarios: Scenarios, featurizer: Featurizer, usual: Panel, series: Indexes, target: int
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats, Floats]:
     planned, effects, rows = (
         scenarios.plan.panel,
         scenarios.served.featurizer.effects[target],
@@ -70,13 +71,14 @@ def _read(
     warped, all_events = mean + slopes.sum(0), events.sum(0)
     without = [value(warped - slope, all_events - own) for slope, own in zip(slopes, events, strict=True)]
 
-    season, variance = _season(smoother, windows)
+    season, variance = _season(smoother, windows, featurizer.lookback.periods)
     level = mean - season - at_usual[causes < 0].sum(0)
     # On a bent scale, the mean over a season lies above the value at the season's mean.
     swing = np.sqrt(variance + (coefficients[causes < 0] ** 2).sum(0) / 2)
     base = (windows.warp.undo(level - swing) + windows.warp.undo(level + swing)) / 2
     base *= _mean_annual_factor(effects, usual.series_codes[series])
-    return value(mean), base, value(warped, all_events)[..., None] - np.stack(without, 2)
+    whole = value(warped, all_events)
+    return value(mean), base, whole, whole[..., None] - np.stack(without, 2)
 
 
 def _causes_of_columns(featurizer: Featurizer, panel: Panel) -> Indexes:
@@ -99,13 +101,13 @@ def _regressors(featurizer: Featurizer, panel: Panel, series: Indexes, target: i
     return regressors_of(known, smoother.regressors, before)[..., before:]
 
 
-def _season(smoother: Smoother, windows: Windows) -> tuple[Floats, Floats]:
+def _season(smoother: Smoother, windows: Windows, periods: list[int]) -> tuple[Floats, Floats]:
     """The periodic kernels' posterior mean [windows, horizon], and its variance over a cycle [windows, 1]."""
-    steps, cycle = smoother.steps, max(kernel.period for kernel in smoother.kernels)
+    steps, cycle = smoother.steps, max(periods, default=1)
     ahead = max(cycle, smoother.horizon)
     by_lag = np.zeros(steps + ahead)
     for kernel, variance in zip(smoother.kernels, smoother.variances[0], strict=True):
-        if kernel.period > 1:  # less its mean over a period, which belongs to the level
+        if kernel.period in periods:  # less its mean over a period, which belongs to the level
             mean = replace(kernel, memory=None, scale=1.0).by_lag(kernel.period).mean()
             flat = replace(kernel, period=1, width=0.0)
             by_lag += variance * (kernel.by_lag(len(by_lag)) - mean * flat.by_lag(len(by_lag)))

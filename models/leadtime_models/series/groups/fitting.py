@@ -137,7 +137,7 @@ def _fit_own(
     first = int(np.quantile(spans.firsts[live], 0.25, method="lower"))
     if train_end - first < presets.Groups.fewest_steps:
         return None
-    summing = Summing(prepared.frame, live, membership.matrix[chosen], train_end)
+    summing = Summing(prepared.frame, live, membership.matrix[chosen], train_end, GroupSettings())
     panel = summing.frame(first, end - 1, np.arange(1, len(chosen) + 1)).panel()
     same = np.ones(len(chosen), np.int64)
     trained = panel.history(np.arange(len(chosen)), (train_end - first) * same, train_end - first)

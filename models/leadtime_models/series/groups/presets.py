@@ -10,13 +10,8 @@ class GroupSettings:
     least_present: float = 0.5  # of its members in training, for a group's own forecast to count
     own_spread: float = 0.5  # the weight of a group's own spread, against that from its members
     widest: float = 3.0  # by how much the two may differ
-
-
-class GroupSums:
-    """Stored groups rely on these."""
-
-    share_steps = 26  # at least, over which a member's share of its group is measured
-    least_seen = 0.5  # of a group, by those shares, for a step to have a sum
+    share_steps: int = 26  # at least, over which a member's share of its group is measured
+    least_seen: float = 0.5  # of a group, by those shares, for a step to have a sum
 
 
 class Groups:

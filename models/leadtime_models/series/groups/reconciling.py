@@ -100,7 +100,7 @@ class Reconciliation:
         if members is None or layout.known.names:
             members = _on_grid(forecaster, frame)
         matrix, first = membership.matrix[own], int(frame.spans.firsts.min())
-        summing = Summing(frame, np.arange(len(cohort.series)), matrix, cohort.origin)
+        summing = Summing(frame, np.arange(len(cohort.series)), matrix, cohort.origin, groups.settings)
         theirs = _on_grid(groups.forecaster, summing.frame(first, cohort.origin - 1, codes[own]))
         spreads, (low, high) = np.nan_to_num(deviation(members.quantiles, grid)), np.array(layout.limits).T
         variances = [

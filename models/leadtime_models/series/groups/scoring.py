@@ -19,6 +19,7 @@ from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.groups import presets
 from leadtime_models.series.groups.distributions import GroupMoments, Shapes
 from leadtime_models.series.groups.model import Groups
+from leadtime_models.series.groups.presets import GroupSettings
 from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation, shifted
 from leadtime_models.series.groups.sums import Summing
 from leadtime_models.series.panel import Panel
@@ -50,7 +51,9 @@ class PastForecast:
         """Every group, with what happened."""
         cohort, layout = self.cohort, self.cohort.frame.layout
         steps = min(baseline_context(layout.seasons), int(cohort.origins.max()))
-        summing = Summing(cohort.frame, cohort.series, cohort.membership.matrix, cohort.origin)
+        summing = Summing(
+            cohort.frame, cohort.series, cohort.membership.matrix, cohort.origin, GroupSettings()
+        )
         frame = summing.frame(cohort.origin - steps, cohort.origin + layout.horizon - 1)
         groups = np.arange(len(frame.spans.ids))
         return ScoredWindows.of(frame.panel(), frame.keys(), groups, 0 * groups + steps, layout.horizon)

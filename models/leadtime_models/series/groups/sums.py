@@ -12,7 +12,7 @@ from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import Columns, SeriesLayout
-from leadtime_models.series.groups import presets
+from leadtime_models.series.groups.presets import GroupSettings
 from leadtime_models.series.smoothing.warping import level_and_spread
 
 _BLOCK_CELLS = 2_000_000
@@ -38,10 +38,18 @@ class Summing:
     Otherwise a stock-out would look like a fall in the whole group, and a launch like growth.
     """
 
-    def __init__(self, frame: SeriesFrame, series: Indexes, matrix: sparse.csr_array, origin: int) -> None:
+    def __init__(
+        self,
+        frame: SeriesFrame,
+        series: Indexes,
+        matrix: sparse.csr_array,
+        origin: int,
+        settings: GroupSettings,
+    ) -> None:
         """`matrix` is [groups, series], and `origin` a tick."""
         self._frame, self._series, self._matrix = frame, series, matrix.tocsc()
-        self._recent = np.arange(origin - max(frame.layout.seasons[0], presets.GroupSums.share_steps), origin)
+        self._least_seen = settings.least_seen
+        self._recent = np.arange(origin - max(frame.layout.seasons[0], settings.share_steps), origin)
 
     def frame(self, first: int, last: int, codes: Indexes | None = None) -> SeriesFrame:
         """From tick to tick. With `codes` it is for the groups' forecaster, and has the known columns."""
@@ -70,8 +78,8 @@ class Summing:
             if is_signed:
                 absent += matrix @ (~seen * means[chunk])
         shares = seen_sizes / (self._matrix @ sizes)
-        filled = sums + absent if is_signed else sums / np.maximum(shares, presets.GroupSums.least_seen)
-        return np.where(shares >= presets.GroupSums.least_seen, filled, np.nan)
+        filled = sums + absent if is_signed else sums / np.maximum(shares, self._least_seen)
+        return np.where(shares >= self._least_seen, filled, np.nan)
 
     def _fill_known(self, frame: SeriesFrame, ticks: Indexes) -> None:
         """Numbers are weighted by the members' sizes, and categories are the largest member's."""
