@@ -69,6 +69,7 @@ class FeatureSettings:
     analogs: int = 9  # more are steadier, and less alike
     analog_memory: float = 24.0  # the most steps over which the weight of a match fades
     analog_targets: int = 7  # other targets that must match too
+    quick_squash: bool = True  # its last bit differs, which is enough to change a tree's way
 
 
 # Series: training

@@ -60,3 +60,20 @@ def test_a_refit_that_could_not_be_loaded_makes_no_model():
     spec = {"target": "y", "weight": "weight", "estimator": {"kind": "linear"}}
     with np.errstate(all="ignore"), pytest.raises(TrainingError, match="not finite"):
         train(frame, spec, threads=1)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"[]",
+        b'{"__metadata__":{"leadtime_format":2}}',
+        b'{"a":{"dtype":"BF16","shape":[2],"data_offsets":[0,4]}}',
+        b'{"a":{"dtype":"U8","shape":[5],"data_offsets":[0,4]}}',
+        b'{"a":{"dtype":"U8","shape":[3],"data_offsets":[0,3]}}',
+        b'{"a":{"dtype":"U8","shape":[4],"data_offsets":[0,4]},'
+        b'"b":{"dtype":"U8","shape":[4],"data_offsets":[0,4]}}',
+    ],
+)
+def test_a_header_that_does_not_describe_its_tensors_is_refused(header):
+    with pytest.raises(CheckpointError, match="not a safetensors file"):
+        loads(len(header).to_bytes(8, "little") + header + b"1234")

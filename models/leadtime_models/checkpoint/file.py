@@ -5,6 +5,7 @@ Nothing in it is code, and nothing is built from it until its size, format and c
 
 import hashlib
 import os
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,13 @@ FORMAT = 2
 MOST_BYTES = 4 << 30
 
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON header
+_MOST_HEADER_BYTES = 100_000_000  # the format's own limit
+_SMALLEST_VIEW = 2**20  # a smaller array is copied, so that it does not keep the whole file in memory
+_TYPES = {"BOOL": "?"} | {
+    f"{kind.upper()}{8 * size}": f"<{kind}{size}"
+    for kind, sizes in (("f", (2, 4, 8)), ("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8)))
+    for size in sizes
+}
 
 # What may stand where a field names a base class.
 NARROWED = {
@@ -48,7 +56,7 @@ NARROWED = {
 def dumps(model: Model) -> bytes:
     arrays: dict[str, NDArray[Any]] = {}
     text = orjson.dumps(_without_arrays(encode(model), "", arrays)).decode()
-    metadata = {"leadtime_format": str(FORMAT), "sha256": _checksum(text, arrays), "model": text}
+    metadata = {"leadtime_format": str(FORMAT), "crc32": _checksum(text, arrays), "model": text}
     try:
         return safetensors.numpy.save(arrays, metadata)
     except safetensors.SafetensorError as error:
@@ -66,16 +74,14 @@ def loads(data: bytes, most_bytes: int = MOST_BYTES, trusted: bool = False) -> M
     if len(data) > most_bytes:
         raise CheckpointError(f"The checkpoint has {len(data):,} bytes, and the limit is {most_bytes:,}.")
     try:
-        arrays = safetensors.numpy.load(bytes(data))
-        length = int.from_bytes(data[:_LENGTH_BYTES], "little")
-        metadata = orjson.loads(data[_LENGTH_BYTES : _LENGTH_BYTES + length]).get("__metadata__") or {}
-    except Exception as error:  # the library raises several types, for tensor types that NumPy lacks too
+        metadata, arrays = _opened(bytes(data))
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise CheckpointError(
             f"The checkpoint is cut short, or is not a safetensors file ({error})."
         ) from error
     to_document = _reader_of(metadata.get("leadtime_format"))
-    text = metadata.get("model", "")
-    if metadata.get("sha256") != _checksum(text, arrays):
+    text, method = metadata.get("model", ""), "sha256" if to_document is format1.convert else "crc32"
+    if metadata.get(method) != _checksum(text, arrays, method):
         raise CheckpointError("The checkpoint is damaged: its checksum does not match its contents.")
     try:
         document = to_document(orjson.loads(text), arrays)
@@ -92,12 +98,41 @@ def load(path: str | os.PathLike[str]) -> Model:
     return loads(Path(path).read_bytes())
 
 
-def _checksum(text: str, arrays: dict[str, NDArray[Any]]) -> str:
-    digest = hashlib.sha256(text.encode())
+def _opened(data: bytes) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
+    """The metadata and the arrays. Large arrays stay where they lie, while the library would copy them."""
+    length = int.from_bytes(data[:_LENGTH_BYTES], "little")
+    if length > min(len(data) - _LENGTH_BYTES, _MOST_HEADER_BYTES):
+        raise ValueError("its header does not fit")
+    rest = memoryview(data)[_LENGTH_BYTES:]
+    header, body = orjson.loads(rest[:length]), rest[length:]
+    metadata = header.pop("__metadata__", None) or {}
+    if not all(isinstance(value, str) for value in metadata.values()):
+        raise ValueError("its metadata are not text")
+    arrays, end = {}, 0
+    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+        start, stop = entry["data_offsets"]
+        if not end == start <= stop <= len(body):
+            raise ValueError("its tensors do not fit")
+        array, end = np.frombuffer(body[start:stop], _TYPES[entry["dtype"]]).reshape(entry["shape"]), stop
+        arrays[name] = array if array.nbytes >= _SMALLEST_VIEW and array.flags.aligned else array.copy()
+    if end != len(body):
+        raise ValueError("it goes on after its tensors")
+    return metadata, arrays
+
+
+def _checksum(text: str, arrays: dict[str, NDArray[Any]], method: str = "crc32") -> str:
+    """It shows damage, and is no signature. Format 1 has SHA-256, which is slower."""
+    pieces: list[bytes | memoryview] = [text.encode()]
     for name, array in sorted(arrays.items()):
-        digest.update(f"\n{name} {array.dtype.str} {array.shape}\n".encode())
-        digest.update(array.reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
+        pieces.append(f"\n{name} {array.dtype.str} {array.shape}\n".encode())
+        pieces.append(array.reshape(-1).view(np.uint8).data)
+    digest, remainder = hashlib.sha256(), 0
+    for piece in pieces:
+        if method == "sha256":
+            digest.update(piece)
+        else:
+            remainder = zlib.crc32(piece, remainder)
+    return digest.hexdigest() if method == "sha256" else f"{remainder:08x}"
 
 
 def _reader_of(found: str | None) -> Callable[[Any, dict[str, NDArray[Any]]], Document]:

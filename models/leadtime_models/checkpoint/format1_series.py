@@ -39,24 +39,30 @@ _FEATURES = {
     "by_step": ["lags", "far_season", "lead", "known", "waves"],
     "by_window": ["changes", "scale", "past", "static"],
     "most_recent": 48,
+    "quick_squash": False,
     "farthest_covariate": 30.0,
     **dict.fromkeys(("most_cycles", "analogs", "analog_memory", "analog_targets"), 0),
 }
 _ENCODERS = {"Residual": "residual", "Perceptron": "dense", "Recurrent": "lstm", "Convolutional": "cnn"}
 
 
+def _cells(cells: Document) -> Document:
+    return {"held": cells["numbers"], "codes": cells["codes"]}
+
+
 def convert_series(model: Document, arrays: dict[str, NDArray[Any]]) -> Document:
     stored, watch = model["stored"], model["watch"]
     codes = np.arange(1, len(stored["began"]) + 1)
     spans = stored | {"ids": {"columns": stored["ids"]}, "codes": codes, "alignments": stored["anchors"]}
-    steps = {role: stored[role] for role in ("targets", "known", "past")}
+    steps = {role: _cells(stored[role]) for role in ("targets", "known", "past")}
     frame = stored | {"spans": spans, "ahead": 0, "steps": steps, "weights": None}
+    frame["static"] = _cells(stored["static"])
     return model | {
         "features": features_of_pairs(model["features"]),
         "forecaster": _forecaster(_unpacked(model["forecaster"], arrays)),
         "launches": None,
         "groups": None,
-        "stored": {"frame": frame, "began": stored["began"]},
+        "stored": {"frame": frame, "began": stored["began"], "found_ended": None},
         "drift": watch | watch["own"] | {"reference": watch["reference"] | DRIFT},
     }
 

@@ -1,4 +1,4 @@
-"""Index arithmetic that stands in for loops over series."""
+"""Index arithmetic that stands in for loops over series, and quicker forms of some NumPy functions."""
 
 from __future__ import annotations
 
@@ -53,8 +53,28 @@ def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
     return found, places[encoded.indices.to_numpy()]
 
 
+def arcsinh(values: Floats) -> Floats:
+    """Exact to the rounding of 1. Without AVX-512, NumPy's own takes several times as long as this."""
+    sizes = np.minimum(np.abs(values), 1e18)  # so that its square fits float32
+    logs = np.square(sizes)
+    logs += 1
+    np.sqrt(logs, out=logs)
+    logs += sizes
+    return np.asarray(np.copysign(np.log(logs, out=logs), values, out=logs))
+
+
+def sinh(values: Floats) -> Floats:
+    """As `arcsinh`."""
+    rising = np.exp(values)
+    rising -= 1 / rising
+    rising *= 0.5
+    return np.asarray(rising)
+
+
 def nan_median(values: Floats) -> Floats:
     """Along the last axis. Sorting puts NaN last, and is many times faster than `nanmedian`."""
+    if values.shape[-1] == 1:
+        return values[..., 0].copy()
     ordered = np.sort(values)
     count = values.shape[-1] - np.isnan(ordered).sum(-1, keepdims=True)
     lower, upper = (

@@ -84,7 +84,9 @@ def predict(model: FittedSeries, plan: ForecastPlan, forecaster: Forecaster) -> 
     """For every series of the plan, and every step up to the window's last."""
     request, panel, summed, blank = plan.request, plan.panel, plan.window.summed, plan.blank
     series, levels, totals = np.arange(panel.n_series), request.levels or (0.5,), request.totals and summed
-    made = forecaster.predict(panel, series, panel.lengths, levels, plan.window.horizon, totals)
+    made = forecaster.predict(
+        panel, series, panel.lengths, levels, plan.window.horizon, totals, request.threads
+    )
     if len(blank) and (
         new := _peers(model, plan).forecast(plan.frame, blank, plan.begins[blank], levels, summed[blank])
     ):

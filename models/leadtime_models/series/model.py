@@ -72,6 +72,7 @@ class SeriesModel(FittedSeries):
         through: str | int | None = None,
         by: Sequence[str] | None = None,
         explain: bool = False,
+        threads: int = 1,
     ) -> Forecast:
         """Tables are Arrow tables or DataFrames. Safe to call from several threads.
 
@@ -97,6 +98,7 @@ class SeriesModel(FittedSeries):
             through,
             private,
             among,
+            threads,
         )
         with np.errstate(all="ignore"):
             if by is None:
@@ -173,16 +175,23 @@ class SeriesModel(FittedSeries):
         layout = self.layout
         if layout.horizon != self.spec.horizon or layout.targets.names != self.targets:
             raise ValueError("its stored rows do not match its spec")
-        last = np.array([len(self.ids) - 1])
         with np.errstate(all="ignore"):
-            frame = self.stored.recent(last, self.forecaster.context, layout.horizon)
-            window = window_of(Origins(frame, 0 * last, []), request := Request(DEFAULT_QUANTILES))
-            plan = ForecastPlan(request, frame, frame.panel(), window, 0 * last, last[:0], [])
+            plan = self._trial_plan()
             tabulate(plan, predict(self, plan, self.forecaster), {})
-            if self.groups is not None:
-                self.groups.check(layout, len(self.forecaster.grid.levels))
-            if self.launches is not None:
-                predict(self, replace(plan, blank=0 * last), self.forecaster)
+        if self.groups is not None:
+            self.groups.check(layout, len(self.forecaster.grid.levels))
+
+    def verify(self) -> None:
+        """A new series is tried only on import, as that reads the rows of all."""
+        if self.launches is not None:
+            with np.errstate(all="ignore"):
+                predict(self, replace(self._trial_plan(), blank=np.zeros(1, np.int64)), self.forecaster)
+
+    def _trial_plan(self) -> ForecastPlan:
+        last = np.array([len(self.ids) - 1])
+        frame = self.stored.recent(last, self.forecaster.context, self.layout.horizon)
+        window = window_of(Origins(frame, 0 * last, []), request := Request(DEFAULT_QUANTILES))
+        return ForecastPlan(request, frame, frame.panel(), window, 0 * last, last[:0], [])
 
 
 def _levels(quantiles: Sequence[float]) -> list[float]:

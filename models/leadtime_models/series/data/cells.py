@@ -3,17 +3,74 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from leadtime_models.series.arrays import Codes, Floats, Indexes
+
+_OTHER = 255
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A matrix of mostly small whole numbers, at a byte each. The others are listed beside it."""
+
+    small: NDArray[np.uint8]  # [rows, columns]; _OTHER for the others
+    other_cells: Indexes  # ascending, in the flat matrix
+    others: Floats
+
+    @classmethod
+    def of(cls, numbers: Floats) -> Counts:
+        with np.errstate(invalid="ignore"):
+            small = numbers.astype(np.uint8)
+        small[small != numbers] = _OTHER
+        cells = np.flatnonzero(small == _OTHER)
+        return cls(small, cells, numbers.take(cells))
+
+    @property
+    def nbytes(self) -> int:
+        return self.small.nbytes + self.other_cells.nbytes + self.others.nbytes
+
+    def whole(self) -> Floats:
+        numbers = self.small.astype(self.others.dtype)
+        numbers.put(self.other_cells, self.others)
+        return numbers
+
+    def runs(self, starts: Indexes, length: int) -> Floats:
+        """[starts, columns, length]"""
+        small, width = _runs(self.small, length)[starts], self.small.shape[1]
+        numbers = small.astype(self.others.dtype)
+        run, column, step = places = np.unravel_index(np.flatnonzero(small == _OTHER), small.shape)
+        numbers[places] = self.others[self.other_cells.searchsorted((starts[run] + step) * width + column)]
+        return numbers
+
+    def verify(self) -> None:
+        cells = np.flatnonzero(self.small == _OTHER)
+        if not np.array_equal(cells, self.other_cells) or self.others.shape != cells.shape:
+            raise ValueError("the stored counts do not match their exceptions")
 
 
 @dataclass(frozen=True)
 class Cells:
-    numbers: Floats  # [rows, number columns]; NaN is empty
+    held: Floats | Counts  # the numbers; as `Counts` they are only read
     codes: Codes  # [rows, category columns]; 0 is empty or unseen
 
+    @cached_property
+    def numbers(self) -> Floats:
+        """[rows, number columns]; NaN is empty."""
+        return self.held.whole() if isinstance(self.held, Counts) else self.held
+
     def __getitem__(self, rows: Indexes) -> Cells:
-        return Cells(self.numbers.take(rows, axis=0), self.codes.take(rows, axis=0))
+        # `take` would walk through the rows of a matrix with no columns too.
+        numbers, codes = (
+            part.take(rows, axis=0) if part.shape[1] else np.empty((*np.shape(rows), 0), part.dtype)
+            for part in (self.numbers, self.codes)
+        )
+        return Cells(numbers, codes)
 
     def __setitem__(self, rows: Indexes, cells: Cells) -> None:
         if self.numbers.size:
@@ -21,6 +78,28 @@ class Cells:
         if self.codes.size:
             self.codes[rows] = cells.codes
 
+    def copy_runs(self, starts: Indexes, source: Cells, source_starts: Indexes, length: int) -> None:
+        for own, given in ((self.numbers, source.held), (self.codes, source.codes)):
+            if own.size:
+                _runs(own, length, writeable=True)[starts] = (
+                    given.runs(source_starts, length)
+                    if isinstance(given, Counts)
+                    else _runs(given, length)[source_starts]
+                )
+
+    def packed(self) -> Cells:
+        """For storing: with its numbers as `Counts`, if that halves them."""
+        counts = Counts.of(self.numbers)
+        return Cells(counts, self.codes) if 2 * counts.nbytes < self.numbers.nbytes else self
+
     @property
     def nbytes(self) -> int:
-        return self.numbers.nbytes + self.codes.nbytes
+        """Once `numbers` has been read."""
+        held = self.held
+        unpacked = held.small.size * held.others.itemsize if isinstance(held, Counts) else 0
+        return unpacked + held.nbytes + self.codes.nbytes
+
+
+def _runs(matrix: NDArray[Any], length: int, writeable: bool = False) -> NDArray[Any]:
+    """[first row, columns, length], without a copy."""
+    return sliding_window_view(matrix, length, axis=0, writeable=writeable)

@@ -82,7 +82,7 @@ class SeriesFrame:
         return self.steps["targets"].numbers
 
     def rows_at(self, series: Indexes, ticks: Indexes) -> Indexes:
-        return (self.offsets[:-1] - self.spans.firsts)[series] + ticks
+        return self.offsets[series] - self.spans.firsts[series] + ticks
 
     def times_at(self, series: Indexes, firsts: Indexes, lengths: Indexes) -> Indexes:
         """The times of runs of steps, each given by its series, its first tick and its length."""
@@ -90,17 +90,20 @@ class SeriesFrame:
             runs(firsts, lengths), np.repeat(self.spans.alignments[series], lengths)
         )
 
-    def copy_from(self, source: SeriesFrame, series: Indexes, source_series: Indexes) -> Indexes:
-        """Fills in the history that both hold, and gives the rows filled."""
+    def copy_from(
+        self, source: SeriesFrame, series: Indexes, source_series: Indexes
+    ) -> tuple[Indexes, Indexes]:
+        """Fills in the history that both hold, and gives each series' first row filled and their number."""
         firsts = np.maximum(self.spans.firsts[series], source.spans.firsts[source_series])
         lasts = np.minimum(self.spans.lasts[series], source.spans.lasts[source_series])
         lengths = np.maximum(lasts - firsts + 1, 0)
-        rows = runs(self.rows_at(series, firsts), lengths)
-        source_rows = runs(source.rows_at(source_series, firsts), lengths)
-        for role, cells in self.steps.items():
-            cells[rows] = source.steps[role][source_rows]
+        starts, source_starts = self.rows_at(series, firsts), source.rows_at(source_series, firsts)
+        for length in set(lengths.tolist()) - {0}:  # series of one length move as one block
+            alike = np.flatnonzero(lengths == length)
+            for role, cells in self.steps.items():
+                cells.copy_runs(starts[alike], source.steps[role], source_starts[alike], length)
         self.static[series] = source.static[source_series]
-        return rows
+        return starts, lengths
 
     def fill(self, table: pa.Table, placed: Placed) -> Indexes:
         """Lays a table of the same series over them, and gives the rows filled."""

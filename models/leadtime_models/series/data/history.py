@@ -31,11 +31,13 @@ class Overlay:
 class StoredHistory:
     frame: SeriesFrame
     began: Indexes  # [series]: the tick of its first row in the dataset, which may no longer be stored
+    found_ended: Flags | None = None  # `ended`, where training kept it: finding it reads every row
 
     @classmethod
     def tail_of(cls, frame: SeriesFrame, steps: int) -> StoredHistory:
-        whole = cls(frame, frame.spans.firsts)
-        return replace(whole, frame=whole.recent(np.arange(len(frame.spans.ids)), steps, ahead=0))
+        tail = cls(frame, frame.spans.firsts).recent(np.arange(len(frame.spans.ids)), steps, ahead=0)
+        packed = replace(tail, steps={role: cells.packed() for role, cells in tail.steps.items()})
+        return cls(packed, frame.spans.firsts, ended_series(tail))
 
     @property
     def nbytes(self) -> int:
@@ -45,7 +47,7 @@ class StoredHistory:
 
     @cached_property
     def ended(self) -> Flags:
-        return ended_series(self.frame)
+        return ended_series(self.frame) if self.found_ended is None else self.found_ended
 
     @cached_property
     def sale_shares(self) -> Floats:
@@ -61,7 +63,16 @@ class StoredHistory:
 
     def verify(self) -> None:
         frame, layout, spans = self.frame, self.frame.layout, self.frame.spans
-        parts = (self.began, spans.codes, spans.alignments, spans.firsts, spans.lasts, *spans.ids.columns)
+        ended = self.began if self.found_ended is None else self.found_ended
+        parts = (
+            self.began,
+            ended,
+            spans.codes,
+            spans.alignments,
+            spans.firsts,
+            spans.lasts,
+            *spans.ids.columns,
+        )
         if any(np.shape(part) != (layout.n_series,) for part in parts) or len(spans.ids) != layout.n_series:
             raise ValueError("the stored series do not match their count")
         if len(spans.ids.columns) != len(layout.id_columns) or spans.lengths.min() < 1 or frame.ahead:
@@ -118,7 +129,7 @@ class StoredHistory:
 
         uncovered = np.ones(len(frame.targets), bool)
         uncovered[runs(frame.offsets[1:] - frame.ahead, np.full(len(seen), frame.ahead))] = False
-        uncovered[frame.copy_from(self.frame, np.flatnonzero(used), stored[used])] = False
+        uncovered[runs(*frame.copy_from(self.frame, np.flatnonzero(used), stored[used]))] = False
         secret = np.flatnonzero(has_target(frame.targets)) if private else np.zeros(0, np.int64)
         secrets = {role: cells[secret] for role, cells in frame.steps.items()}
         uncovered[frame.fill(table, placed)] = False

@@ -32,11 +32,13 @@ class Ids:
 
     @cached_property
     def keys(self) -> list[Key]:
-        return list(zip(*(labels(column).to_pylist() for column in self.columns), strict=True)) or [()]
+        return list(zip(*(np.asarray(labels(column)).tolist() for column in self.columns), strict=True)) or [
+            ()
+        ]
 
     @cached_property
     def _places(self) -> dict[Key, int]:
-        return {key: place for place, key in enumerate(self.keys)}
+        return dict(zip(self.keys, range(len(self)), strict=True))
 
     def find(self, keys: Sequence[Key]) -> Indexes:
         """Each key's place, or -1."""

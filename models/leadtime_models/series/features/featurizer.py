@@ -70,16 +70,16 @@ class Featurizer:
     def _inputs(
         self, source: _Source, panel: Panel, series: Indexes, target: int, leads: Indexes | None
     ) -> tuple[WindowInputs, list[str]]:
-        horizon = self.lookback.horizon
+        horizon, quick = self.lookback.horizon, self.settings.quick_squash
         kept = slice(None) if leads is None else leads
-        step_names, steps = _gather(source, self.settings.by_step, kept)
-        window_names, summary = _gather(source, self.settings.by_window, slice(None))
+        step_names, steps = _gather(source, self.settings.by_step, kept, quick)
+        window_names, summary = _gather(source, self.settings.by_window, slice(None), quick)
         inputs = WindowInputs(
             steps=steps,
             progress=np.broadcast_to((np.arange(horizon, dtype=np.float32) / horizon)[kept], steps.shape[:2]),
             dates=panel.calendar.codes[source.times[:, kept], self.covariates.dates].astype(np.int64),
             summary=summary,
-            recent=source.features.recent(self.settings.most_recent),
+            recent=source.features.recent(self.settings.most_recent, quick),
             codes=np.column_stack(
                 [np.full(len(series), target), panel.series_codes[series], panel.static.codes[series]]
             ),
@@ -273,10 +273,10 @@ def adjusted_history(
     return adjustment[:steps].remove(history), adjustment[steps:]
 
 
-def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes) -> Block:
+def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes, quick: bool) -> Block:
     blocks = [block for tag in tags for block in _BY_TAG[tag](source)]
     gathered = np.concatenate([array[:, kept] for _, array in blocks], -1, dtype=np.float32)
-    return [name for names, _ in blocks for name in names], squash(gathered)
+    return [name for names, _ in blocks for name in names], squash(gathered, quick)
 
 
 def _each(named: Named) -> list[Block]:

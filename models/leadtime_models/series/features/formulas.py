@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from leadtime_models.arrays import Numeric, library_of
-from leadtime_models.series.arrays import Floats, Indexes, nan_median
+from leadtime_models.series.arrays import Floats, Indexes, arcsinh, nan_median, sinh
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.process import Smoothed
@@ -20,13 +20,14 @@ from leadtime_models.series.smoothing.process import Smoothed
 Named = dict[str, Floats]
 
 
-def squash(values: Floats) -> Floats:
+def squash(values: Floats, quick: bool = False) -> Floats:
     """Leaves ordinary values nearly as they are, and tames outliers."""
-    return np.asarray(2 * np.arcsinh(0.5 * values))
+    return np.asarray(2 * (arcsinh if quick else np.arcsinh)(0.5 * values))
 
 
 def unsquash(features: Numeric) -> Numeric:
-    return 2 * library_of(features).sinh(0.5 * features)
+    library = library_of(features)
+    return 2 * (sinh if library is np else library.sinh)(0.5 * features)
 
 
 @dataclass
@@ -159,14 +160,14 @@ class Features:
             "spread": np.log(spread / self.noise),
         }
 
-    def recent(self, most: int) -> Floats:
+    def recent(self, most: int, quick: bool) -> Floats:
         """[windows, steps, 2], oldest first: the history about its level, and its changes."""
         steps = min(self.changes.shape[1], most)
         about = (self.smoothed.adjusted[:, :steps] - self.level(self.lookback.stretch)) * self.history.seen[
             :, :steps
         ]
         about /= np.abs(about).mean(1, keepdims=True) + self.noise
-        return np.stack([squash(about), self.changes[:, :steps]], 2, dtype=np.float32)[:, ::-1]
+        return np.stack([squash(about, quick), self.changes[:, :steps]], 2, dtype=np.float32)[:, ::-1]
 
 
 def median_of_cycles(values: Floats) -> Floats:

@@ -28,6 +28,7 @@ class Request:
     through: str | int | None = None
     private: bool = False
     among: slice = field(default_factory=lambda: slice(None))
+    threads: int = 1
 
 
 @contextmanager

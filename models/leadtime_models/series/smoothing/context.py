@@ -29,10 +29,12 @@ class Context:
         steps = warped.shape[1]
         seen = ~np.isnan(warped)
         oldest = seen.argmax(1)[:, None]
-        places = np.maximum.accumulate(np.where(seen, np.arange(steps), oldest), 1)[:, ::-1]
-        windows = np.arange(len(warped))[:, None]
-        values = np.where(seen.any(1, keepdims=True), warped[windows, places], if_empty)
-        before = columns[:, windows, places] if not seen.all() else columns[:, :, steps - 1 :: -1]
+        values, before = warped[:, ::-1], columns[:, :, steps - 1 :: -1]
+        if not seen.all():
+            places = np.maximum.accumulate(np.where(seen, np.arange(steps), oldest), 1)[:, ::-1]
+            windows = np.arange(len(warped))[:, None]
+            values = np.where(seen.any(1, keepdims=True), warped[windows, places], if_empty)
+            before = columns[:, windows, places]
         lengths = steps - oldest[:, 0]
         inside = np.arange(steps) < lengths[:, None]
         newest, shift = values[:, :1], before[:, :, :1]

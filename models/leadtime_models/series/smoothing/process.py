@@ -162,7 +162,8 @@ class Smoother:
             return values, np.zeros_like(values)
         shifts = find_shifts(values, history, self.factors.whiten[0], self.factors.step_gram, self.settings)
         # A jump no larger than the series' usual wandering over a horizon is no new level.
-        rows = np.flatnonzero(shifts.any(1))
+        if not len(rows := np.flatnonzero(shifts.any(1))):
+            return values, shifts
         errors = (values[rows] - np.cumsum(shifts[rows], 1)) @ self.factors.whiten[0] * history.inside[rows]
         wandering = np.sqrt(
             (errors**2).sum(1) / np.maximum(history.degrees[rows], 1) * self.factors.variance[0, -1, -1]
@@ -170,7 +171,9 @@ class Smoother:
         shifts[rows[np.abs(shifts[rows]).max(1) < self.settings.least_shift * wandering]] = 0
         # What is too new to be called lasting stays, and is measured from the level before it.
         shifts[:, : self.lasting] = 0
-        return values - np.cumsum(shifts, 1), -shifts
+        values = values.copy()
+        values[rows] -= np.cumsum(shifts[rows], 1)
+        return values, -shifts
 
     def without_covariates(self, history: Context) -> tuple[Floats, Floats]:
         """The history less the covariates' effect, with its gaps filled, and their coefficients."""

@@ -33,6 +33,8 @@ def find_shifts(
     noise = (1.25 * np.abs(errors).sum(1) / degrees) ** 2 + settings.least_noise**2
     sizes = np.zeros(values.shape, np.float32)
     rows = np.flatnonzero((allowed * scores**2 / energy).max(1) > settings.shift_threshold**2 * noise)
+    if not len(rows):
+        return sizes
     scores, left, squares = (
         scores[rows].astype(np.float64),
         np.tile(energy, (len(rows), 1)),

@@ -13,7 +13,7 @@ import numpy as np
 
 from leadtime_models import presets
 from leadtime_models.presets import WarpSettings
-from leadtime_models.series.arrays import Floats
+from leadtime_models.series.arrays import Floats, arcsinh, sinh
 
 Shape = Literal["straight", "root", "log", "spiky"]
 
@@ -38,14 +38,14 @@ class Warp:
     def apply(self, values: Floats) -> Floats:
         scaled = (values - self.centre) / self.width
         inside = scaled.clip(-self.limit, self.limit)
-        warped = np.arcsinh(inside) + (scaled - inside) / np.hypot(1, self.limit)
+        warped = arcsinh(inside) + (scaled - inside) / np.hypot(1, self.limit)
         return np.asarray(self.gain * warped, np.float32)
 
     def undo(self, warped: Floats) -> Floats:
         """Takes [windows, ...]."""
         flat = warped.reshape(len(warped), -1) / self.gain
         inside = self._inside(flat)
-        scaled = np.sinh(inside) + (flat - inside) * np.hypot(1, self.limit)
+        scaled = sinh(inside) + (flat - inside) * np.hypot(1, self.limit)
         return np.reshape(self.centre + self.width * scaled, warped.shape)
 
     def slope(self, warped: Floats) -> Floats:

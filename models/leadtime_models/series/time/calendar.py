@@ -22,12 +22,26 @@ from leadtime_models.series.time.grid import (
     weekday_of,
 )
 
+_MOST_TIMES_KEPT = 4096
+
 Numbers = dict[str, NDArray[np.float64]]
 Categories = dict[str, tuple[Indexes, int]]  # codes from 0, and how many there are
 
 
 def dated_calendar(times: Indexes, step: int, country: str | None) -> Calendar:
     """`times` are wall-clock microseconds, and `step` is about how many lie between two."""
+    if len(times) > _MOST_TIMES_KEPT:
+        return _dated_calendar(times, step, country)
+    return _kept_calendar(np.asarray(times, np.int64).tobytes(), step, country)
+
+
+@lru_cache(maxsize=32)
+def _kept_calendar(times: bytes, step: int, country: str | None) -> Calendar:
+    """Most series of a version span the same times."""
+    return _dated_calendar(np.frombuffer(times, np.int64), step, country)
+
+
+def _dated_calendar(times: Indexes, step: int, country: str | None) -> Calendar:
     numbers: Numbers = {}
     categories: Categories = {}
     months = month_of(times)

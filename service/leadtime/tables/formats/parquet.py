@@ -121,7 +121,9 @@ def _with_lost_types(table: pa.Table, metadata: pq.FileMetaData) -> pa.Table:
 
 def _write(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink)
+    # Floats seldom repeat, and trying a dictionary for them takes two thirds of the time.
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    pq.write_table(table, sink, use_dictionary=repeating)
     return bytes(sink.getvalue())
 
 

@@ -27,17 +27,20 @@ def layer(
 def affine(weights: Weights, name: str, values: Numeric) -> Numeric:
     """Takes [members, rows, inputs]."""
     product, bias = values @ weights[name], weights.get(f"{name}_bias")
-    return product if bias is None else product + bias
+    if bias is not None:
+        product += bias
+    return product
 
 
 def silu(values: Numeric) -> Numeric:
     library = library_of(values)
     if library is not np:
         return library.nn.functional.silu(values)
-    halves = 0.5 * values
-    result = np.tanh(halves)
-    result += 1
-    return np.multiply(result, halves, out=result)
+    divisors = np.negative(values)
+    with np.errstate(over="ignore"):
+        np.exp(divisors, out=divisors)
+    divisors += 1
+    return np.divide(values, divisors, out=divisors)
 
 
 def sigmoid(values: Numeric) -> Numeric:
