@@ -10,6 +10,7 @@ from leadtime.serving.cache import Loaded
 from leadtime.serving.replies import json_reply
 from leadtime.tables.formats.format import TableFormat
 from leadtime.tables.replies import file_reply, named_table
+from leadtime_models.notices import Notice
 from leadtime_models.series.forecasting import Forecast
 
 _ROWS_A_CALL = 8192  # as Python objects a row takes ten times its size, and orjson holds the GIL
@@ -18,16 +19,14 @@ _ROWS_A_CALL = 8192  # as Python objects a row takes ten times its size, and orj
 def forecast_reply(loaded: Loaded, file_format: TableFormat | None, forecast: Forecast) -> Response:
     if file_format:
         return file_reply(forecast.table, file_format, loaded.number, forecast.warnings)
-    content = {
-        "model": loaded.name,
-        "version": loaded.number,
-        "revision": loaded.revision,
-        "warnings": [warning.model_dump() for warning in forecast.warnings],
-        "forecast": _named(forecast.table),
-    }
-    if forecast.totals is not None:
-        content["totals"] = _named(forecast.totals)
-    return json_reply(content)
+    tables = {"forecast": forecast.table, "totals": forecast.totals}
+    named = {name: _named(table) for name, table in tables.items() if table is not None}
+    return named_reply(loaded, forecast.warnings, **named)
+
+
+def named_reply(loaded: Loaded, warnings: list[Notice], **tables: dict[str, Any]) -> Response:
+    about = {"model": loaded.name, "version": loaded.number, "revision": loaded.revision}
+    return json_reply({**about, "warnings": [warning.model_dump() for warning in warnings], **tables})
 
 
 def _named(table: pa.Table) -> dict[str, Any]:

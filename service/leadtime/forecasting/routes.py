@@ -1,8 +1,10 @@
 """Forecast, browse the series that a version stores, and show the schema of a version's body."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
+import pyarrow as pa
 from fastapi import APIRouter, Query, Request, Response
 
 from leadtime.budget import reserve
@@ -10,13 +12,14 @@ from leadtime.datasets.store import load_source
 from leadtime.db.paging import Page
 from leadtime.errors import Forbidden, Invalid, NotAcceptable
 from leadtime.forecasting.newer import newer_version
-from leadtime.forecasting.replies import forecast_reply
+from leadtime.forecasting.replies import forecast_reply, named_reply
 from leadtime.forecasting.schemas import TABLES, ForecastReply, ForecastRequest, SeriesItem, StoredHistory
+from leadtime.forecasting.sharing import shared_forecast
 from leadtime.forecasting.versions import series_version
 from leadtime.http.access import is_admin, open_to_predict_keys
 from leadtime.http.dependencies import PagingDep, Ref, SeriesModelName
 from leadtime.http.problems import problems
-from leadtime.serving.calls import count_rows, loaded_version, run
+from leadtime.serving.calls import THREADS, count_rows, loaded_version, run
 from leadtime.serving.paths import add_version_routes
 from leadtime.serving.predicting import BINARY_CELL_BYTES, TEXT_CELL_BYTES
 from leadtime.serving.replies import json_reply
@@ -26,8 +29,9 @@ from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
 from leadtime.tables.raw import DatasetRef, ReadTable
 from leadtime.tables.replies import file_reply, named_table, reply_format
 from leadtime.tables.requests import body_with_tables, limits_of
+from leadtime_models.series.forecasting import Forecast
 from leadtime_models.series.groups.browsing import group_history, ids_within
-from leadtime_models.series.model import SeriesModel
+from leadtime_models.series.model import CheckCells, SeriesModel
 
 router = APIRouter(tags=["forecasting"])
 
@@ -71,21 +75,32 @@ async def forecast(request: Request) -> Response:
     warnings = [*loaded.warnings, *([] if "history" in sources else await newer_version(request, loaded))]
     cell_bytes = BINARY_CELL_BYTES if file_format and file_format.signatures else TEXT_CELL_BYTES
 
-    def check_cells(cells: int) -> None:
+    def check_size(cells: int) -> None:
         limits.check_size("max_cells", cells, "The number of cells in the reply")
+
+    def check_cells(cells: int) -> None:
+        check_size(cells)
         reserve(cells * cell_bytes, "This forecast")
+
+    def make(series: Sequence[Any] | None, check: CheckCells = check_size, **tables: pa.Table) -> Forecast:
+        if loaded.plan and "future" not in tables:
+            tables["future"] = loaded.plan.rows_of(series if body.by is None else None)
+        members = body.arguments() | tables | {"series": series}
+        return model.forecast(**members, private=private, check_cells=check, threads=THREADS)
 
     def work() -> Response:
         reads = {name: load_source(state.database, source) for name, source in sources.items()}
-        tables = {name: read.table for name, read in reads.items()}
-        if loaded.plan and "future" not in tables:
-            tables["future"] = loaded.plan.rows_of(body.series if body.by is None else None)
-        made = model.forecast(**body.arguments(), **tables, private=private, check_cells=check_cells)
+        made = make(body.series, check_cells, **{name: read.table for name, read in reads.items()})
         made.warnings[:0] = warnings + [notice for read in reads.values() for notice in read.warnings]
         count_rows(request, made.table.num_rows)
         return forecast_reply(loaded, file_format, made)
 
-    return await run(request, _is_small(model, body, sources), work)
+    small = _is_small(model, body, sources)
+    may_share = small and not sources and not file_format
+    if may_share and (table := await shared_forecast(state.batches, loaded, model, body, make)):
+        count_rows(request, len(table["data"]))
+        return named_reply(loaded, warnings, forecast=table)
+    return await run(request, small, work)
 
 
 @router.get(

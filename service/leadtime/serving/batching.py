@@ -2,9 +2,11 @@
 twenty rows than for one. None waits for others to arrive. Used only from the event loop."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import accumulate, chain, pairwise
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,13 +15,15 @@ from leadtime_models import RawRows, TableModel
 from leadtime_models.errors import InputError
 from leadtime_models.table.model import Prediction
 
-_Key = tuple[TableModel, tuple[float, ...]]
-_Waiting = list[tuple[RawRows, asyncio.Future[Prediction | None]]]
+Part = TypeVar("Part")
+Share = TypeVar("Share")
+
+_MOST_TURNS = 8  # so that a steady stream of newcomers cannot hold the first one up
 
 
 class Batches:
     def __init__(self) -> None:
-        self._waiting: dict[_Key, _Waiting] = {}
+        self._waiting: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
         self._turns: WeakKeyDictionary[TableModel, asyncio.Lock] = WeakKeyDictionary()
 
     def turn(self, model: TableModel) -> asyncio.Lock:
@@ -27,26 +31,45 @@ class Batches:
         return self._turns.setdefault(model, asyncio.Lock())
 
     async def predict(self, model: TableModel, rows: RawRows, levels: Sequence[float]) -> Prediction:
-        """The first request gives the event loop one turn, and then predicts for those that joined it."""
-        key = (model, tuple(levels))
-        if (others := self._waiting.get(key)) is not None:
-            others.append((rows, share := asyncio.get_running_loop().create_future()))
-            return await share or model.predict(rows, levels)
-        self._waiting[key] = others = []
-        shares: list[Prediction] = []
+        share = await self.share((model, tuple(levels)), rows, partial(_predict_together, model, levels))
+        return share or model.predict(rows, levels)
+
+    async def share(
+        self,
+        alike: Hashable,
+        part: Part,
+        together: Callable[[list[Part]], Sequence[Share | None]],
+        quiet_turns: int = 0,
+    ) -> Share | None:
+        """The first request gives the event loop one turn, and then works for those that joined it.
+
+        Before a costly pass it goes on until `quiet_turns` have brought nobody. A caller who gets None, as
+        all do if `together` gives nothing, works alone.
+        """
+        if (others := self._waiting.get(alike)) is not None:
+            others.append((part, share := asyncio.get_running_loop().create_future()))
+            given: Share | None = await share
+            return given
+        self._waiting[alike] = others = []
+        shares: Sequence[Share | None] = []
         try:
-            await asyncio.sleep(0)
+            counts = [0]
+            for turn in range(1, _MOST_TURNS + 1):
+                await asyncio.sleep(0)
+                counts.append(len(others))
+                if turn >= quiet_turns and counts[turn - quiet_turns] == len(others):
+                    break
             if others:
-                shares = _predict_together(model, [rows, *(theirs for theirs, _ in others)], levels)
+                shares = together([part, *(theirs for theirs, _ in others)])
         finally:
-            del self._waiting[key]
+            del self._waiting[alike]
             for place, (_, share) in enumerate(others, 1):
                 if not share.cancelled():
                     share.set_result(shares[place] if shares else None)
-        return shares[0] if shares else model.predict(rows, levels)
+        return shares[0] if shares else None
 
 
-def _predict_together(model: TableModel, parts: list[RawRows], levels: Sequence[float]) -> list[Prediction]:
+def _predict_together(model: TableModel, levels: Sequence[float], parts: list[RawRows]) -> list[Prediction]:
     """Nothing where there is a warning or a refusal: those quote rows, so each caller must get its own."""
     categories = [list(chain(*columns)) for columns in zip(*(part.categories for part in parts), strict=True)]
     with suppress(InputError):

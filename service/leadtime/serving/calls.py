@@ -1,5 +1,6 @@
 """The steps that every route which runs a model shares."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import TypeVar
@@ -14,6 +15,7 @@ from leadtime.serving.cache import Loaded, Predictors
 from leadtime.tables.rows.reader import RowReader
 from leadtime_models import TableModel
 
+THREADS = min(os.cpu_count() or 1, 4)  # for one large request
 _NAME = re.compile(NAME_PATTERN)
 
 T = TypeVar("T")

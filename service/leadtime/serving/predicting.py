@@ -1,6 +1,5 @@
 """From a request's body to a reply, for every protocol that asks a table model to predict."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from leadtime.budget import in_thread, reserve
 from leadtime.errors import TooLarge
 from leadtime.limits import Limits
 from leadtime.serving.batching import Batches
-from leadtime.serving.calls import count_rows
+from leadtime.serving.calls import THREADS, count_rows
 from leadtime.tables import reading
 from leadtime.tables.requests import limits_of
 from leadtime.tables.rows.reader import RowReader
@@ -30,7 +29,6 @@ _SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
 _BRIEF_LEVELS = 9
 
 _ROWS_FOR_THREADS = 16_384
-_MOST_THREADS = 4
 
 # An explained row costs hundreds of predictions, so these take a minute or two.
 _MOST_EXPLAINED_ROWS, _MOST_EXPLAINED_INPUTS = 100_000, 10_000_000
@@ -104,7 +102,7 @@ def _predict(request: Request, model: TableModel, question: Question) -> Respons
         limits_of(request).check_size("max_cells", cells, "The number of cells in the reply")
     inputs = len(question) * len(model.features)
     reserve(inputs * _BYTES_AN_INPUT + cells * question.cell_bytes, f"A reply of {cells:,} cells")
-    threads = min(os.cpu_count() or 1, _MOST_THREADS) if len(question) >= _ROWS_FOR_THREADS else 1
+    threads = THREADS if len(question) >= _ROWS_FOR_THREADS else 1
     return _reply(request, question, model.predict(question.rows, question.levels, threads))
 
 

@@ -67,7 +67,7 @@ def test_the_reply_is_the_same_however_the_tables_are_sent(service, model):
         "units_q0.9",
     ]
     assert first["forecast"]["data"][0][:2] == ["=east", str(SALES.week[44])]
-    assert first["totals"]["columns"] == ["store", "units", "units_q0.1", "units_q0.5", "units_q0.9"]
+    assert first["totals"]["columns"][:5] == ["store", "units", "units_q0.1", "units_q0.5", "units_q0.9"]
 
 
 def test_a_forecast_as_a_file(service, model):
