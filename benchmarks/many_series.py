@@ -1,64 +1,137 @@
-"""Time and memory for many daily series of two years, at one size and at ten times that.
+"""Many daily series of two years through a running server, beside MLForecast with 100 LightGBM trees.
 
-python -m benchmarks.many_series [--series 30000]
+    python -m benchmarks.many_series [--data steady seasonal promoted] [--series 4000 30000] [--turns 5]
+
+Both sides get every core, and their turns are interleaved. Leadtime's times are whole HTTP calls, with three
+quantiles; the peer's are its `fit` and `predict` in memory, for points. One-series forecasts are set against
+one-row predictions of the bare network, by wrk. The first run installs MLForecast in a venv of its own.
 """
 
 import argparse
 import io
+import json
+import os
 import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Any
 
-import numpy as np
+import httpx
 import pandas as pd
 import pyarrow.parquet as pq
 
+from benchmarks.many_series_data import promoted_sales, seasonal_sales, steady_sales
+from benchmarks.many_series_peer import mlforecast
 from benchmarks.markdown import print_table
-from benchmarks.service import PARQUET, Service, serve
+from benchmarks.service import PARQUET, Service, reply, serve
+from benchmarks.serving_load import wrk
+from benchmarks.serving_models import features, json_call, train_versions
 
-DAYS, HORIZON, SINGLE_CALLS = 730, 28, 200
-SPEC = {"target": "units", "series": "item", "horizon": HORIZON}
+DATA = {"steady": steady_sales, "seasonal": seasonal_sales, "promoted": promoted_sales}
+DAYS, HORIZON, CONNECTIONS, MODEL = 730, 28, (16, 64), "/v1/models/items"
+# On more series the peer fits only the last days, untimed. That leaves the cost of its `predict` as it is.
+MOST_SERIES_FITTED, DAYS_OTHERWISE = 10_000, 30
 
-
-def daily_sales(series: int) -> pd.DataFrame:
-    """Counts with a weekly and a yearly season, from fast sellers to mostly zero."""
-    random, days = np.random.default_rng(0), np.arange(DAYS)
-    weekly = random.uniform(0.7, 1.3, (series, 7))[:, days % 7]
-    yearly = 1 + 0.3 * np.sin(2 * np.pi * (days / 365 + random.random((series, 1))))
-    units = random.poisson(random.lognormal(1.5, 1.3, (series, 1)) * weekly * yearly)
-    items = [f"item-{number:05}" for number in range(series)]
-    return pd.DataFrame(
-        {
-            "item": pd.Categorical.from_codes(np.arange(series).repeat(DAYS), items),
-            "day": np.tile(pd.date_range("2023-01-01", periods=DAYS), series),
-            "units": units.ravel(),
-        }
-    )
+Row = list[object]
 
 
-def forecast(service: Service, accept: str = "application/json", **body: object) -> tuple[bytes, float]:
-    start = time.perf_counter()
-    response = service.http.post("/v1/models/items/forecast", json=body, headers={"Accept": accept})
-    return response.raise_for_status().content, time.perf_counter() - start
+@dataclass
+class Contest:
+    service: Service
+    peer: Callable[..., float]
+    history: pd.DataFrame
+    future: pd.DataFrame | None
+    turns: int
+
+    @property
+    def items(self) -> list[str]:
+        return list(self.history.item.cat.categories)
+
+    def train(self) -> Iterator[Row]:
+        spec = {"target": "units", "series": "item", "horizon": HORIZON}
+        spec |= {} if self.future is None else {"known_future": ["promotion"]}
+        _, ours = self.service.train("items", self.history, spec)
+        is_timed, history = len(self.items) <= MOST_SERIES_FITTED, self.history
+        recent = history.day > history.day.max() - pd.Timedelta(days=DAYS if is_timed else DAYS_OTHERWISE)
+        paths = [self.service.folder / name for name in ("history.parquet", "future.parquet")]
+        history[recent].to_parquet(paths[0])
+        if self.future is not None:
+            self.future.to_parquet(paths[1])
+        self.peer("read", paths[0], None if self.future is None else paths[1])
+        theirs = self.peer("fit")
+        yield ["Upload and train, s", ours, *([theirs, theirs / ours] if is_timed else ["", ""])]
+
+    def cold(self) -> Iterator[Row]:
+        body: dict[str, Any] = {"series": self.items[:1]}
+        if self.future is not None:
+            body["future"] = self.future[:HORIZON].astype({"day": str}).to_dict("split", index=False)
+        yield ["First forecast of the process, ms", 1000 * self._forecast(1, json=body)[1], "", ""]
+        checkpoint = self.service.http.get(f"{MODEL}/versions/1/checkpoint").content
+        for _ in range(self.turns):
+            reply(self.service.http.post(f"{MODEL}/versions", content=checkpoint))
+        each = [self._forecast(2 + turn, json=body)[1] for turn in range(self.turns)]
+        yield [
+            f"First forecast of a cold version ({len(checkpoint) / 1e6:.0f} MB), ms",
+            1000 * median(each),
+            "",
+            "",
+        ]
+
+    def whole(self) -> Iterator[Row]:
+        files = None if self.future is None else {"future": self.future.to_parquet(index=False)}
+        turns = []
+        for _ in range(1 + self.turns):
+            response, seconds = self._forecast(1, files=files, headers={"Accept": PARQUET})
+            assert pq.read_metadata(io.BytesIO(response.content)).num_rows == len(self.items) * HORIZON
+            turns.append((seconds, self.peer("predict", HORIZON)))
+        ours, theirs = map(median, zip(*turns[1:], strict=True))
+        yield ["Forecast all as Parquet, s", ours, theirs, theirs / ours]
+
+    def singly(self) -> Iterator[Row]:
+        if self.future is not None:
+            plan, headers = self.future.to_parquet(index=False), {"Content-Type": PARQUET}
+            reply(self.service.http.put(f"{MODEL}/plan", content=plan, headers=headers))
+        self._forecast(1, json={"series": self.items[:1]})
+        url, bodies = self.service.url, "\n".join(json.dumps({"series": [item]}) for item in self.items)
+        forecast = replace(json_call(f"{url}{MODEL}/forecast", {}), body=bodies.encode(), by_line=True)
+        predict = json_call(f"{url}/v1/models/network/predict", {"data": features(1).to_numpy().tolist()})
+        for connections in CONNECTIONS:
+            turns = [[wrk(call, 1, connections).per_second for call in (forecast, predict)] for _ in range(3)]
+            ours, bare = map(median, zip(*turns, strict=True))
+            yield [f"One-series forecasts a second, {connections} connections", ours, bare, ours / bare]
+
+    def parts(self) -> str:
+        parts = reply(self.service.http.get(f"{MODEL}/versions/1"))["parts"]
+        return ", ".join(part["name"] for part in parts if part["weight"])
+
+    def _forecast(self, version: int, **request: Any) -> tuple[httpx.Response, float]:
+        start = time.perf_counter()
+        response = self.service.http.post(f"{MODEL}/versions/{version}/forecast", **request)
+        return response.raise_for_status(), time.perf_counter() - start
 
 
-def measure(series: int) -> list[object]:
-    with serve() as service:
-        _, training = service.train("items", daily_sales(series), SPEC)
-        _, cold = forecast(service, series=["item-00000"])
-        parquet, as_parquet = forecast(service, PARQUET)
-        assert pq.read_metadata(io.BytesIO(parquet)).num_rows == series * HORIZON
-        _, as_json = forecast(service)
-        singles = [forecast(service, series=[f"item-{k % series:05}"])[1] for k in range(SINGLE_CALLS)]
-        milliseconds = [1000 * cold, 1000 * float(np.median(singles))]
-        return [f"{series:,}", training, as_parquet, as_json, *milliseconds, service.peak_memory() / 1e9]
+def measure(data: str, series: int, turns: int) -> None:
+    sales, cores = DATA[data](series, DAYS + HORIZON), os.cpu_count() or 1
+    ahead = sales.day > sales.day.max() - pd.Timedelta(days=HORIZON)
+    future = sales[ahead].drop(columns="units") if "promotion" in sales else None
+    with serve(env={"LEADTIME_TRAIN_THREADS": str(cores)}) as service, mlforecast(cores) as peer:
+        train_versions(service, all_kinds=False)
+        contest = Contest(service, peer, sales[~ahead], future, turns)
+        rows = [*contest.train(), *contest.cold(), *contest.whole(), *contest.singly()]
+        title = f"{series:,} {data} series ({contest.parts()}), {cores} cores"
+    print_table([title, "Leadtime", "Peer", "Speed over the peer's"], rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=30_000)
-    largest = parser.parse_args().series
-    header = ["Series", "Upload and train, s", "Forecast all as Parquet, s", "As JSON, s"]
-    header += ["First call, with loading, ms", "One series, round trip, ms", "Largest process, GB"]
-    print_table(header, [measure(largest // 10), measure(largest)])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", nargs="+", choices=DATA, default=list(DATA))
+    parser.add_argument("--series", nargs="+", type=int, default=[4_000, 30_000])
+    parser.add_argument("--turns", type=int, default=5)
+    options = parser.parse_args()
+    for series in options.series:
+        for data in options.data:
+            measure(data, series, options.turns)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,16 @@ import numpy as np
 _WRK_SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open(os.getenv("BODY"), "rb"):read("*a")
+if os.getenv("BY_LINE") == "True" then
+  local requests, sent = {}, 0
+  init = function()
+    for line in io.lines(os.getenv("BODY")) do table.insert(requests, wrk.format(nil, nil, nil, line)) end
+  end
+  request = function()
+    sent = sent % #requests + 1
+    return requests[sent]
+  end
+end
 done = function(summary, latency)
   local errors = summary.errors
   print(string.format('{"requests": %d, "microseconds": %d, "p99": %d, "failed": %d}',
@@ -29,6 +39,7 @@ class Call:
     url: str
     body: bytes
     headers: Mapping[str, str]
+    by_line: bool = False  # each line of the body is one, and wrk sends them in turn
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,8 @@ class Connection:
         self._http = http.client.HTTPConnection(parts.netloc, timeout=120)
 
     def send(self) -> bytes:
-        self._http.request("POST", self._path, self._call.body, dict(self._call.headers))
+        sent = self._call.body.partition(b"\n")[0] if self._call.by_line else self._call.body
+        self._http.request("POST", self._path, sent, dict(self._call.headers))
         response = self._http.getresponse()
         body = response.read()
         if response.status != 200:
@@ -68,7 +80,7 @@ def wrk(call: Call, seconds: int, connections: int) -> Turn:
         body.write_bytes(call.body)
         headers = [f"--header={name}: {value}" for name, value in call.headers.items()]
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", f"--script={script}"]
-        command = ["env", f"BODY={body}", "wrk", *options, *headers, call.url]
+        command = ["env", f"BODY={body}", f"BY_LINE={call.by_line}", "wrk", *options, *headers, call.url]
         output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     result = json.loads(output.splitlines()[-1])
     if result["failed"]:
