@@ -123,10 +123,12 @@ class Smoothing:
     most_candidates = 32  # more suit unlike series better, and each costs a product in every forecast
     candidate_cells = 800_000  # bounds candidates x steps x steps
     mixture_windows = 4.0  # the even prior over candidates counts for this many separate windows
+    # Tuning by forecasts: the steps it needs, a move's factor, the moves one way, and a move's least gain.
+    fewest_to_tune, tuning_step, tuning_moves, tuning_gain = 150, 5.0, 2, 0.003
     lean_candidates = 5  # among many series
     prior_count = 0.5  # how strongly variances are pulled to their usual values
     first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
-    pooled_rounds, target_rounds, pooled_count = 9, 4, 3.0  # likewise for several targets, pulled together
+    pooled_rounds, target_rounds, pooled_count = 9, 2, 3.0  # likewise for several targets, pulled together
     lasting = 3  # steps, after which a change of level is believed
     shift_thresholds = (5.0, 8.0, 13.0, 25.0)  # the first that finds few changes of level is taken
     rare_shifts, few_shifts = 0.03, 2.5  # few: so many a window, or so many in all

@@ -1,4 +1,4 @@
-"""Fit the smoother, and choose the target's scale, by likelihood on training windows."""
+"""Fit the smoother by likelihood, then choose its scale and tune it by its forecasts of training windows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from leadtime_models import presets
 from leadtime_models.presets import SmoothingSettings
@@ -14,7 +13,8 @@ from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.kernels import Component, KernelPrior, kernel_prior
-from leadtime_models.series.smoothing.process import Regression, Smoother, regression_terms, whitening
+from leadtime_models.series.smoothing.likelihood import fit_regression, update_variances
+from leadtime_models.series.smoothing.process import Regression, Smoother
 from leadtime_models.series.smoothing.regressors import choose_regressors, regressors_of
 from leadtime_models.series.smoothing.warping import Shape, TargetProfile, level_and_spread, profile_of
 
@@ -54,7 +54,7 @@ def fit_smoothers(samples: list[FitWindows], periods: list[int], lean: bool = Fa
     inside = np.vstack([fit.history.inside[place :: len(fits)] for place, fit in enumerate(fits)])
     pooled = prior.usual
     for _ in range(preset.pooled_rounds if len(fits) > 1 else preset.first_rounds):
-        pooled = _update_variances(pooled, values, inside, prior, min(samples[0].share * len(fits), 1))
+        pooled = update_variances(pooled, values, inside, prior, min(samples[0].share * len(fits), 1))
     shared = replace(prior, usual=pooled, count=preset.pooled_count) if len(fits) > 1 else prior
     return [
         fit.finish(pooled, shared, preset.target_rounds if len(fits) > 1 else preset.rounds) for fit in fits
@@ -89,7 +89,7 @@ class _Fit:
     def cleaned(self) -> Floats:
         """The windows less their covariates and changes of level, by the smoother as it stands."""
         self._smoother = _with(
-            self._smoother, regression=_fit_regression(self._smoother, self.history, self._sample.share)
+            self._smoother, regression=fit_regression(self._smoother, self.history, self._sample.share)
         )
         return self._smoother.without_shifts(
             self._smoother.without_covariates(self.history)[0], self.history
@@ -102,12 +102,51 @@ class _Fit:
             self._smoother = self._with_shifts()
         values = self.cleaned()
         for _ in range(rounds):
-            variances = _update_variances(variances, values, self.history.inside, prior, sample.share)
+            variances = update_variances(variances, values, self.history.inside, prior, sample.share)
         self._smoother = replace(self._smoother, variances=self._candidates(variances, values, prior))
         self._smoother = _with(self._smoother, log_priors=self._log_priors(values))
         fits = [(profile, self._suited(self._smoother, profile)) for profile in self._profiles]
         losses = [_forecast_loss(*fit, sample) * (1 + preset.shape_margins[fit[0].shape]) for fit in fits]
-        return SmootherFit(*fits[int(np.argmin(losses))], self._evidence)
+        profile, smoother = fits[int(np.argmin(losses))]
+        if (
+            smoother.steps >= preset.fewest_to_tune
+            and (factors := self._tuned(smoother, profile)) is not None
+        ):
+            smoother = self._suited(replace(smoother, variances=smoother.variances * factors), profile)
+        return SmootherFit(profile, smoother, self._evidence)
+
+    def _tuned(self, smoother: Smoother, profile: TargetProfile) -> Floats | None:
+        """[kernels]: factors on the variances that forecast the whole horizon better, if any do.
+
+        Likelihood heeds mostly the next step, and a wrong kernel then costs far ahead (Tiao and Xu 1993).
+        """
+        preset, components = presets.Smoothing, self._prior.components
+
+        def loss(factors: Floats) -> float:
+            return _forecast_loss(
+                profile,
+                replace(smoother, variances=smoother.variances[:1] * factors, log_priors=0.0),
+                self._sample,
+            )
+
+        factors = np.ones(len(components))
+        best = first = loss(factors)
+        for component in (
+            Component.TREND,
+            Component.WANDER,
+            Component.LEVEL,
+            Component.SEASON_CHANGE,
+            Component.NOISE,
+        ):
+            for direction in (1 / preset.tuning_step, preset.tuning_step) if component in components else ():
+                before, step = best, np.where(components == component, direction, 1)
+                for _ in range(preset.tuning_moves):
+                    if not (tried := loss(factors * step)) < best * (1 - preset.tuning_gain):
+                        break
+                    best, factors = tried, factors * step
+                if best < before:
+                    break
+        return factors if best < first else None
 
     def _with_shifts(self) -> Smoother:
         """It looks for changes of level as far as they are rare. Where they are common they are the series'
@@ -137,7 +176,7 @@ class _Fit:
         noises = np.sqrt((errors**2).sum(1) / np.maximum(history.degrees, 1))
         noises = noises[noises > smoother.settings.least_noise]
         usual = float(np.median(noises)) if len(noises) else 0.5
-        regression = _fit_regression(smoother, history, self._sample.share)
+        regression = fit_regression(smoother, history, self._sample.share)
         return _with(
             smoother, regression=regression, usual_noise=usual, noise_floor=0.3 * usual * profile.sparse
         )
@@ -205,51 +244,3 @@ def _shapes(profile: TargetProfile, histories: Floats) -> list[Shape]:
     if profile.sparse:
         return ["straight"]
     return ["straight", "spiky"] if (histories < 0).any() else ["root", "straight", "log", "spiky"]
-
-
-def _update_variances(
-    variances: Floats, values: Floats, inside: Floats, prior: KernelPrior, share: float
-) -> Floats:
-    """Scale each variance by how much of its part the data show, over how much it leads one to expect."""
-    steps = values.shape[1]
-    whiten = whitening(variances @ prior.by_lag + SmoothingSettings.level_variance, steps)
-    errors = values @ whiten.T * inside
-    noises = np.sqrt((errors**2).sum(1) / np.maximum(inside.sum(1) - 1, 1))
-    varied = noises > SmoothingSettings.least_noise
-    pulls = errors[varied] / noises[varied, None] @ whiten
-    weighted = (whiten * np.sqrt(inside[varied].sum(0))[:, None])[1:]
-    shown, expected = (
-        share * variances * np.maximum(prior.by_lag[:, :steps] @ _products_by_lag(rows), 0)
-        for rows in (pulls, weighted)
-    )
-    ratio = (shown + prior.count * np.sqrt(prior.usual / variances)) / (expected + prior.count)
-    variances = variances * np.clip(ratio, 0.2, 5)
-    # Each window has its own scale, so only proportions matter: keep the one-step error near 1.
-    return np.asarray(variances * whiten[-1, -1] ** 2) if steps > 1 else variances
-
-
-def _products_by_lag(rows: Floats) -> Floats:
-    """[steps]: the sum over the rows of every product of two values that lie so many steps apart."""
-    steps, size = rows.shape[1], fft.next_fast_len(2 * rows.shape[1], real=True)
-    spectra = fft.rfft(rows, size)
-    return np.asarray(
-        fft.irfft((spectra.real**2 + spectra.imag**2).sum(0), size)[:steps] * (1 + (np.arange(steps) > 0))
-    )
-
-
-def _fit_regression(smoother: Smoother, history: Context, share: float) -> Regression:
-    """Empirical Bayes: the windows' coefficients tell where they centre and how much they differ."""
-    if not len(history.covariates):
-        return smoother.regression
-    gram, moment, _ = regression_terms(history, smoother.factors.whiten[0], smoother.settings)
-    gram, width = gram.astype(np.float64), gram.shape[1]
-    energy = np.einsum("wkk->k", gram) / max(history.degrees.sum(), 1) + 1e-3
-    usual = np.linalg.solve(share * gram.sum(0) + np.diag(10 * energy), share * moment.sum(0))
-    regression, count = Regression(usual, 30 * energy), share * len(gram)
-    for _ in range(8):
-        differences = regression.solve(gram, moment) - usual
-        inverse = np.linalg.inv(gram + np.diag(regression.precision))
-        settled = 1 - regression.precision * inverse[:, range(width), range(width)]
-        shown = count * (differences**2).mean(0) + 2 / (30 * energy)
-        regression = Regression(usual, (count * settled.mean(0) + 2) / shown)
-    return regression
