@@ -297,7 +297,7 @@ class TableEnsemble:
         rows_a_step=800,
         steps=(8, 50),
         patience_steps=35,
-        learning_rate=0.017,
+        learning_rate=0.013,
         loop={"betas": (0.9, 0.95), "averaging": 0.04, "patience_share": 0.2, "min_gain": 0.006},
         tree_patience=15,
         tree_gain=0.001,
