@@ -6,6 +6,8 @@ import { html } from "../core/view.js";
 import { timeline, valueAxis } from "./axes.js";
 import { Chart, colour, marker } from "./chart.js";
 
+const BAR_LABEL_PIXELS = 90;
+
 /** [time, value, ...] for each record. */
 export function points(rows, timeColumns, ...names) {
   return rows.map((row) => [cellsOf(row, list(timeColumns)), ...cellsOf(row, names)]);
@@ -64,11 +66,17 @@ function build(given, now) {
       tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
       series: [{}, ...drawn.map(([series]) => ({ points: { show: false }, ...series }))],
       bands: bands.map(({ colour: name, opacity }, place) => ({ series: [2 * place + 2, 2 * place + 1], fill: colour(name, Math.round(opacity * 255).toString(16)) })),
-      axes: [axis, valueAxis()],
+      axes: [bars.length ? { ...axis, splits: barSplits } : axis, valueAxis()],
       cursor: { points: { show: false }, drag: { x: !margin } },
       plugins: marker(xs[times.findLastIndex((time) => String(time) === String(now))], "Last actual"),
     },
   };
+}
+
+/** Ticks under the bars themselves, as many as there is room for. */
+function barSplits({ data: [xs], width }) {
+  const every = Math.ceil((xs.length * BAR_LABEL_PIXELS) / width);
+  return xs.filter((_, place) => place % every === 0);
 }
 
 function valueRange(_, low, high) {

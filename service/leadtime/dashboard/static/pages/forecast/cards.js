@@ -42,7 +42,7 @@ export function ForecastCard({ view: { name, history, rows, other }, version: { 
   const layers = fanLayers(recent(history, rows.length), rows, spec.time, target);
   const beside = other && { label: other.label, shape: "dashed", colour: "second", points: points(other.rows, spec.time, target) };
   return html`<${Card} title=${title} hint=${hint} actions=${actions}>
-    <${TimeChart} label="History and forecast of ${title}" layers=${[...layers, beside]} now=${points(history.slice(-1), spec.time)[0]?.[0]} />
+    <${TimeChart} label="History and forecast of ${title}" layers=${layers.toSpliced(-1, 0, beside)} now=${points(history.slice(-1), spec.time)[0]?.[0]} />
     <div class="row">${children}</div>
   <//>`;
 }

@@ -34,7 +34,7 @@ export function PlanBar({ base, version, scenario }) {
   }
   const trial = [plan && ((upload.result?.id === plan && upload.file?.name) || "an uploaded plan"), changes.length > 0 && `changes to ${count(changes.length, "step")}`];
   const title = `Plan for ${list(version.spec.known_future).join(", ")}`;
-  const hint = isTrial ? `Trying ${trial.filter(Boolean).join(" with ")}. The model's own plan is unchanged.` : "Try another plan from a file, or change a cell of a series below.";
+  const hint = isTrial ? `Trying ${trial.filter(Boolean).join(" with ")}. The model's own plan is unchanged.` : "Try another plan to see what would follow. The model's own stays as it is.";
   return html`
     <${Card} title=${title} hint=${hint} actions=${html`
       <${FileDrop} compact label="Try a plan" upload=${upload} />
