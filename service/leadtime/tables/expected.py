@@ -79,6 +79,8 @@ def expected_by_model(model: "Model") -> Expected:
     roles: dict[str, Role] = {name: "id" if kind == "category" else kind for name, kind in types.items()}
     roles |= {name: "order" for name in spec.time_columns if types.get(name) == "number"}
     roles |= dict.fromkeys(spec.series_columns, "id")
+    if spec.horizon is not None:
+        roles.setdefault("steps", "number")  # of a forecast's `lead_times`
     positional = [feature.name for feature in model.features] if spec.horizon is None else None
     return Expected(
         _with_keys(roles), model.reading, positional, ignore_others=True, takes_wide=positional is None
