@@ -23,7 +23,8 @@ class SkillTest:
     least_gain = 0.01  # of the loss: less is not worth a claim
     seed_noise = 0.03  # another seed alone can move a loss by this share
     luck = 0.5  # the logarithm of the loss ratio that luck may bring, times the independent errors
-    plain_ratio, plain_evidence, plain_level = 0.5, 2.5, 0.15  # so large a gain needs less steadiness
+    plain_ratio, plain_level = 0.65, 0.15  # so large a gain needs less steadiness
+    broad_ratio, broad_evidence = 0.92, 2.5  # and so does this one, where many series share it
     fewest_rows, fewest_times = 10, 3  # to show anything
     ample_rows, ample_spans = 20, 4  # below either, a gain that is not shown is "too few rows to tell"
     cosines, fewest_cosines = 0.6, 3  # more find small gains sooner, and are fooled by slow swings
@@ -84,8 +85,9 @@ class Contest:
         evidence = -math.log(ratio or 1e-300) * max(self.times / self.span, 1) * self.breadth
         if ratio >= 1 - self.least_gain or evidence <= SkillTest.luck:
             return False
-        # The test by time is weak where a few errors are huge, or many series have few origins.
-        if ratio < SkillTest.plain_ratio or (self.is_thin and evidence > SkillTest.plain_evidence):
+        # The test by time is weak where a few errors are huge, or many series have few times.
+        is_broad = self.breadth > 2 and ratio < SkillTest.broad_ratio and evidence > SkillTest.broad_evidence
+        if ratio < SkillTest.plain_ratio or is_broad:
             return self.times < SkillTest.fewest_times or self.p_value < SkillTest.plain_level
         return self.p_value < SkillTest.level
 
