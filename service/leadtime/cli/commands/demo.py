@@ -70,7 +70,7 @@ def _tour(url: str, folder: Path) -> None:
     from leadtime.cli import show
     from leadtime.cli.connection import printed_warnings
     from leadtime.cli.output import emit
-    from leadtime.cli.sales import HORIZON, STORES, WEEKS, generate_sales
+    from leadtime.cli.samples.sales import HORIZON, STORES, WEEKS, generate_sales
     from leadtime.client import Client
 
     sales, future = generate_sales()

@@ -1,20 +1,30 @@
 """`leadtime sample`."""
 
+from importlib import import_module
 from pathlib import Path
 
 import click
 
+SAMPLES = ("sales", "orders", "load", "returns")  # each is a file of samples/ with `tables()`
+
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-def sample(folder: Path) -> None:
-    """Write generated sales.csv and future.csv to try things on."""
-    from leadtime.cli.sales import generate_sales
-
-    paths = [folder / "sales.csv", folder / "future.csv"]
-    if taken := [path for path in paths if path.exists()]:
+@click.option(
+    "--of",
+    "name",
+    type=click.Choice(SAMPLES),
+    default="sales",
+    show_default=True,
+    help="Weekly sales, order lines, hourly load or monthly returns.",
+)
+def sample(folder: Path, name: str) -> None:
+    """Write generated CSV files to try things on."""
+    tables = import_module(f"leadtime.cli.samples.{name}").tables()
+    files = {folder / f"{stem}.csv": frame for stem, frame in tables.items()}
+    if taken := [path for path in files if path.exists()]:
         raise click.UsageError(f"{taken[0]} exists already. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    for path, frame in zip(paths, generate_sales(), strict=True):
+    for path, frame in files.items():
         frame.to_csv(path, index=False)
         click.echo(f"{path}: {len(frame):,} rows of {', '.join(frame.columns)}")

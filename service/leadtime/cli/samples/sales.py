@@ -38,3 +38,7 @@ def _store(name: str, weeks: pd.DatetimeIndex, random: np.random.Generator) -> p
     return pd.DataFrame(
         {"week": weeks, "store": name, "promo": promo.astype(int), "price": price, "units": units}
     )
+
+
+def tables() -> dict[str, pd.DataFrame]:
+    return dict(zip(("sales", "future"), generate_sales(), strict=True))

@@ -1,0 +1,1 @@
+"""Generated data for `leadtime sample`, `leadtime demo` and the examples in the docs."""
