@@ -15,7 +15,7 @@ from leadtime_models.series.data.history import StoredHistory
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import SeriesLayout
 from leadtime_models.series.drift import CovariateDrift
-from leadtime_models.series.groups.model import Groups
+from leadtime_models.series.hierarchy.model import Groups
 from leadtime_models.series.launches.model import Launches
 
 

@@ -27,7 +27,7 @@ from leadtime_models.series.forecasting import (
 )
 from leadtime_models.series.groups.corrections import FEWEST_KEPT, Corrections, in_step
 from leadtime_models.series.groups.forecasting import ByGroup
-from leadtime_models.series.groups.model import find_level
+from leadtime_models.series.hierarchy.model import find_level
 from leadtime_models.series.requests.origins import Origins, find_series, origins_of
 from leadtime_models.series.requests.request import Request
 from leadtime_models.series.requests.window import window_of

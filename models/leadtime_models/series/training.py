@@ -19,13 +19,13 @@ from leadtime_models.series.data.prepare import Prepared
 from leadtime_models.series.data.warnings import training_warnings
 from leadtime_models.series.drift import CovariateDrift
 from leadtime_models.series.groups.fitting import fit_groups
-from leadtime_models.series.groups.reconciling import Reconciled
-from leadtime_models.series.groups.scoring import Validated, level_scores, with_levels
+from leadtime_models.series.hierarchy.reconciling import Reconciled
 from leadtime_models.series.launches.model import Launches
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.parts.problem import SeriesKind
 from leadtime_models.series.scores.baselines import baseline_context
 from leadtime_models.series.scores.importance import importance
+from leadtime_models.series.scores.levels import Validated, level_scores, with_levels
 from leadtime_models.series.scores.windows import ScoredWindows, judge, score_windows
 
 _SAMPLE_POINTS = 500

@@ -8,7 +8,7 @@ import pytest
 
 from leadtime_models import dumps, loads, resolve, train
 from leadtime_models.errors import InputError
-from leadtime_models.series.groups.reconciling import Cohort, Reconciliation
+from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciliation
 
 HORIZON, TRAINED, DAYS = 7, 210, 350
 LEVELS = [[], ["region"], ["store"], ["item"], ["region", "item"]]

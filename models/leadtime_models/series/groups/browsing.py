@@ -13,9 +13,9 @@ from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.ids import Ids, group_rows
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.groups.forecasting import find_groups
-from leadtime_models.series.groups.membership import labels_of
-from leadtime_models.series.groups.model import find_level
-from leadtime_models.series.groups.sums import aligned, group_layout
+from leadtime_models.series.hierarchy.membership import labels_of
+from leadtime_models.series.hierarchy.model import find_level
+from leadtime_models.series.hierarchy.sums import aligned, group_layout
 
 _CELLS_A_BLOCK = 2_000_000
 

@@ -6,18 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.arrays import spaced
-from leadtime_models.presets import Sampling
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.blend.calibration import calibrate
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import Blend, Outcomes
-from leadtime_models.series.groups import presets
-from leadtime_models.series.groups.distributions import deviation, group_variance
-from leadtime_models.series.groups.model import Groups
-from leadtime_models.series.groups.reconciling import Reconciliation
-from leadtime_models.series.groups.scoring import PastForecast
+from leadtime_models.series.hierarchy.distributions import deviation, group_variance
+from leadtime_models.series.hierarchy.model import Groups
+from leadtime_models.series.hierarchy.reconciling import Reconciliation
 from leadtime_models.series.quantiles import QuantileGrid
+from leadtime_models.series.scores.levels import PastForecast
 
 
 def with_correlations(groups: Groups, pasts: list[PastForecast]) -> Groups:
@@ -112,7 +111,7 @@ def _bands(
     if not (seen := ~np.isnan(actual) & (spreads > 1e-6 * np.abs(medians))).any():
         return None
     independent = windows * np.sqrt(n_groups)  # groups share their shocks
-    units, farthest = np.where(seen, spreads, np.inf), Sampling.farthest_error
+    units, farthest = np.where(seen, spreads, np.inf), presets.Sampling.farthest_error
     errors = np.nan_to_num((actual - medians) / units).clip(-farthest, farthest)
     parts = {"sum": (quantiles - medians[..., None]) / units[..., None]}
     outcomes = Outcomes(grid, errors, 1.0 * seen, np.full_like(errors, -np.inf), independent)

@@ -15,12 +15,12 @@ from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.warnings import about
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import ForecastPlan, predict
-from leadtime_models.series.groups.distributions import Shapes
-from leadtime_models.series.groups.model import Groups
-from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation, fields_of
-from leadtime_models.series.groups.scoring import correlations_of
+from leadtime_models.series.hierarchy.distributions import Shapes
+from leadtime_models.series.hierarchy.model import Groups
+from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciled, Reconciliation, fields_of
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.requests.origins import Origins
+from leadtime_models.series.scores.levels import correlations_of
 
 FEWEST_KEPT = 100_000  # series x steps
 

@@ -7,25 +7,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models import presets
 from leadtime_models.arrays import spaced
 from leadtime_models.data.types import one_array
 from leadtime_models.monitor import Silent
+from leadtime_models.presets import GroupSettings
 from leadtime_models.series.arrays import Floats, Indexes, has_target
 from leadtime_models.series.blend.fitting import SeriesFit, fit_forecaster
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.blend.weights import Outcomes
 from leadtime_models.series.data.prepare import Prepared
-from leadtime_models.series.groups import presets
 from leadtime_models.series.groups.calibration import calibrated, with_correlations
-from leadtime_models.series.groups.membership import Membership, labels_of
-from leadtime_models.series.groups.model import Groups, Level
-from leadtime_models.series.groups.presets import GroupSettings
-from leadtime_models.series.groups.reconciling import Cohort, Reconciliation
-from leadtime_models.series.groups.scoring import PastForecast, Validated
-from leadtime_models.series.groups.sums import Summing
+from leadtime_models.series.hierarchy.membership import Membership, labels_of
+from leadtime_models.series.hierarchy.model import Groups, Level
+from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciliation
+from leadtime_models.series.hierarchy.sums import Summing
 from leadtime_models.series.panel import PanelSplit
 from leadtime_models.series.parts.linear import fit_line
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
+from leadtime_models.series.scores.levels import PastForecast, Validated
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ from leadtime_models.series.data.warnings import about
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import ForecastPlan
 from leadtime_models.series.groups.corrections import Corrections
-from leadtime_models.series.groups.distributions import GroupMoments, Shapes
-from leadtime_models.series.groups.membership import Membership, labels_of
-from leadtime_models.series.groups.model import Groups, find_level
-from leadtime_models.series.groups.sums import group_layout
+from leadtime_models.series.hierarchy.distributions import GroupMoments, Shapes
+from leadtime_models.series.hierarchy.membership import Membership, labels_of
+from leadtime_models.series.hierarchy.model import Groups, find_level
+from leadtime_models.series.hierarchy.sums import group_layout
 from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.requests.origins import Origins
 from leadtime_models.series.requests.request import Request

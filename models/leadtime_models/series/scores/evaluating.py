@@ -25,8 +25,8 @@ from leadtime_models.series.data.warnings import (
     unseen_categories,
 )
 from leadtime_models.series.fitted import FittedSeries
-from leadtime_models.series.groups.scoring import reconciled_for
 from leadtime_models.series.scores.baselines import baseline_context
+from leadtime_models.series.scores.levels import reconciled_for
 from leadtime_models.series.scores.windows import ScoredWindows, judge, score_windows
 
 _MOST_CELLS = 2_000_000

@@ -19,7 +19,7 @@ from leadtime_models.metrics.sums import BAND_METRICS, POINT_METRICS
 from leadtime_models.notices import Notice
 from leadtime_models.report import Overlap
 from leadtime_models.series.data.steps import as_steps
-from leadtime_models.series.groups.scoring import level_scores
+from leadtime_models.series.scores.levels import level_scores
 from leadtime_models.series.scores.windows import METRICS, judge
 from leadtime_models.spec import Spec
 from leadtime_models.table.scores.scorer import Predictions, Scorer

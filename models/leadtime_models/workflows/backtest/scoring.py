@@ -18,10 +18,10 @@ from leadtime_models.metrics.scorecard import Judgement
 from leadtime_models.metrics.sums import LEVELS
 from leadtime_models.monitor import Monitor
 from leadtime_models.series.data.splitting import windows_from
-from leadtime_models.series.groups.reconciling import Reconciled
-from leadtime_models.series.groups.scoring import validated_at, with_levels
+from leadtime_models.series.hierarchy.reconciling import Reconciled
 from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
 from leadtime_models.series.scores.evaluating import lay_over
+from leadtime_models.series.scores.levels import validated_at, with_levels
 from leadtime_models.series.scores.windows import ScoredWindows, judge
 from leadtime_models.spec import Spec
 from leadtime_models.table.model import TableModel

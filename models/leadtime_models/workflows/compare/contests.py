@@ -13,9 +13,9 @@ from leadtime_models.metrics.scorecard import Scorecard
 from leadtime_models.metrics.skill import Contest, SkillTest
 from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.data.splitting import MOST_VALIDATION_WINDOWS
-from leadtime_models.series.groups.scoring import reconciled_for
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.scores.evaluating import lay_over, windows_after
+from leadtime_models.series.scores.levels import reconciled_for
 from leadtime_models.series.scores.windows import SCALED_PINBALL, ScoredWindows
 from leadtime_models.table.model import TableModel
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from leadtime_models.errors import InputError
+from leadtime_models.presets import GroupSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import SeriesLayout
-from leadtime_models.series.groups.presets import GroupSettings
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ import numpy as np
 from leadtime_models.series.arrays import Floats, Indexes, has_target, offsets_of
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
-from leadtime_models.series.groups.distributions import deviation, group_variance, moved
-from leadtime_models.series.groups.membership import Membership, labels_of
-from leadtime_models.series.groups.model import Groups
-from leadtime_models.series.groups.sums import Summing
+from leadtime_models.series.hierarchy.distributions import deviation, group_variance, moved
+from leadtime_models.series.hierarchy.membership import Membership, labels_of
+from leadtime_models.series.hierarchy.model import Groups
+from leadtime_models.series.hierarchy.sums import Summing
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.quantiles import QuantileGrid
 

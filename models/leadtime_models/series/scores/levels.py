@@ -9,19 +9,19 @@ from operator import add
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.metrics.scorecard import Scorecard
 from leadtime_models.metrics.sums import LEVELS, Grouped
+from leadtime_models.presets import GroupSettings
 from leadtime_models.report import LevelScores
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.fitted import FittedSeries
-from leadtime_models.series.groups import presets
-from leadtime_models.series.groups.distributions import GroupMoments, Shapes
-from leadtime_models.series.groups.model import Groups
-from leadtime_models.series.groups.presets import GroupSettings
-from leadtime_models.series.groups.reconciling import Cohort, Reconciled, Reconciliation, shifted
-from leadtime_models.series.groups.sums import Summing
+from leadtime_models.series.hierarchy.distributions import GroupMoments, Shapes
+from leadtime_models.series.hierarchy.model import Groups
+from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciled, Reconciliation, shifted
+from leadtime_models.series.hierarchy.sums import Summing
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.quantiles import QuantileGrid
 from leadtime_models.series.scores.baselines import baseline_context

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from leadtime_models.presets import GroupSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.data.frame import SeriesFrame, Spans
 from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import Columns, SeriesLayout
-from leadtime_models.series.groups.presets import GroupSettings
 from leadtime_models.series.smoothing.warping import level_and_spread
 
 _BLOCK_CELLS = 2_000_000

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.groups.membership import Membership
+from leadtime_models.series.hierarchy.membership import Membership
 from leadtime_models.series.quantiles import QuantileGrid
 
 
