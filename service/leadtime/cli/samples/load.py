@@ -41,5 +41,6 @@ def tables(seed: int = 0) -> dict[str, pd.DataFrame]:
 
 def _swings(random: np.random.Generator, count: int, size: float) -> np.ndarray:
     """Noise that lasts about a day, with this standard deviation."""
-    swings = pd.Series(random.normal(size=count)).ewm(halflife=18, adjust=False).mean().to_numpy()
+    warm_up = 100  # the average's first values swing far wider
+    swings = pd.Series(random.normal(size=warm_up + count)).ewm(halflife=18).mean().to_numpy()[warm_up:]
     return np.asarray(size * swings / swings.std())
