@@ -27,24 +27,41 @@ def default_work_bytes(processes: int = 1) -> int:
 class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LEADTIME_", env_ignore_empty=True, frozen=True)
 
-    max_work_bytes: PositiveInt = Field(default_factory=default_work_bytes)  # see budget.py
-    max_body_bytes: PositiveInt = 1024 * MEBIBYTE  # as sent, and again once decompressed
-    max_json_bytes: PositiveInt = 256 * MEBIBYTE  # parsed JSON takes several times its size
-    max_json_depth: PositiveInt = 32
+    max_work_bytes: PositiveInt = Field(
+        default_factory=default_work_bytes,
+        description="Memory for requests in flight, in each API process. By default 4 GiB, or less so that "
+        "the processes take half of the machine's or container's memory.",
+    )
+    max_body_bytes: PositiveInt = Field(
+        1024 * MEBIBYTE, description="A body, as sent and again once decompressed."
+    )
+    # Parsed JSON takes several times its size.
+    max_json_bytes: PositiveInt = Field(
+        256 * MEBIBYTE,
+        description="A JSON body with a table; others take 1 MiB. Outside the rows, a list or object counts"
+        " as 128 bytes.",
+    )
+    max_json_depth: PositiveInt = Field(32, description="Nesting in a body that holds tables.")
     max_rows: PositiveInt = 50_000_000
     max_columns: PositiveInt = 5_000
     max_cells: PositiveInt = 250_000_000
-    max_sheet_cells: PositiveInt = 25_000_000  # a workbook's cells pass through Python one by one
-    max_cell_length: PositiveInt = 32_767  # what an Excel cell holds
-    max_categories: PositiveInt = 1_000_000
-    max_parameters: PositiveInt = 50_000_000
+    # A workbook's cells pass through Python one by one.
+    max_sheet_cells: PositiveInt = Field(
+        25_000_000, description="A workbook's sheet, from A1 to its last filled row and column."
+    )
+    # What an Excel cell holds.
+    max_cell_length: PositiveInt = Field(32_767, description="Characters in a cell or a name.")
+    max_categories: PositiveInt = Field(
+        1_000_000, description="Distinct values of a feature or series column."
+    )
+    max_parameters: PositiveInt = Field(50_000_000, description="In a network.")
     max_layers: PositiveInt = 64
     max_horizon: PositiveInt = 10_000
     max_quantiles: PositiveInt = 100
     max_folds: PositiveInt = 1000
     max_trials: PositiveInt = 1_000
     max_queued_jobs: PositiveInt = 1_000
-    max_query_seconds: PositiveInt = 60  # on a source
+    max_query_seconds: PositiveInt = Field(60, description="On a source.")
 
     def excess(self, limit: str, amount: int, subject: str) -> str | None:
         """Why `amount` is refused, or None where the limit of that name allows it."""

@@ -22,17 +22,34 @@ class Settings(BaseSettings):
         env_prefix="LEADTIME_", env_ignore_empty=True, hide_input_in_errors=True
     )
 
-    database_url: str = Field("sqlite:///leadtime.db", repr=False)
-    admin_key: SecretStr | None = None
-    train_threads: int | None = Field(None, ge=1)
-    cache_bytes: int = Field(512 * 2**20, ge=1)
-    worker_timeout_seconds: float = Field(15.0, ge=1, le=86_400)
-    max_attempts: int = Field(3, ge=1)
-    log_format: Literal["auto", "console", "json"] = "auto"
+    database_url: str = Field(
+        "sqlite:///leadtime.db", repr=False, description="A SQLite file, or a `postgresql://` URL."
+    )
+    admin_key: SecretStr | None = Field(
+        None, description="An admin key of your own, of 24 characters or more."
+    )
+    train_threads: int | None = Field(
+        None,
+        ge=1,
+        description="Threads for each job. By default a command's workers share the cores, so set it when "
+        "several commands share a machine.",
+    )
+    cache_bytes: int = Field(
+        512 * 2**20, ge=1, description="Memory for loaded versions, in each API process."
+    )
+    worker_timeout_seconds: float = Field(
+        15.0, ge=1, le=86_400, description="The silence after which a worker's job is restarted."
+    )
+    max_attempts: int = Field(3, ge=1, description="Starts before a job that keeps dying is failed.")
+    log_format: Literal["auto", "console", "json"] = Field(
+        "auto", description="`auto` is `console` on a terminal."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    sources: Annotated[dict[str, str], NoDecode] = Field({}, repr=False)
-    webhook_url: str | None = Field(None, repr=False)
-    webhook_secret: str | None = Field(None, repr=False)
+    sources: Annotated[dict[str, str], NoDecode] = Field(
+        {}, repr=False, description="Databases that tables may come from: names and URLs, as JSON."
+    )
+    webhook_url: str | None = Field(None, repr=False, description="Where events are posted.")
+    webhook_secret: str | None = Field(None, repr=False, description="What they are signed with.")
     limits: Limits = Field(default_factory=Limits)
 
     @property

@@ -1,6 +1,8 @@
 """Every bash and python block of a page runs, in order, against a new service."""
 
+import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ import pytest
 from tests.support.processes import environment, run_leadtime
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # curl exits with 0 on an error reply unless told otherwise.
 PRELUDE = 'set -euo pipefail\ncurl() { command curl --noproxy "*" --fail-with-body "$@"; }\n'
 
@@ -33,7 +35,8 @@ def script(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, start_service, sqlite_url, tmp_path):
-    service = start_service(sqlite_url)
+    sources = {"warehouse": f"sqlite:///{tmp_path / 'warehouse.db'}"}  # as guides/production.md sets it
+    service = start_service(sqlite_url, env={"LEADTIME_SOURCES": json.dumps(sources)})
     env = environment(sqlite_url, {"LEADTIME_URL": service.url})
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
     if "leadtime sample" not in script(page):
@@ -55,3 +58,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_page_of_options_is_current():
+    writer = runpy.run_path(str(ROOT / "docs" / "write_options.py"))
+    assert writer["PAGE"].read_text() == writer["page"](), "Run `python docs/write_options.py`."

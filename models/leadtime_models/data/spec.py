@@ -14,10 +14,17 @@ MissingRows = Literal["zero", "gap"]
 class Validation(Options):
     """Which rows are held out: always the latest. Give one of `fraction`, `last` and `from`."""
 
-    fraction: float | None = Field(None, gt=0, lt=1, description="This share of the distinct times.")
+    fraction: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="This share of the distinct times. Table models hold out 0.2 by default.",
+    )
     last: int | None = Field(None, ge=1, description="This many distinct times.")
     start: int | str | None = Field(None, alias="from", description="This time and all later ones.")
-    gap: int = Field(0, ge=0, description="Distinct times left out between training and validation.")
+    gap: int = Field(
+        0, ge=0, description="Times left out before them. By default, `target_span` less 1, or 0."
+    )
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -35,12 +42,20 @@ class DataSpec(Options):
 
     target: Names = Field(description="The column or columns to predict.")
     time: str | Annotated[list[str], Field(min_length=1, max_length=2)] | None = Field(
-        None, description="The column that orders rows, or a date column and a time of day or hour."
+        None,
+        description="The column that orders rows, or [date, time of day or hour]. By default, the only time"
+        " column.",
     )
     series: str | list[str] | None = Field(None, description="The column or columns that name a series.")
-    features: list[str] | None = Field(None, description="Input columns, in the order of positional rows.")
+    features: list[str] | None = Field(
+        None,
+        description="Input columns, in the order of positional rows. By default, all but target, time, "
+        "weight and benchmark.",
+    )
     categorical: list[str] = Field([], description="Number columns to treat as categories.")
-    weight: str | None = Field(None, description="A column of row weights.")
+    weight: str | None = Field(
+        None, description="A column of row weights. A row of weight 0 is left out, or in a series is a gap."
+    )
     benchmark: Names | None = Field(
         None, description="A column with somebody else's forecast of the target; one for each target."
     )
@@ -51,18 +66,26 @@ class DataSpec(Options):
         description="Table models: the target covers this many times from its row on.",
     )
     horizon: int | None = Field(None, ge=1, description="Steps ahead. With it, the model is a series model.")
-    known_future: list[str] = Field([], description="Series models: features known in advance.")
+    known_future: list[str] = Field(
+        [], description="Series models: features known in advance. Others are used only up to the origin."
+    )
     static: list[str] = Field([], description="Series models: features that are constant in each series.")
     groups: list[list[str]] = Field(
         [],
         max_length=32,
         description="Series models: levels, each a list of series or static columns; [] is the total.",
     )
-    frequency: str | None = Field(None, description="Series models: a pandas alias.")
-    timezone: str | None = Field(None, description="Series models: an IANA zone.")
-    holidays: str | None = Field(None, description="Series models: a country code.")
+    frequency: str | None = Field(
+        None, description="Series models: a pandas alias, such as `D`. Inferred by default."
+    )
+    timezone: str | None = Field(None, description="Series models: the IANA zone of local times.")
+    holidays: str | None = Field(
+        None, description="Series models: a country code, or one with a region, as in `US-CA`."
+    )
     aggregate: Literal["sum", "mean"] | Annotated[dict[str, Reduction], Field(min_length=1)] | None = Field(
-        None, description="Series models: how the rows in one step become one; for the targets, or by column."
+        None,
+        description="Series models: how the rows in one step become one. `sum` or `mean` for the targets, "
+        "or by column: those, `min`, `max` or `last`.",
     )
     missing_rows: MissingRows | None = Field(
         None, description="Series models: what a step with no row means. By default, as the rows show."
@@ -70,7 +93,11 @@ class DataSpec(Options):
     through: int | str | None = Field(
         None, description="Series models: the last time that the table covers, if its last row is earlier."
     )
-    bounds: tuple[float | None, float | None] | None = Field(None, description="[low, high] for outputs.")
+    bounds: tuple[float | None, float | None] | None = Field(
+        None,
+        description="[low, high] for outputs. By default, 0 below for a target that is never negative; "
+        "[null, null] lifts that.",
+    )
     validation: Validation = Validation()
 
     @model_validator(mode="before")

@@ -20,20 +20,36 @@ from leadtime_models.options import Options
 class Training(Options):
     """How to train. What is left out takes the kind's default; what the kind cannot honour is refused."""
 
-    epochs: int | None = Field(None, ge=1, le=1_000_000)
+    epochs: int | None = Field(None, ge=1, le=1_000_000, description="The most epochs.")
     patience: int | None = Field(None, ge=1, le=1_000_000, description="Epochs with no gain before stopping.")
-    batch_size: int | None = Field(None, ge=1, le=1_000_000_000)
+    batch_size: int | None = Field(
+        None,
+        ge=1,
+        le=1_000_000_000,
+        description="Rows a step; with a trading loss or `concentration`, consecutive times (at least 8).",
+    )
     learning_rate: float | None = Field(None, gt=0, le=1e30)
     weight_decay: float | None = Field(None, ge=0, le=1e30)
-    optimizer: Literal["adam", "adamw", "sgd", "muon"] | None = None
+    optimizer: Literal["adam", "adamw", "sgd", "muon"] | None = Field(
+        None, description="`muon` is orthogonalised momentum for hidden matrices, and AdamW for the rest."
+    )
     momentum: float | None = Field(None, ge=0, lt=1, description="For the optimizer `sgd`; 0.9 by default.")
-    schedule: Literal["constant", "one_cycle"] | None = None
+    schedule: Literal["constant", "one_cycle"] | None = Field(
+        None, description="`one_cycle` rises to the rate over 30% of the epochs, then falls to 0."
+    )
     shuffle: bool | None = None
     loss: Loss | None = None
     penalties: list[Penalty] | None = Field(None, max_length=32)
     refit: bool | None = Field(None, description="Learn from the validation rows too, once they are scored.")
-    max_seconds: float | None = Field(None, gt=0)
-    seed: int | None = Field(None, ge=0, lt=2**31)
+    max_seconds: float | None = Field(
+        None, gt=0, description="Stop then, keep the best epoch so far, and warn."
+    )
+    seed: int | None = Field(
+        None,
+        ge=0,
+        lt=2**31,
+        description="The same seed, processor, release and threads give the same weights.",
+    )
 
     def with_defaults(self, defaults: dict[str, Any], kind: str) -> "Training":
         """Fill in a kind's defaults. The keys of `defaults` are all the options that the kind honours."""

@@ -35,18 +35,30 @@ _Declaration = Annotated[
 
 class ReadQuery(BaseModel):
     date_order: DateOrder | None = Field(
-        None, description="Whether 01/02/2024 has the day or the month first."
+        None,
+        description="Whether 01/02/2024 has the day or the month first, where no day is past 12. Also "
+        "settles 24-01-31.",
     )
     decimal: Decimal | None = Field(None, description="The decimal mark, which settles 1,234 and 1.234.")
-    sheet: str | None = Field(None, description="The workbook's sheet, by name.")
+    sheet: str | None = Field(None, description="The sheet, where a workbook has several filled ones.")
     header_row: int | None = Field(
-        None, ge=1, le=MAX_HEADER_ROW, description="The row that names the columns, counted from 1."
+        None,
+        ge=1,
+        le=MAX_HEADER_ROW,
+        description="The row that names the columns, counted from 1. It also picks one of several tables "
+        "that lie one under another.",
     )
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
         None, description="The text encoding of a CSV file, such as windows-1250."
     )
-    missing: list[str] = Field([], max_length=100, description="A cell that means no value, such as -200.")
-    type: list[_Declaration] = Field([], description="COLUMN:category, COLUMN:number or COLUMN:time.")
+    missing: list[str] = Field(
+        [], max_length=100, description="A cell that means no value, such as -200. Repeatable."
+    )
+    type: list[_Declaration] = Field(
+        [],
+        description="COLUMN:category, COLUMN:number or COLUMN:time. Repeatable. A declared category keeps "
+        "every spelling.",
+    )
 
     def declared_types(self) -> dict[str, Role]:
         pairs = (option.rpartition(":") for option in self.type)

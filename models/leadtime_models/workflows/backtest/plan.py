@@ -23,10 +23,15 @@ class Origins(BaseModel):
 
     folds: int | None = Field(None, ge=1, description="How many origins: 3, or as many as `start` calls for.")
     step: int | None = Field(
-        None, ge=1, description="Times between origins. By default, folds do not overlap."
+        None,
+        ge=1,
+        description="Times between origins. By default the horizon, or for tables so that the folds cover "
+        "the later half. With `start` and `folds`, so that they reach the end.",
     )
     start: int | str | None = Field(
-        None, description="The first time that is scored. The folds then run to the table's end."
+        None,
+        description="The first time that is scored, or row if there is no time. The folds then run to the "
+        "table's end.",
     )
     window: int | None = Field(None, ge=2, description="Train on only this many of the latest times.")
 

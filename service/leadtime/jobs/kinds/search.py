@@ -17,10 +17,17 @@ class SearchRequest(JobRequest):
     """
 
     kinds: list[str] | None = Field(
-        None, min_length=1, description="By default, all that can honour the spec."
+        None,
+        min_length=1,
+        description="By default the kind of `estimator`, or with none, all that can honour the spec.",
     )
-    trials: int = Field(50, ge=1, description="The first are each kind's defaults.")
-    max_seconds: float | None = Field(None, gt=0, description="For the trials and the winner's training.")
+    trials: int = Field(50, ge=1, description="The most to run. The first are each kind's defaults.")
+    max_seconds: float | None = Field(
+        None,
+        gt=0,
+        description="For the trials and the winner's training. Allow ten times a plain training. A kind "
+        "with no `training.max_seconds` can overrun it.",
+    )
 
     def check(self, table: pa.Table, limits: Limits) -> list[Spec]:
         limits.check_option("max_trials", self.trials, "trials")
