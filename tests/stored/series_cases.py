@@ -1,6 +1,6 @@
 """A series model for each branch that a checkpoint can take, and the calls to make on it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -184,6 +184,33 @@ class TwoIds(SeriesCase):
         return table, calls
 
 
+class Reshaped(SeriesCase):
+    """`respell` changes each series' values, and the plain forecast is asked for again in other ways."""
+
+    def one_series(self, number):
+        return self.respell(super().one_series(number))
+
+    def table(self, frame):
+        return SeriesCase.table(replace(self, respell=None), frame)
+
+    def build(self):
+        table, calls = super().build()
+        arguments = calls["stored"][1]
+        calls["explained"] = "forecast", arguments | {"explain": True}
+        if "groups" in self.spec:
+            calls |= {f"by {by}": ("forecast", {"by": by, "totals": True}) for by in self.spec["groups"]}
+        return table, calls
+
+
+def scaled(factor):
+    return lambda frame: frame.assign(y0=frame.y0 * factor(frame))
+
+
+def events(frame):
+    date = frame.time.dt
+    return (1 + date.is_month_end) * (1 - 0.6 * ((date.month == 12) & (date.day == 25)))
+
+
 def clock(times, season, respell, **spec):
     spec = {"estimator": {"kind": "linear", "l1_ratio": 0.0, "alpha": 0.1}} | spec
     return SeriesCase(times, 4, (season,), spec, count=1, respell=respell)
@@ -306,4 +333,33 @@ CASES = {
     "edge-moved-month-ends": clock(moved(dates("BME", 60), -5), 12, None),
     "edge-moved-month-starts": clock(moved(dates("BMS", 60), 5), 12, None),
     "cnn": network("cnn", width=6, kernel_size=2),
+    "events": Reshaped(dates("D", 1120), 14, (7, 365.25), SMALL | {"holidays": "US"}, respell=scaled(events)),
+    "signed-events": Reshaped(
+        dates("D", 430),
+        14,
+        (7,),
+        SMALL,
+        ("straight",),
+        respell=lambda d: d.assign(y0=d.y0 + 40 * (d.time.dt.day == 15)),
+    ),
+    "closures": Reshaped(
+        dates("D", 200), 7, (7,), SMALL, covariates=True, respell=scaled(lambda d: d.event != "fair")
+    ),
+    "new-level": Reshaped(dates("D", 200), 7, (7,), SMALL, respell=scaled(lambda d: 1 + 2 * (d.step > 170))),
+    "certain-zeros": Reshaped(
+        dates("D", 220),
+        7,
+        (7,),
+        SMALL,
+        respell=scaled(lambda d: (d.step % 7 > 0) & ((d.id != "s1") | (d.step < 90))),
+    ),
+    "running-total": Reshaped(dates("D", 120), 7, (7,), SMALL, respell=lambda d: d.assign(y0=d.y0.cumsum())),
+    "groups": Reshaped(
+        dates("MS", 72, "2015"),
+        4,
+        (12,),
+        SMALL | {"static": ["region"], "groups": [["region"], []]},
+        count=6,
+        respell=lambda d: d.assign(region=["north", "south"][int(d.id[0][1:]) % 2]),
+    ),
 }

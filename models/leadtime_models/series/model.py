@@ -183,6 +183,7 @@ class SeriesModel(FittedSeries):
 
     def verify(self) -> None:
         """A new series is tried only on import, as that reads the rows of all."""
+        super().verify()
         if self.launches is not None:
             with np.errstate(all="ignore"):
                 predict(self, replace(self._trial_plan(), blank=np.zeros(1, np.int64)), self.forecaster)
