@@ -37,6 +37,10 @@ def fill_warehouse(connection: sqlite3.Connection, sales: pd.DataFrame, known: l
     connection.execute("CREATE TABLE today AS SELECT '' AS time")
 
 
+def day(weeks_on: int) -> str:
+    return f"(SELECT date(time, '{7 * weeks_on} days') FROM today)"
+
+
 def in_pandas(service: Service, model: str, sales: pd.DataFrame) -> pd.DataFrame:
     issued = []
     for item in reply(service.http.get(f"{model}/forecasts"))["items"]:
@@ -63,11 +67,17 @@ def operate(folder: Path, task: dict[str, Any], options: argparse.Namespace) -> 
         folder / f"{task['name']}.db",
         "/v1/models/sales",
     )
-    actuals = {"source": "warehouse", "query": "SELECT * FROM sales WHERE time <= (SELECT time FROM today)"}
-    plan = {
-        "source": "warehouse",
-        "query": "SELECT * FROM plan WHERE time > (SELECT date(time, '-1 year') FROM today)",
-    }
+    history, actuals, plan = (
+        {
+            "source": "warehouse",
+            "query": f"SELECT * FROM {table} WHERE time BETWEEN {day(first)} AND {day(last)}",
+        }
+        for table, first, last in (
+            ("sales", -9999, 0),
+            ("sales", -3, 0),
+            ("plan", -task["horizon"], task["horizon"]),
+        )
+    )
     spec = {"target": "y", "time": "time", "series": "series", "estimator": {"kind": options.kind}}
     spec |= {name: task[name] for name in ("horizon", "known_future", "static")}
     with (
@@ -78,7 +88,7 @@ def operate(folder: Path, task: dict[str, Any], options: argparse.Namespace) -> 
         fill_warehouse(warehouse, sales, task["known_future"])
         warehouse.execute("UPDATE today SET time = ?", weeks[:1])
         warehouse.commit()
-        service.wait(reply(service.http.post(f"{model}/train", json=spec | {"table": actuals})))
+        service.wait(reply(service.http.post(f"{model}/train", json=spec | {"table": history})))
         start, alarms = time.perf_counter(), 0
         for number, week in enumerate(weeks):
             schedule = {
