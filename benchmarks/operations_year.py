@@ -81,10 +81,9 @@ def operate(folder: Path, task: dict[str, Any], options: argparse.Namespace) -> 
     spec = {"target": "y", "time": "time", "series": "series", "estimator": {"kind": options.kind}}
     spec |= {name: task[name] for name in ("horizon", "known_future", "static")}
     with (
-        closing(sqlite3.connect(path, isolation_level=None)) as warehouse,
+        closing(sqlite3.connect(path)) as warehouse,
         serve(env={"LEADTIME_SOURCES": json.dumps({"warehouse": f"sqlite:///{path}"})}) as service,
     ):
-        warehouse.execute("BEGIN")
         fill_warehouse(warehouse, sales, task["known_future"])
         warehouse.execute("UPDATE today SET time = ?", weeks[:1])
         warehouse.commit()
@@ -99,6 +98,7 @@ def operate(folder: Path, task: dict[str, Any], options: argparse.Namespace) -> 
             }
             reply(service.http.put(f"{model}/schedule", json=schedule))
             warehouse.execute("UPDATE today SET time = ?", [week])
+            warehouse.commit()
             service.wait(reply(service.http.post(f"{model}/schedule/run")))
             report = reply(service.http.get(f"{model}/accuracy", params={"by": "step"}))
             alarms += report["degraded"]
