@@ -107,7 +107,7 @@ class SeriesModel(FittedSeries):
 
     def _of_series(self, request: Request, explain: bool, check_cells: CheckCells | None) -> Forecast:
         origins, future = choose_series(self, request)
-        corrections = self.groups and self._corrections(request, origins)
+        corrections = self._corrections(request, origins) if self.groups else None
         origins = in_step(origins, corrections.end) if corrections else origins
         plan = plan_forecast(self, request, origins, future, check_cells, n_parts(self) * explain)
         return tabulate(plan, *self._predict(plan, corrections, explain))

@@ -36,7 +36,7 @@ def parts_of(
     floors = np.stack([plan.frame.floors(target) for target in targets], 1)[:, None]
 
     def mean_of(scenario: ForecastPlan) -> Floats:
-        return np.maximum(predict(model, scenario, scenarios.forecaster).mean, floors)
+        return np.asarray(np.maximum(predict(model, scenario, scenarios.forecaster).mean, floors))
 
     # Over the whole horizon, so that the base does not depend on which steps are asked for.
     every_step = np.ones(scenarios.rows.shape, bool)

@@ -61,7 +61,7 @@ class Scenarios:
         """[series, horizon, causes]: the steps shown in which each departs from its usual value."""
         panel, usual, shown = self.plan.panel, self.usual, self.plan.window.shown
         series, holidays = np.arange(panel.n_series), _holiday_columns(panel.calendar)
-        on_holiday = panel.calendar.numbers[:, holidays].any(1)[panel.time_index[self.rows]]
+        on_holiday = np.asarray(panel.calendar.numbers[:, holidays].any(1))[panel.time_index[self.rows]]
         for effects in filter(None, self.served.featurizer.effects):
             on_holiday |= (
                 of_cause(effects, panel, self.n_causes - 1).read(panel, series, self.rows).events != 0

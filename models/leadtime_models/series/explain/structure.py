@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.arrays import Codes, Floats, Indexes
 from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.explain.scenarios import Scenarios, of_cause
 from leadtime_models.series.features.featurizer import Featurizer
@@ -118,7 +118,7 @@ def _season(smoother: Smoother, windows: Windows, periods: list[int]) -> tuple[F
     return season[:, : smoother.horizon], season[:, :cycle].var(1, keepdims=True)
 
 
-def _mean_annual_factor(effects: Effects | None, codes: Indexes) -> Floats | float:
+def _mean_annual_factor(effects: Effects | None, codes: Codes) -> Floats | float:
     if effects is None or not (effects.multiplies and effects.annual.size):
         return 1.0
     return np.asarray(np.exp(effects.annual[codes * (len(effects.annual) > 1)]).mean(1, keepdims=True))

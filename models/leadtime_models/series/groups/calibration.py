@@ -22,12 +22,12 @@ from leadtime_models.series.scores.levels import PastForecast
 def with_correlations(groups: Groups, pasts: list[PastForecast]) -> Groups:
     sums = [np.zeros((len(level.codes), 4, len(groups.trusts))) for level in groups.levels]
     for past in pasts:
-        terms, levels = _inflation_terms(past), past.cohort.membership.levels
+        terms, of_groups = _inflation_terms(past), past.cohort.membership.levels
         for place, (own, places) in enumerate(zip(sums, past.cohort.places(groups), strict=True)):
-            np.add.at(own, places, terms[levels == place])
+            np.add.at(own, places, terms[of_groups == place])
     horizon = groups.levels[0].widening.shape[1]
     levels = [
-        replace(level, correlations=np.stack([_correlations(*one, horizon) for one in own.T]))
+        replace(level, correlations=np.stack([_correlations(one, horizon) for one in own.T]))
         for level, own in zip(groups.levels, sums, strict=True)
     ]
     return replace(groups, levels=levels)
@@ -47,10 +47,9 @@ def _inflation_terms(past: PastForecast) -> Floats:
     return np.asarray((np.stack(terms, 1) * units[:, None]).sum(2))
 
 
-def _correlations(
-    counts: Floats, member_squares: Floats, squares: Floats, most: Floats, horizon: int
-) -> Floats:
+def _correlations(terms: Floats, horizon: int) -> Floats:
     """[groups]: each one's own, shrunk towards the level's by empirical Bayes."""
+    counts, member_squares, squares, most = terms
     preset, seen = presets.Groups, (most > 1.01 * counts) & (member_squares > 0)
     if not seen.any():
         return np.full(len(counts), preset.usual_correlation)
@@ -62,7 +61,7 @@ def _correlations(
     inflation, weights = np.maximum(inflation, preset.least_inflation), counts / (1 + room)
     excess = np.average(inflation - 1, weights=weights)
     pooled = excess / (np.average(room, weights=weights) if excess > 0 else 1)
-    expected = group_variance(np.ones_like(room), 1 + room, pooled)
+    expected = group_variance(np.ones_like(room), 1 + room, np.asarray(pooled))
     departures = np.log(inflation / expected)
     noises = 2 * np.sqrt(horizon) / counts  # the steps of one window are far from independent
     between = max(np.mean(departures**2 - noises), preset.least_between)

@@ -67,7 +67,7 @@ def fit_groups(prepared: Prepared, forecaster: Forecaster) -> GroupsFit:
         for past, one in zip(pasts, found, strict=True)
         if (past.cohort.origin - start) % horizon == 0
     ]
-    return GroupsFit(replace(groups, forecaster=own and own.served), groups, validated)
+    return GroupsFit(replace(groups, forecaster=own.served if own else None), groups, validated)
 
 
 def _validation_start(prepared: Prepared) -> int:
@@ -125,7 +125,7 @@ def _with_forecaster(
         )
         for place, (columns, ids) in enumerate(zip(spec.groups, membership.ids, strict=True))
     ]
-    return Groups(levels, types, own and own.held_out, np.zeros(targets), GroupSettings()), own
+    return Groups(levels, types, own.held_out if own else None, np.zeros(targets), GroupSettings()), own
 
 
 def _fit_own(
