@@ -180,7 +180,7 @@ def test_iso_weeks_are_evenly_spaced_and_large_values_are_told_apart(page, sqlit
     drawn = axis_texts(page)
     places = {int(text): x for text, x, _ in drawn if re.fullmatch(r"20\d{4}", text)}
     assert min(places) < 202500 < max(places)
-    assert set(places) <= {*weeks, 202518, 202519, 202520, 202521}
+    assert set(places) <= {*weeks, *range(202519, 202523)}
     steps = np.diff([list(weeks).index(week) for week in places if week in weeks])
     assert np.ptp(np.diff([x for week, x in places.items() if week in weeks]) / steps) < 1
     assert len({text for text, *_ in drawn if text.startswith("1,000,")}) >= 3

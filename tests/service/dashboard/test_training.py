@@ -1,7 +1,5 @@
 """The training form and the jobs, in real Chromium."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -187,11 +185,13 @@ def test_it_asks_for_a_key_and_says_when_contact_is_lost(sqlite_url, start_servi
 
     page.goto(f"{service.url}/#/jobs/{service.submit('waits', sales(), QUICK_SPEC).json()['id']}")
     expect(page.get_by_text("Queued")).to_be_visible()
+    lost = page.get_by_text("Contact with the service is lost")
+    page.route("**/v1/jobs/*", lambda route: route.abort())
+    expect(lost).to_be_visible()
+    page.unroute("**/v1/jobs/*")
+    expect(lost).to_be_hidden()
     service.kill()
-    expect(page.get_by_text("Contact with the service is lost")).to_be_visible()
+    expect(lost).to_be_visible()
     expect(page.get_by_text("Queued")).to_be_hidden()
-    start_service(sqlite_url, "--workers", "0", port=service.port)
-    expect(page.get_by_text("Queued")).to_be_visible()
-    expect(page.get_by_text("Contact with the service is lost")).to_be_hidden()
     page.get_by_role("button", name="Forget key").click()
-    expect(page).to_have_title(re.compile("needs a key"))
+    assert page.evaluate("sessionStorage.length") == 0
