@@ -37,10 +37,10 @@ _ALWAYS = {
 
 
 def common_parameters(loss: BaseLoss, seed: int | None, threads: int) -> Parameters:
-    return objective_for(loss) | {"seed": seed, "num_threads": threads}
+    return _objective(loss) | {"seed": seed, "num_threads": threads}
 
 
-def objective_for(loss: BaseLoss) -> Parameters:
+def _objective(loss: BaseLoss) -> Parameters:
     """LightGBM's name for any loss but the trading ones."""
     if loss.level is not None:
         return {"objective": "quantile", "alpha": min(max(loss.level, _LEAST_TAIL), 1 - _LEAST_TAIL)}

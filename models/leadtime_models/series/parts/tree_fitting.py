@@ -6,7 +6,7 @@ import numpy as np
 
 from leadtime_models import presets
 from leadtime_models.learners.losses.base import BaseLoss
-from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, objective_for
+from leadtime_models.learners.trees.growing import Boosters, Matrix, Parameters, common_parameters, grow_trees
 from leadtime_models.report import Epoch
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.features.samples import WindowSample
@@ -25,7 +25,7 @@ def fit_boosting(
         for examples, most in zip((problem.train, problem.validation), WATCHED_ROWS, strict=True)
     )
     epochs: list[Epoch] = []
-    parameters = parameters | objective_for(loss)
+    parameters = parameters | _common(problem, loss)
 
     def score(number: int, outputs: Floats) -> float | None:
         train, validation = (
@@ -41,14 +41,14 @@ def fit_boosting(
         return epochs[-1].validation_loss
 
     out_of_time = problem.time_limit.share(0.4 if problem.spec.training.refit else 0.9)
-    boosters = _boosters(problem, problem.train, parameters, np.vstack([early[0], late[0]]))
+    boosters = Boosters(_matrix(problem.train), parameters, np.vstack([early[0], late[0]]))
     best = boosters.grow_to_best(score, rounds, patience, out_of_time, min_gain=0.0 if reported else 1e-3)
     held_out = Trees(boosters.predictor(best))
     return FittedPart(held_out, lambda: _grown(problem, True, parameters, best), epochs, best)
 
 
 def fit_forest(problem: SeriesProblem, parameters: Parameters, trees: int) -> FittedPart:
-    parameters = parameters | objective_for(problem.spec.loss)
+    parameters = parameters | _common(problem, problem.spec.loss)
     held_out = _grown(problem, False, parameters, trees)
     return FittedPart(
         held_out, lambda: _grown(problem, True, parameters, trees), [problem.only_epoch(held_out)], 1
@@ -56,23 +56,18 @@ def fit_forest(problem: SeriesProblem, parameters: Parameters, trees: int) -> Fi
 
 
 def _grown(problem: SeriesProblem, refit: bool, parameters: Parameters, rounds: int) -> Trees:
-    boosters = _boosters(problem, problem.everything if refit else problem.train, parameters)
+    matrix = _matrix(problem.everything if refit else problem.train)
     out_of_time = problem.time_limit.share(0.4 if problem.spec.training.refit and not refit else 0.9)
     stage = "refitting" if refit else "training"
-    boosters.grow(rounds, out_of_time, lambda done: problem.monitor.stage(stage, done, rounds))
-    return Trees(boosters.predictor())
+    return Trees(grow_trees(matrix, parameters, rounds, out_of_time, problem.monitor, stage))
 
 
-def _boosters(
-    problem: SeriesProblem, examples: WindowSample, parameters: Parameters, watched: Floats | None = None
-) -> Boosters:
+def _common(problem: SeriesProblem, loss: BaseLoss) -> Parameters:
+    common = common_parameters(loss, problem.spec.training.seed, problem.threads)
+    return common | {"bin_construct_sample_cnt": 10_000}
+
+
+def _matrix(examples: WindowSample) -> Matrix:
     rows, errors, weights = rows_of(examples, tree_cells, presets.PointParts.tree_rows)
     categorical = range(rows.shape[1] - examples.inputs.codes.shape[1], rows.shape[1])
-    common = {
-        "seed": problem.spec.training.seed,
-        "num_threads": problem.threads,
-        "bin_construct_sample_cnt": 10_000,
-    }
-    return Boosters(
-        Matrix(rows, errors[:, None], weights[:, None], categorical), parameters | common, watched
-    )
+    return Matrix(rows, errors[:, None], weights[:, None], categorical)

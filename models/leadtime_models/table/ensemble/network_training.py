@@ -60,6 +60,7 @@ class NetworkTrainer(TableTask):
         if self._on_trial:
             gappy = np.append(self._expansion.gappy, len(normalizer.centre))
             self._expansion = replace(self._expansion, gappy=gappy)
+        self._era_scores: list[tuple[float, float]] = []
         self._era_columns = slice(len(normalizer.centre), None)
         self._starts = np.cumsum([0, *normalized.sizes])[:-1]
         self._logarithmic = normalizer.multiplies
@@ -177,7 +178,9 @@ class NetworkTrainer(TableTask):
         outputs = self._outputs(self._watched if self._on_trial or self.eras_help else self._timeless)
         if self._on_trial:
             timeless, score = self._outputs(self._timeless), self._validation.score
-            self.eras_help = score(outputs) < TableFeatures.era_gain * score(timeless)
+            self._era_scores.append((score(outputs), score(timeless)))
+            with_eras, without = np.sum(self._era_scores[-2:], 0)  # one epoch's gain may be luck
+            self.eras_help = bool(with_eras < TableFeatures.era_gain * without)
             outputs = outputs if self.eras_help else timeless
         self._eras_helped.append(self.eras_help)
         self._on_trial &= len(self._eras_helped) < TableFeatures.era_trial_epochs
