@@ -46,7 +46,7 @@ def group_history(model: FittedSeries, by: Sequence[str], values: Sequence[str] 
     place = find_groups(ids, [list(values)], by) if values else np.arange(1)
     members = np.flatnonzero(places == place)
     spans = stored.spans.take(members)
-    latest = spans.lasts.argmax(keepdims=True)
+    latest = np.array([spans.lasts.argmax()])
     last = spans.lasts[latest]
     # Members that ended long ago are stored further back than those that go on.
     first = np.maximum(spans.firsts.min(), last + 1 - stored.spans.lengths.max())
