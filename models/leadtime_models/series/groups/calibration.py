@@ -68,7 +68,7 @@ def _correlations(terms: Floats, horizon: int) -> Floats:
     excesses = expected * np.exp(departures * between / (between + noises)) - 1
     correlations = np.full(len(seen), pooled)
     correlations[seen] = excesses / np.where(excesses > 0, room, 1)
-    return np.minimum(correlations, 1)
+    return np.asarray(np.minimum(correlations, 1))
 
 
 def calibrated(
