@@ -123,8 +123,9 @@ def tabulate(plan: ForecastPlan, made: ForecastArrays, parts: Mapping[str, Float
             {"first_step": clock.values(times[series, firsts])},
             {"last_step": clock.values(times[series, firsts + counts - 1])},
         )
-    clipped = Notice(code="clipped", message="Some forecasts were moved inside the version's `bounds`.")
-    return Forecast(table, totals, plan.notices + [clipped] * made.clipped)
+    sentence = "For {}, some forecasts were moved inside the version's `bounds`."
+    clipped = [] if made.clipped is None else about(ids, made.clipped, "clipped", sentence)
+    return Forecast(table, totals, plan.notices + clipped)
 
 
 def _peers(model: FittedSeries, plan: ForecastPlan) -> Peers:

@@ -52,7 +52,7 @@ def train_series(
     with np.errstate(all="ignore"):
         held_out = SeriesModel(
             spec=spec,
-            report=_report(prepared, fitted, grouped.validated if grouped else []),
+            report=_report(prepared, fitted, grouped.validated if grouped else [], threads),
             features=features,
             column_types=column_types_of(spec, prepared.given, features),
             forecaster=fitted.held_out,
@@ -71,13 +71,13 @@ def train_series(
     return replace(held_out, forecaster=fitted.served, groups=groups, trained_until=data_end), held_out
 
 
-def _report(prepared: Prepared, fitted: SeriesFit, validated: Sequence[Validated]) -> Report:
+def _report(prepared: Prepared, fitted: SeriesFit, validated: Sequence[Validated], threads: int) -> Report:
     spec, frame, panel, split = prepared.spec, prepared.frame, prepared.panel, prepared.split
     windows = ScoredWindows.of(
         panel, frame.keys(), split.series, split.origins, panel.horizon, prepared.benchmark
     )
     forecaster = Reconciled.by(fitted.held_out, (reconciliation for _, reconciliation in validated))
-    card = score_windows(forecaster, windows)
+    card = score_windows(forecaster, windows, threads)
     if not np.isfinite(card.by_target[:, 0]).all():
         raise TrainingError("diverged", "The model's forecasts are not finite. Lower training.learning_rate.")
     judged = judge(card, spec.targets)

@@ -85,7 +85,7 @@ async def forecast(request: Request) -> Response:
     def make(series: Sequence[Any] | None, check: CheckCells = check_size, **tables: pa.Table) -> Forecast:
         if loaded.plan and "future" not in tables:
             tables["future"] = loaded.plan.rows_of(series if body.by is None else None)
-        members = body.arguments() | tables | {"series": series}
+        members: dict[str, Any] = body.arguments() | tables | {"series": series}
         return model.forecast(**members, private=private, check_cells=check, threads=THREADS)
 
     def work() -> Response:

@@ -31,7 +31,7 @@ class ForecastArrays:
     quantiles: Floats  # [windows, horizon, targets, levels]
     total_mean: Floats | None = None  # [windows, targets]
     total_quantiles: Floats | None = None  # [windows, targets, levels]
-    clipped: bool = False  # whether the bounds moved a median
+    clipped: Flags | None = None  # [windows]: whether the bounds moved a median
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,12 @@ class Forecaster:
             np.empty((count, horizon, targets, len(levels))),
         )
         sums, size = np.empty((count, targets, len(levels))), self.featurizer.chunk
+        clipped = np.zeros((targets, count), bool)
         covered = totals if isinstance(totals, np.ndarray) else np.full((count, horizon), totals)
         has_totals, steps = isinstance(totals, np.ndarray) or totals, covered.sum(1, keepdims=True).clip(1)
 
         @np.errstate(all="ignore")
-        def fill(target: int, chunk: slice) -> bool:
-            """Tells whether the bounds moved a median."""
+        def fill(target: int, chunk: slice) -> None:
             profile, (low, high) = self.featurizer.profiles[target], panel.bounds[target]
             on_grid = self.grid_quantiles(panel, series[chunk], origins[chunk], target)[:, :horizon]
             medians, inside = on_grid[..., self.grid.middle], on_grid.clip(low, high)
@@ -101,13 +101,14 @@ class Forecaster:
             if has_totals:
                 read = self.totals[target].quantiles(inside, np.array(levels), covered[chunk])
                 sums[chunk, target] = _served(read, profile, steps[chunk] * low, steps[chunk] * high)
-            return bool((medians > high).any() or ((medians < low).any() and not profile.sparse))
+            clipped[target, chunk] = ((medians > high) | ((medians < low) & (not profile.sparse))).any(1)
 
         work = list(product(range(targets), (slice(start, start + size) for start in range(0, count, size))))
-        clipped = any(in_threads(lambda piece: fill(*piece), work, threads))
+        in_threads(lambda piece: fill(*piece), work, threads)
+        moved = np.asarray(clipped.any(0))
         if not has_totals:
-            return ForecastArrays(mean, quantiles, clipped=clipped)
-        return ForecastArrays(mean, quantiles, (mean * covered[..., None]).sum(1), sums, clipped)
+            return ForecastArrays(mean, quantiles, clipped=moved)
+        return ForecastArrays(mean, quantiles, (mean * covered[..., None]).sum(1), sums, moved)
 
     def grid_quantiles(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         """[windows, horizon, grid levels] in the target's unit, before bounds. Takes one chunk of windows."""

@@ -45,7 +45,7 @@ class Flag:
 
     def is_set(self, known: PanelColumns, rows: Indexes) -> Flags:
         cells = known.codes if self.is_category else known.numbers
-        return np.asarray(cells[rows, self.column] == self.value)
+        return np.asarray(cells[:, self.column][rows] == self.value)
 
 
 @dataclass(frozen=True)
@@ -101,16 +101,16 @@ class Effects:
         codes, periods = panel.series_codes[series], panel.calendar.periods
         events, annual = np.zeros((2, *rows.shape), panel.targets.dtype)
         if periods is not None and (self.events or self.annual.size):
-            places = periods.of_time[panel.time_index[rows]]
+            places = periods.of_time.take(panel.time_index.take(rows))
             first, stop = places.min(), places.max() + 1
             starts, stops = periods.starts[first:stop], periods.stops[first:stop]
             distinct, windows = np.unique(codes, return_inverse=True)
-            cells = windows[:, None], places - first
+            cells = places + (windows * len(starts) - first)[:, None]
             if self.events:
                 exposures = np.stack([event.exposure(starts, stops) for event in self.events])
-                events += (_of(self.event_sizes, distinct) @ exposures)[cells]
+                events += (_of(self.event_sizes, distinct) @ exposures).take(cells)
             if self.annual.size:
-                annual += along_year(_of(self.annual, distinct), starts)[cells]
+                annual += along_year(_of(self.annual, distinct), starts).take(cells)
         for flag, sizes in zip(self.flags, _of(self.flag_sizes, codes).T, strict=True):
             events += flag.is_set(panel.known, rows) * sizes[:, None]
         return Adjustment(self.multiplies, events, annual, self.settings)

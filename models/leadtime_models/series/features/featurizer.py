@@ -31,7 +31,7 @@ from leadtime_models.series.smoothing.process import Smoother
 from leadtime_models.series.smoothing.regressors import regressors_of
 from leadtime_models.series.smoothing.warping import TargetProfile, level_and_spread
 
-_CHUNK_CELLS = 100_000  # windows x steps of history that are read at once
+_CHUNK_CELLS = 200_000  # windows x steps of history that are read at once
 
 Block = tuple[list[str], Floats]  # features side by side along the last axis, and their names
 
@@ -121,15 +121,20 @@ class _Source:
             offered = np.concatenate([offered, covariates.read_slow_waves(panel, rows)], 2)
         regressors = regressors_of(offered, smoother.regressors, smoother.settings.slow_steps)
         typical = self.warp.apply(np.full((len(series), 1), profile.typical))
-        history = Context.of(self.warp.apply(self._values), regressors, typical)
+        self._near = self.warp.apply(self._values)
+        history = Context.of(self._near, regressors, typical)
         self.features = Features(lookback, history, smoother.forecast(history))
 
     @cached_property
     def _warped(self) -> Floats:
         """The whole context."""
-        return self.warp.apply(
-            adjusted_history(self._effects, self._panel, self._series, self._origins, self.history)[0]
+        near = self._lookback.near
+        if self._lookback.context == near:
+            return self._near
+        older, _ = adjusted_history(
+            self._effects, self._panel, self._series, self._origins - near, self.history[:, :-near]
         )
+        return np.hstack([self.warp.apply(older), self._near])
 
     def widening(self) -> Floats | None:
         """For the uncertain size of an event, and for covariates outside their range."""

@@ -97,7 +97,9 @@ class ByGroup:
                 steps = np.maximum(summed.sum(1, keepdims=True), 1)
                 sums = _totals(self.groups.levels[self.level].totals[target], on_grid, levels, summed)
                 totals.append(profile.snap(sums).clip(steps * low, steps * high))
-        made = ForecastArrays(self.sum(members.mean), np.stack(quantiles, 2), clipped=members.clipped)
+        assert members.clipped is not None
+        clipped = self.sum(members.clipped[:, None, None] * np.ones_like(members.mean)).any((1, 2))
+        made = ForecastArrays(self.sum(members.mean), np.stack(quantiles, 2), clipped=np.asarray(clipped))
         if not request.totals:
             return made
         return replace(

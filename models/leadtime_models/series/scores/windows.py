@@ -73,8 +73,10 @@ class ScoredWindows:
     def rows(self) -> Indexes:
         return self.panel.rows_ahead(self.series, self.origins, self.horizon)
 
-    def predict(self, forecaster: Forecaster) -> ForecastArrays:
-        return forecaster.predict(self.panel, self.series, self.origins, LEVELS, self.horizon)
+    def predict(self, forecaster: Forecaster, threads: int = 1) -> ForecastArrays:
+        return forecaster.predict(
+            self.panel, self.series, self.origins, LEVELS, self.horizon, threads=threads
+        )
 
     def chunks(self) -> Iterator[ScoredWindows]:
         if not len(self.series):
@@ -151,8 +153,8 @@ class ScoredWindows:
         return terms | {"loss": terms["absolute"], "loss_weight": weights}
 
 
-def score_windows(forecaster: Forecaster, windows: ScoredWindows) -> Scorecard:
-    return reduce(add, (chunk.scorecard(chunk.predict(forecaster)) for chunk in windows.chunks()))
+def score_windows(forecaster: Forecaster, windows: ScoredWindows, threads: int = 1) -> Scorecard:
+    return reduce(add, (chunk.scorecard(chunk.predict(forecaster, threads)) for chunk in windows.chunks()))
 
 
 def judge(card: Scorecard, targets: Sequence[str]) -> Judgement:

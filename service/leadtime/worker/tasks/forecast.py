@@ -19,6 +19,7 @@ from leadtime.worker.channel import Json, Message
 from leadtime.worker.context import JobContext
 from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.task import Task
+from leadtime_models import SeriesModel
 from leadtime_models.errors import InputError, TrainingError
 from leadtime_models.notices import Notice
 from leadtime_models.operating.issued import ForecastSummary
@@ -101,13 +102,16 @@ def issue_share(context: JobContext, arguments: Json) -> Message:
         name: read.table for name, read in reads.items()
     }
     members = context.patiently(lambda: with_plan(data, given, arguments["plan"]))
+    threads = {"threads": context.threads} if isinstance(data.version, SeriesModel) else {}
     warnings, summaries, rows, position = (
         [each for read in reads.values() for each in read.warnings],
         [],
         0,
         0,
     )
-    for batch in context.patiently(lambda: issue_batches(data, members, share, arguments["shares"])):
+    for batch in context.patiently(
+        lambda: issue_batches(data, members | threads, share, arguments["shares"])
+    ):
         for chunk in batch.rows.chunks():
             index, packed = forecasts.pack_chunk(chunk)
             context.output(Message({"share": share, "position": position, "index": index}, packed))

@@ -186,7 +186,7 @@ def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean(kind):
     rates = random.uniform(0.05, 0.5, (60, 1))
     prepared, fitted = fitted_to(table_of(random.poisson(rates, (60, 60)).astype(float)), **quickly(kind))
     forecast = from_the_end(prepared, fitted.served)
-    assert (forecast.quantiles == forecast.quantiles.round()).all() and not forecast.clipped
+    assert (forecast.quantiles == forecast.quantiles.round()).all() and not forecast.clipped.any()
     assert (forecast.quantiles[..., 1] == 0).all() and (forecast.quantiles[..., 3] == 0).mean() > 0.85
     assert forecast.mean.mean() == pytest.approx(rates.mean(), rel=0.2)
     sums, bounds = random.poisson(HORIZON * rates, (60, 200)), forecast.total_quantiles[:, 0]

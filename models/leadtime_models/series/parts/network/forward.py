@@ -23,7 +23,7 @@ from leadtime_models.series.parts.network.layers import Drop, Weights, affine, k
 from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
 
-_CHUNK_CELLS = 2000  # windows x steps, whose hidden units stay in the processor's cache
+_CHUNK_CELLS = 4000  # windows x steps, whose hidden units stay in the processor's cache
 
 
 @dataclass(frozen=True)
