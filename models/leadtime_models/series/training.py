@@ -63,11 +63,11 @@ def train_series(
             ),
             data_end=data_end,
             launches=Launches.fit(frame),
-            groups=grouped and grouped.held_out,
+            groups=grouped.held_out if grouped else None,
         )
     if fitted.served is fitted.held_out:
         return held_out, held_out
-    groups = grouped and grouped.served
+    groups = grouped.served if grouped else None
     return replace(held_out, forecaster=fitted.served, groups=groups, trained_until=data_end), held_out
 
 

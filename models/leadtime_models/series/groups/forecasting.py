@@ -75,7 +75,9 @@ class ByGroup:
         """The reply's, or those of an ordinary forecast of the members, which it costs as much as."""
         groups, steps = self.plan.window.shown.shape
         own = groups * (1 + len(self.plan.request.levels) + n_parts)
-        return max(own, len(self.members.begins) * (4 + n_parts)) * steps * self.plan.panel.targets.shape[1]
+        return int(
+            max(own, len(self.members.begins) * (4 + n_parts)) * steps * self.plan.panel.targets.shape[1]
+        )
 
     def sum(self, values: Floats) -> Floats:
         """Of [series, steps, ...]. A series adds nothing before its launch."""
