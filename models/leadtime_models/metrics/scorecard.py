@@ -98,7 +98,7 @@ class Scorecard:
     @property
     def rivals(self) -> list[str]:
         """Those that scored any row."""
-        scored = self.by_target[..., _ROWS].any(0)
+        scored = np.asarray(self.by_target[..., _ROWS].any(0))
         return [
             name for name, has in zip(self.names, scored, strict=True) if has and name not in (MODEL, PAIRED)
         ]

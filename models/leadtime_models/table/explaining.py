@@ -50,7 +50,7 @@ class Explainer:
             np.add.at(
                 self._anchor_shares, predictor.normalizer.features_of(np.ones(len(shares), bool)), shares
             )
-        self._is_anchor = self._anchor_shares.any(1)
+        self._is_anchor = np.asarray(self._anchor_shares.any(1))
         random = np.random.RandomState(settings.seed)  # unlike a Generator's, its numbers never change
         pairs = min(max(settings.predictions // (2 * count), 1), settings.most_backgrounds)
         turns = random.random_sample((pairs, count))
@@ -92,7 +92,7 @@ class Explainer:
                     path.append(self._predict(mixed).reshape(-1, *ends.shape))
                     tick()
                 found[:, rows] += np.diff(np.concatenate([*path, ends[None]]), axis=0)[ranks]
-        return found / walks
+        return np.asarray(found / walks)
 
     def _predict(self, inputs: Inputs) -> Floats:
         return np.asarray(predict_all(self._predictor, inputs), np.float64).clip(*self._bounds)

@@ -90,8 +90,9 @@ class Candidates:
 
 
 def _candidates(first: int, stop: int, period_days: int, country: str | None) -> Iterator[Candidate]:
-    preset, years = presets.Events, month_of(np.array([first, stop]) * DAY) // 12 + 1970
-    years = range(max(years[0] - _YEARS_BEFORE, 2), min(years[1] + _YEARS_AFTER, 9998))
+    preset = presets.Events
+    first_year, last_year = month_of(np.array([first, stop]) * DAY) // 12 + 1970
+    years = range(max(first_year - _YEARS_BEFORE, 2), min(last_year + _YEARS_AFTER, 9998))
     variants = (False, True) if period_days == 1 else (False,)
     farthest = 7 if period_days == 1 else 14 if period_days < 28 else 0
     around = [(offset, 1) for offset in range(-farthest, farthest + 1)] + _AROUND

@@ -63,7 +63,7 @@ class Adjustment:
     def remove(self, values: Floats) -> Floats:
         """A step that was all but closed says nothing of the others, so it becomes a gap."""
         if not self.multiplies:
-            return values - (self.events + self.annual)
+            return np.asarray(values - (self.events + self.annual))
         factors = np.exp(self.events + self.annual)
         return np.where(self.events > np.log(self.settings.least_factor), values / factors, np.nan)
 

@@ -224,12 +224,11 @@ def _shrunk(own: Floats, occurrences: Floats, noise: Floats, shrinkage: float) -
     """[1 + series]: the pooled size, then each series', as in DerSimonian and Laird (1986)."""
     varied = (noise > 0) & (occurrences > 0)
     if not varied.any():
-        return np.r_[shrinkage * np.average(own, weights=occurrences + 1e-12), own]
+        return np.append(shrinkage * np.average(own, weights=occurrences + 1e-12), own)
     weights = varied * occurrences / np.maximum(noise, 0.1 * np.median(noise[varied]))
     pooled = np.average(own, weights=weights)
     between = max(weights @ (own - pooled) ** 2 - varied.sum(), 0) / weights.sum()
-    between = np.maximum(
-        between, (own - pooled) ** 2 - 9 * noise / (occurrences + 1e-12)
-    )  # one that is plainly unlike
+    # A series that is plainly unlike the rest keeps its own size.
+    between = np.maximum(between, (own - pooled) ** 2 - 9 * noise / (occurrences + 1e-12))
     trust = between * occurrences / (between * occurrences + noise + 1e-30)
-    return np.r_[shrinkage * pooled, shrinkage * pooled + trust * (own - shrinkage * pooled)]
+    return np.append(shrinkage * pooled, shrinkage * pooled + trust * (own - shrinkage * pooled))

@@ -48,7 +48,7 @@ class Residuals:
         values = np.where(self.effects > CLOSED / 2, np.maximum(self.values, 0), np.nan) * np.exp(
             -self.effects
         )
-        return (
+        return np.asarray(
             np.log1p(values / self._shifts[self.owners])
             - np.log1p(np.abs(self._levels) / self._shifts)[self.owners]
         )

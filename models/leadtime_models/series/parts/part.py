@@ -49,4 +49,4 @@ class ReferencePart(Part):
     column: int
 
     def quantiles(self, inputs: WindowInputs) -> Floats:
-        return unsquash(inputs.steps[..., self.column, None])
+        return np.asarray(unsquash(inputs.steps[..., self.column, None]))

@@ -160,7 +160,7 @@ class _Fit:
         ]
 
         def is_rare(option: Smoother) -> bool:
-            found = np.count_nonzero(option.without_shifts(values, self.history)[1])
+            found = int(np.count_nonzero(option.without_shifts(values, self.history)[1]))
             return found <= max(preset.rare_shifts * len(values), preset.few_shifts / self._sample.share)
 
         if is_rare(options[0]):
@@ -217,7 +217,7 @@ class _Fit:
             priors = (
                 self._sample.share * shares.sum(1, keepdims=True) + presets.Smoothing.mixture_windows * even
             )
-        return np.log(priors / priors.sum(), dtype=np.float32)
+        return np.asarray(np.log(priors / priors.sum(), dtype=np.float32))
 
 
 def _with(smoother: Smoother, **changes: Any) -> Smoother:
