@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.features.formulas import unsquash
 from leadtime_models.series.features.windows import WindowInputs

@@ -17,7 +17,7 @@ def tables(seed: int = 0) -> dict[str, pd.DataFrame]:
     temperature = 10 - 9 * winter - 3 * np.cos(2 * np.pi * (hour - 3) / 24) + _swings(random, count, 3)
 
     days_off = holidays.country_holidays("DE", years=set(hours.year))
-    is_off = (hours.day_of_week >= 5) | pd.Index(hours.date).isin(list(days_off))
+    is_off = (hours.day_of_week >= 5) | np.array([day in days_off for day in hours.date])
     daytime = np.exp(-(((hour - 12) / 5.5) ** 4))
     evening = np.exp(-(((hour - 18.5) / 2.2) ** 2))
     heating = 4 * np.clip(15 - temperature, 0, None)
