@@ -5,7 +5,7 @@ import pandas as pd
 
 STORES = {"airport": 0.7, "centre": 1.4, "harbour": 1.0, "market": 0.9}  # their size
 ITEMS = {"coffee": (30, 2), "filters": (8, 3), "grinder": (0.8, 4), "mugs": (5, 4), "tea": (18, 2)}
-WEEKS = pd.date_range("2025-01-05", periods=108, freq="W-SUN")
+WEEKS = pd.date_range("2025-01-05", periods=117, freq="W-SUN")
 PAST_WEEKS = 104
 RETURN_SHARE = 0.02
 
