@@ -1,6 +1,7 @@
 """The column or two that order rows, as one array and as integers."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -50,7 +51,8 @@ def key_of(time: str | int, like: pa.DataType, loc: Sequence[str] = ()) -> int:
     try:
         if pa.types.is_integer(like):
             return int(np.int64(time))
-        moment = datetime.datetime.fromisoformat(str(time))
+        is_month = re.fullmatch(r"\d{4}-\d\d", str(time))  # ISO 8601, but not to `fromisoformat`
+        moment = datetime.datetime.fromisoformat(f"{time}-01" if is_month else str(time))
     except (ValueError, OverflowError):
         form = "a whole number" if pa.types.is_integer(like) else "an ISO 8601 time such as '2024-03-01'"
         raise InputError(f"{time!r} does not match the time column. Give {form}.", loc) from None

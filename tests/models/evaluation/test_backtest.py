@@ -137,7 +137,7 @@ def test_a_users_column_keeps_its_name():
     [
         ({"folds": 16, "step": 4}, "fewer folds"),
         ({"start": "2020-01-01"}, "a later start"),
-        ({"start": "2030-01-01"}, "an earlier start"),
+        ({"start": "2030-01"}, "an earlier start"),  # a month is its first day
         ({"start": "2022-12-01", "step": 1, "folds": 2}, "Leave folds out"),
     ],
 )
