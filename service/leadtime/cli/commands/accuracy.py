@@ -40,6 +40,9 @@ def accuracy(
     report = client.accuracy(model, series=series or None, **options)
     table = report.pop("table")
     table.attrs = report
+    if report["metrics"].get("mae") is None and not (as_json or output):  # nothing was scored
+        show.line(report["verdict"]["summary"])
+        return
     if not as_json:
         show.scores(report["verdict"], report["metrics"], report["baselines"])
         click.echo()
