@@ -1,4 +1,4 @@
-"""Generated monthly signals and forward returns. `value` predicts a little, and `sentiment` nothing."""
+"""Generated monthly signals and forward returns. `value` predicts them, and `sentiment` does not."""
 
 import numpy as np
 import pandas as pd
@@ -6,8 +6,8 @@ import pandas as pd
 MONTHS = pd.period_range("2007-01", "2026-12", freq="M")
 ASSETS = [f"asset_{number:02}" for number in range(1, 21)]
 SPAN = 6
-PERSISTENCE = 0.9
-PREMIUM = 0.005  # a month, for one standard deviation of `value`
+PERSISTENCE = 0.95
+PREMIUM = 0.015  # a month, at the best `value`
 
 
 def tables(seed: int = 0) -> dict[str, pd.DataFrame]:
@@ -15,7 +15,8 @@ def tables(seed: int = 0) -> dict[str, pd.DataFrame]:
     random = np.random.default_rng(seed)
     value, sentiment = _signal(random), _signal(random)
     market = random.normal(0.005, 0.02, (len(MONTHS), 1))
-    monthly = pd.DataFrame(market + PREMIUM * value + random.normal(0, 0.05, value.shape))
+    premium = PREMIUM * np.sin(1.5 * value)  # it fades at the extremes, which a line cannot follow
+    monthly = pd.DataFrame(market + premium + random.normal(0, 0.05, value.shape))
     forward = monthly.rolling(SPAN).sum().shift(1 - SPAN).to_numpy()
     rows = pd.MultiIndex.from_product([MONTHS, ASSETS], names=["month", "asset"]).to_frame(index=False)
     columns = {"value": value, "sentiment": sentiment, "return_6m": forward}
