@@ -32,8 +32,7 @@ function secondsOf(times) {
   return times.map(([day, clock]) => instant(day) + offset + withinDay(clock));
 }
 
-function dateLabels(_plot, ticks, _axis, _space, increment) {
-  const step = Math.min(increment, ticks[1] - ticks[0] || increment);
+function dateLabels(_plot, ticks, _axis, _space, step) {
   const spell = (tick, options) => new Date(tick * 1000).toLocaleString(undefined, { timeZone: "UTC", hourCycle: "h23", ...options });
   const [year, month, day] = [{ year: "numeric" }, { month: "short" }, { month: "short", day: "numeric" }];
   const clock = { hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };

@@ -66,7 +66,7 @@ function build(given, now) {
       tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
       series: [{}, ...drawn.map(([series]) => ({ points: { show: false }, ...series }))],
       bands: bands.map(({ colour: name, opacity }, place) => ({ series: [2 * place + 2, 2 * place + 1], fill: colour(name, Math.round(opacity * 255).toString(16)) })),
-      axes: [bars.length ? { ...axis, splits: barSplits } : axis, valueAxis()],
+      axes: [bars.length ? barAxis(axis, 2 * margin) : axis, valueAxis()],
       cursor: { points: { show: false }, drag: { x: !margin } },
       plugins: marker(xs[times.findLastIndex((time) => String(time) === String(now))], "Last actual"),
     },
@@ -74,9 +74,9 @@ function build(given, now) {
 }
 
 /** Ticks under the bars themselves, as many as there is room for. */
-function barSplits({ data: [xs], width }) {
-  const every = Math.ceil((xs.length * BAR_LABEL_PIXELS) / width);
-  return xs.filter((_, place) => place % every === 0);
+function barAxis(axis, step) {
+  const splits = ({ data: [xs], width }) => xs.filter((_, place) => place % Math.ceil((xs.length * BAR_LABEL_PIXELS) / width) === 0);
+  return { ...axis, splits, values: (plot, ticks, index, space) => axis.values(plot, ticks, index, space, step) };
 }
 
 function valueRange(_, low, high) {

@@ -21,7 +21,7 @@ export function ColumnsCard({ proposal: { dataset, columns }, form, upload, isPr
     { label: "Column", style: "name", cell: ({ name }) => html`<strong>${name}</strong>` },
     { label: "Read as", cell: (column) => html`<${Select} aria-label="Type of ${column.name}" disabled=${!isRetypable(column)} value=${column.type}
         choices=${column.type === "boolean" ? [["boolean", "Yes or no"], ...TYPES] : TYPES} onChange=${(type) => upload.mend({ type: [`${column.name}:${type}`] })} />` },
-    { label: "Role", cell: (column) => html`<${Select} aria-label="Role of ${column.name}" class=${form.roles[column.name] === "ignore" ? "muted" : ""} choices=${choices}
+    { label: "Role", style: "wide", cell: (column) => html`<${Select} aria-label="Role of ${column.name}" class=${form.roles[column.name] === "ignore" ? "muted" : ""} choices=${choices}
         value=${shownRole(column)} onChange=${(role) => onChange(column.name, role)} />` },
     { label: "Empty", style: "number", cell: ({ missing }) => formatted(missing) },
     { label: "First cells", style: "prose muted", cell: ({ cells }) => cells.map((cell) => String(cell ?? "–").slice(0, 60)).join(", ") },
