@@ -109,7 +109,7 @@ class RowKeys:
             raise InputError(
                 f"Time column {self.time_columns[0]!r} must hold {held}, as in training.", ("time",)
             )
-        return time_keys(values)
+        return np.asarray(time_keys(values), np.int64)
 
     def values(self, times: Indexes) -> pa.Array:
         """The times as one column."""
