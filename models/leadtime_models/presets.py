@@ -92,6 +92,7 @@ class Lookback:
     many_series = 1000  # from here on a forecast's cost counts: fewer long seasons, candidates and parts
     analog_series = 100  # among more series, the others teach what analogs would
     analog_steps, most_analog_steps = 1344, 4096
+    clock_series = 50  # that are asked whether their day moves with the clocks
 
 
 class Events:

@@ -131,6 +131,7 @@ def _featurizer(old: Document) -> Document:
         ],
         "settings": _FEATURES,
         **{member: [None] * len(old["habits"]) for member in ("effects", "ranges")},
+        "by_wall_clock": [False] * len(old["habits"]),
     }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,9 @@ class PanelColumns:
     code_names: tuple[str, ...]
     sizes: tuple[int, ...]  # how many codes each category has, 0 included
 
+    def take(self, rows: Indexes) -> PanelColumns:
+        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows])
+
 
 @dataclass(frozen=True)
 class Periods:
@@ -37,6 +40,8 @@ class Calendar(PanelColumns):
 
     periods: Periods | None = None  # None where times are step numbers
     country: str | None = None
+    steps_a_day: int = 1  # more only for steps under a day in a time zone
+    utc_offsets: Indexes | None = None  # [times], in steps; None if the clocks never change among them
 
 
 @dataclass(frozen=True)

@@ -150,3 +150,13 @@ def test_regions_may_be_named_and_unknown_years_are_told():
     rows = noisy(pd.date_range("1980-01-01", periods=40), np.ones(40), 2)
     model, _ = forecast(rows, 2, holidays="DE-Augsburg")
     assert "unknown_holidays" in codes(model.report)
+
+
+@pytest.mark.parametrize("clock", ["Europe/Berlin", "UTC"], ids=["load", "sun"])
+@pytest.mark.parametrize("end", ["2024-04-02 23:00", "2024-10-27 23:00"])
+def test_the_shape_of_a_day_keeps_its_own_clock_through_a_change(clock, end):
+    times = pd.date_range(end=pd.Timestamp(end, tz="Europe/Berlin"), periods=5800, freq="h")
+    hours = times.tz_convert(clock).hour
+    truth = np.where((hours >= 7) & (hours < 18), 400.0, 200.0)
+    _, made = forecast(noisy(times, truth, 36), 36, timezone="Europe/Berlin", training={"epochs": 1})
+    np.testing.assert_allclose(made.y, truth[-36:], rtol=0.15)

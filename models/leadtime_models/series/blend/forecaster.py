@@ -15,6 +15,7 @@ from leadtime_models.series.blend.calibration import is_low
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import SMOOTHING, Blend
 from leadtime_models.series.features.featurizer import Featurizer
+from leadtime_models.series.features.wall_clock import WallClockWindows
 from leadtime_models.series.features.windows import history_rows
 from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel
@@ -124,6 +125,13 @@ class Forecaster:
         return quantiles
 
     def _from_origins(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
+        if panel.calendar.utc_offsets is None or not self.featurizer.by_wall_clock[target]:
+            return self._step_by_step(panel, series, origins, target)
+        aligned = WallClockWindows.of(panel, series, origins, self.context)
+        quantiles = self._step_by_step(aligned.panel, np.arange(len(series)), aligned.panel.lengths, target)
+        return np.take_along_axis(quantiles, aligned.leads[..., None], 1)
+
+    def _step_by_step(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         windows, blend = self.featurizer.read(panel, series, origins, target), self.blends[target]
         used = blend.median_weights | blend.spread_weights
         if isinstance(part := self.parts.get(SMOOTHING), SmoothingPart) and list(used) == [SMOOTHING]:

@@ -22,7 +22,7 @@ from leadtime_models.series.data.placing import Placed
 from leadtime_models.series.panel import Calendar, Panel
 from leadtime_models.series.time.calendar import dated_calendar, step_calendar
 from leadtime_models.series.time.clock import Clock
-from leadtime_models.series.time.grid import Grid
+from leadtime_models.series.time.grid import DAY, HOUR, Grid
 
 # Gaps and steps ahead take memory that no limit on a table's size counts.
 MOST_ADDED_CELLS = 200_000_000
@@ -220,9 +220,14 @@ class SeriesFrame:
 
     def _calendar(self, times: Indexes) -> Calendar:
         layout = self.layout
-        if layout.clock.dated:
-            return dated_calendar(layout.clock.wall(times), layout.grid.step, layout.holidays)
-        return step_calendar(layout.grid.ticks(times), layout.seasons[0])
+        if not layout.clock.dated:
+            return step_calendar(layout.grid.ticks(times), layout.seasons[0])
+        wall, step = layout.clock.wall(times), layout.grid.step
+        calendar = dated_calendar(wall, step, layout.holidays)
+        if not layout.clock.zone or step > HOUR or HOUR % step:
+            return calendar
+        offsets = (wall - times) // step
+        return replace(calendar, steps_a_day=DAY // step, utc_offsets=offsets if np.ptp(offsets) else None)
 
 
 def _constant(values: np.ndarray, placed: Placed, name: str) -> np.ndarray:

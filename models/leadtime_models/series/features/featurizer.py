@@ -45,6 +45,7 @@ class Featurizer:
     settings: FeatureSettings
     effects: list[Effects | None]  # for each target
     ranges: list[Ranges | None]
+    by_wall_clock: list[bool]  # whether its day moves with the clocks
 
     @property
     def chunk(self) -> int:

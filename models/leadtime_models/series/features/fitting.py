@@ -16,6 +16,7 @@ from leadtime_models.series.features.featurizer import Featurizer, adjusted_hist
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.features.ranges import Ranges
 from leadtime_models.series.features.samples import Origins, actual_values
+from leadtime_models.series.features.wall_clock import follows_wall_clock
 from leadtime_models.series.features.windows import history_rows
 from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel
@@ -47,18 +48,31 @@ def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
     if panel.known.number_names:
         low, high = covariates.known.extremes(panel.known, *training_rows(panel, ends))
         ranges = [Ranges.fit(low, high, own) for own in evidence]
+    by_wall_clock = _by_wall_clock(panel, ends)
     return Featurizer(
-        lookback, covariates, list(profiles), list(smoothers), FeatureSettings(), effects, ranges
+        lookback,
+        covariates,
+        list(profiles),
+        list(smoothers),
+        FeatureSettings(),
+        effects,
+        ranges,
+        by_wall_clock,
     )
 
 
 def refit_featurizer(early: Featurizer, panel: Panel) -> Featurizer:
-    """With the calendar effects and the covariates' ranges of every step."""
+    """With the calendar effects, the clock changes and the covariates' ranges of every step."""
     ranges = early.ranges
     if panel.known.number_names:
         low, high = early.covariates.known.extremes(panel.known, *training_rows(panel, panel.lengths))
         ranges = [own and replace(own, low=low, high=high) for own in ranges]
-    return replace(early, effects=fit_effects(panel, panel.lengths), ranges=ranges)
+    effects, by_wall_clock = fit_effects(panel, panel.lengths), _by_wall_clock(panel, panel.lengths)
+    return replace(early, effects=effects, ranges=ranges, by_wall_clock=by_wall_clock)
+
+
+def _by_wall_clock(panel: Panel, ends: Indexes) -> list[bool]:
+    return [follows_wall_clock(panel, ends, target) for target in range(panel.targets.shape[1])]
 
 
 def fit_zero_rules(panel: Panel, ends: Indexes, lookback: Lookback) -> list[ZeroRules | None]:
