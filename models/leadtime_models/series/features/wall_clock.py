@@ -57,7 +57,7 @@ def follows_wall_clock(panel: Panel, ends: Indexes, target: int) -> bool:
     for series in spaced(panel.n_series, presets.Lookback.clock_series):
         rows = slice(panel.offsets[series], panel.offsets[series] + ends[series])
         values, jumps = panel.targets[rows, target], np.diff(utc_offsets[panel.time_index[rows]])
-        for change in np.flatnonzero(jumps) + 1:
+        for change in (np.flatnonzero(jumps) + 1).tolist():
             steps = day * min(7, change // day, (len(values) - change) // day)
             if steps:
                 days = np.ma.masked_invalid(values[change - steps : change + steps]).reshape(2, -1, day)
