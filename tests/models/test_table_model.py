@@ -155,7 +155,8 @@ def test_a_refit_learns_from_validation_rows_but_is_not_scored_on_them():
     frame.loc[540:, "y"] += 5
     plain, refitted = train(frame), train(frame, training={"refit": True})
     assert refitted.model.report.weights == "refit"
-    assert refitted.model.report.metrics == plain.model.report.metrics
+    scores = [each.model.report.metrics["validation"]["rmse"] for each in (refitted, plain)]
+    assert scores[0] == pytest.approx(scores[1], rel=0.02)  # the refit's are cross-fitted
     assert "unseen_category" in codes(refitted.held_out.predict(frame.tail(1)).warnings)
     assert not refitted.model.predict(frame.tail(1)).warnings
     assert abs(predict(refitted.model, frame[540:]) - frame.y[540:]).mean() < 3

@@ -16,6 +16,7 @@ from leadtime_models.data.ordering import OrderedRows
 from leadtime_models.data.rows import Inputs, RawRows, as_table, feature_columns, raw_rows, side_by_side
 from leadtime_models.data.types import ColumnType, Feature
 from leadtime_models.errors import InputError, check_quantiles, listing
+from leadtime_models.learners.losses.plugin import PluginLoss
 from leadtime_models.learners.predictor import CHUNK_ROWS, Predictor, predict_all
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.units import Units
@@ -237,6 +238,8 @@ class TableModel:
     def verify(self) -> None:
         """Raises unless it can score itself on some made-up rows, which takes all of its parts."""
         self.try_out()
+        if isinstance(self.spec.loss, PluginLoss):
+            return  # scoring needs its package, and predicting must not
         rows = np.arange(_MADE_UP_ROWS)
         columns = dict.fromkeys([*self.encoder.numbers, *self.targets], 1 + rows % 2)
         last_values = zip(self.encoder.categories, self.encoder.levels, strict=True)

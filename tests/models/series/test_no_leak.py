@@ -49,7 +49,7 @@ def test_stored_rows_and_future_columns_after_an_origin_are_not_used(model, sale
     stored = altered.stored.frame
     later = stored.timeline[1] >= origin
     steps = {
-        role: replace(cells, numbers=np.where(later[:, None], factor * cells.numbers, cells.numbers))
+        role: replace(cells, held=np.where(later[:, None], factor * cells.numbers, cells.numbers))
         for role, cells in stored.steps.items()
     }
     altered.stored = replace(altered.stored, frame=replace(stored, steps=steps))

@@ -79,6 +79,8 @@ def test_every_example_runs_as_it_stands(document, sqlite_service):
         if path.endswith("/cancel"):
             endless = QUICK_SPEC | {"training": {"epochs": 10_000, "patience": 10_000, "batch_size": 1}}
             return service.submit("endless", sales(), endless).json()["id"]
+        if path.endswith("/predictions"):
+            return service.wait(service.submit("tried", sales(), QUICK_SPEC, "backtest").json())["id"]
         if "/forecasts/" in path:
             return "latest"
         return (job if path.startswith("/v1/jobs") else dataset)["id"]
