@@ -8,7 +8,7 @@ INSTALL := $(BIN)/pip install --constraint $(PINS)
 # PyPI's torch for Linux brings gigabytes of CUDA libraries; without a GPU, prefer the makers' CPU build.
 TORCH_INDEX ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: run demo test test-fast accuracy lint install pins test-lowest
+.PHONY: run demo test test-fast test-end-to-end accuracy lint install pins test-lowest
 
 run: $(VENV)/installed
 	$(BIN)/leadtime serve
@@ -19,7 +19,10 @@ demo: $(VENV)/installed
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	$(PYTEST) --numprocesses 3
+	$(PYTEST) --numprocesses 3 --ignore tests/end_to_end
+
+test-end-to-end: $(VENV)/installed-dev
+	$(PYTEST) --numprocesses 3 tests/end_to_end
 
 test-fast: $(VENV)/installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow"
@@ -43,7 +46,7 @@ pins: $(BIN)/uv
 # The tests, with each dependency at its lower bound.
 test-lowest: $(BIN)/uv
 	$(COMPILE) --resolution lowest-direct --upgrade --output-file $(VENV)/lowest.txt
-	$(MAKE) test VENV=$(VENV)/lowest PINS=$(VENV)/lowest.txt
+	$(MAKE) test test-end-to-end VENV=$(VENV)/lowest PINS=$(VENV)/lowest.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
