@@ -54,7 +54,9 @@ class Recording:
         for name, call in self.calls.items():
             reply = reply_of(model, *call)
             for column, recorded in self.replies[name].items():
-                if difference := _difference(recorded, reply.get(column)):
+                # An explanation's `other` is a remainder, so its rounding is that of the whole.
+                whole = self.replies[name][column.removesuffix(":other")]
+                if difference := _difference(recorded, reply.get(column), whole):
                     found.append(f"{name}, {column}: {difference}")
         return found
 
@@ -86,10 +88,10 @@ def _cells(values):
     return [float(f"{value:.8g}") if isinstance(value, float) else str(value) for value in values]
 
 
-def _difference(recorded, answered):
+def _difference(recorded, answered, whole):
     if answered is None or len(answered) != len(recorded):
         return f"{len(recorded)} cells were recorded, and {len(answered or [])} came"
-    allowed = TOLERANCE * max((abs(cell) for cell in recorded if isinstance(cell, float)), default=0) + 1e-12
+    allowed = TOLERANCE * max((abs(cell) for cell in whole if isinstance(cell, float)), default=0) + 1e-12
     for row, (old, new) in enumerate(zip(recorded, answered, strict=True)):
         numbers = isinstance(old, float) and isinstance(new, float)
         if not (np.abs(old - new) <= allowed if numbers else old == new):

@@ -55,7 +55,8 @@ def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
 
 def arcsinh(values: Floats) -> Floats:
     """Exact to the rounding of 1. Without AVX-512, NumPy's own takes several times as long as this."""
-    sizes = np.minimum(np.abs(values), 1e18)  # so that its square fits float32
+    sizes = np.abs(values)
+    sizes.clip(0, 1e18, out=sizes)  # so that its square fits float32
     logs = np.square(sizes)
     logs += 1
     np.sqrt(logs, out=logs)

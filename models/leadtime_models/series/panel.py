@@ -85,9 +85,10 @@ class Panel:
 
     def history(self, series: Indexes, origins: Indexes, steps: int) -> Floats:
         """[windows, steps, targets]: the targets before each origin; NaN before a series began."""
-        places = origins[:, None] + np.arange(-steps, 0)
-        values: Floats = self.targets.take(self.offsets[series][:, None] + np.maximum(places, 0), axis=0)
-        values[places < 0] = np.nan
+        places = np.arange(-steps, 0)
+        values: Floats = self.targets.take((self.offsets[series] + origins)[:, None] + places, 0, mode="clip")
+        if (origins < steps).any():
+            values[places < -origins[:, None]] = np.nan
         return values
 
     def seasonal_changes(self, ends: Indexes) -> Floats:

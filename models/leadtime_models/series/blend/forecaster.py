@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,7 @@ from leadtime_models.arrays import Flags, in_threads, memory_of
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.blend.calibration import is_low
 from leadtime_models.series.blend.totals import Totals
-from leadtime_models.series.blend.weights import SMOOTHING, Blend
+from leadtime_models.series.blend.weights import Blend
 from leadtime_models.series.features.featurizer import Featurizer
 from leadtime_models.series.features.wall_clock import WallClockWindows
 from leadtime_models.series.features.windows import history_rows
@@ -133,13 +133,15 @@ class Forecaster:
 
     def _step_by_step(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         windows, blend = self.featurizer.read(panel, series, origins, target), self.blends[target]
-        used = blend.median_weights | blend.spread_weights
-        if isinstance(part := self.parts.get(SMOOTHING), SmoothingPart) and list(used) == [SMOOTHING]:
-            by_part = {SMOOTHING: part.shapes[target]}  # it needs no features
-        else:
-            inputs, _ = windows.features()
-            by_part = {name: self.parts[name].quantiles(inputs) for name in used}
-        quantiles = np.sort(windows.value_of(blend.quantiles(by_part)), axis=-1)
+        by_part, inputs = {}, cache(lambda: windows.features()[0])  # the smoother needs none
+        for name in blend.median_weights | blend.spread_weights:
+            part = self.parts[name]
+            by_part[name] = (
+                part.shapes[target] if isinstance(part, SmoothingPart) else part.quantiles(inputs())
+            )
+        quantiles = windows.value_of(blend.quantiles(by_part))
+        crossed = (quantiles[..., 1:] < quantiles[..., :-1]).any(-1)
+        quantiles[crossed] = np.sort(quantiles[crossed])
         if (zeros := self.zeros[target]) is not None:
             quantiles[zeros.certain(windows.history, panel.horizon)] = 0
         if self.featurizer.profiles[target].rising:
@@ -163,4 +165,7 @@ class Forecaster:
 
 
 def _served(quantiles: Floats, profile: TargetProfile, low: Floats | float, high: Floats | float) -> Floats:
-    return np.asarray(np.maximum.accumulate(profile.snap(quantiles), axis=-1).clip(low, high))
+    served = profile.snap(quantiles).clip(low, high)
+    for level in range(1, served.shape[-1]):  # `accumulate` is slow along so short an axis
+        np.maximum(served[..., level], served[..., level - 1], out=served[..., level])
+    return np.asarray(served)

@@ -101,16 +101,26 @@ class Effects:
         codes, periods = panel.series_codes[series], panel.calendar.periods
         events, annual = np.zeros((2, *rows.shape), panel.targets.dtype)
         if periods is not None and (self.events or self.annual.size):
-            places = periods.of_time.take(panel.time_index.take(rows))
+            times = panel.time_index.take(rows)
+            alike = (times == times[0]).all()  # as when all series are forecast from their common end
+            places = periods.of_time.take(times[0] if alike else times)
             first, stop = places.min(), places.max() + 1
-            starts, stops = periods.starts[first:stop], periods.stops[first:stop]
+            covered = places if alike else slice(first, stop)
+            starts, stops = periods.starts[covered], periods.stops[covered]
             distinct, windows = np.unique(codes, return_inverse=True)
-            cells = places + (windows * len(starts) - first)[:, None]
+
+            def at_rows(sizes: Floats, exposures: Floats) -> Floats:
+                table = _of(sizes, distinct) @ exposures
+                return (
+                    table[windows] if alike else table.take(places + (windows * len(starts) - first)[:, None])
+                )
+
             if self.events:
-                exposures = np.stack([event.exposure(starts, stops) for event in self.events])
-                events += (_of(self.event_sizes, distinct) @ exposures).take(cells)
+                events += at_rows(
+                    self.event_sizes, np.stack([one.exposure(starts, stops) for one in self.events])
+                )
             if self.annual.size:
-                annual += along_year(_of(self.annual, distinct), starts).take(cells)
+                annual += at_rows(self.annual, along_year(np.eye(WEEKS, dtype=np.float32), starts))
         for flag, sizes in zip(self.flags, _of(self.flag_sizes, codes).T, strict=True):
             events += flag.is_set(panel.known, rows) * sizes[:, None]
         return Adjustment(self.multiplies, events, annual, self.settings)

@@ -62,14 +62,21 @@ class Windows:
 
     def value_of(self, errors: Floats) -> Floats:
         """From the parts' unit to the target's, for quantiles [windows, horizon, levels]."""
+        # Each level's values lie together in memory: NumPy is slow along an axis of only a few.
+        mean, spread = self.smoothed.mean, self.smoothed.spread
+        warped = np.empty((errors.shape[-1], *mean.shape), np.float32).transpose(1, 2, 0)
+        warped[:] = errors
         if self.widening is not None:
-            medians = errors[..., errors.shape[-1] // 2, None]
-            errors = medians + (errors - medians) * self.widening[..., None]
-        values = self.warp.undo(self.smoothed.mean[..., None] + self.smoothed.spread[..., None] * errors)
+            widened = spread * self.widening.astype(np.float32)
+            mean, spread = mean + (spread - widened) * warped[..., warped.shape[-1] // 2], widened
+        warped *= spread[..., None]
+        warped += mean[..., None]
+        values = self.warp.undo(warped)
         return values if self.adjustment is None else self.adjustment.restore(values)
 
 
 def history_rows(panel: Panel, series: Indexes, origins: Indexes, before: int, after: int = 0) -> Indexes:
     """The rows around each origin. A series' first row stands in for the steps before it began."""
-    steps = np.maximum(origins[:, None] + np.arange(-before, after), 0)
-    return np.asarray(panel.offsets[series][:, None] + steps)
+    firsts = panel.offsets[series][:, None]
+    rows: Indexes = firsts + origins[:, None] + np.arange(-before, after)
+    return np.maximum(rows, firsts, out=rows) if (origins < before).any() else rows

@@ -48,12 +48,16 @@ class ZeroRules:
 
     def certain(self, histories: Floats, horizon: int) -> Flags:
         """[windows, horizon], from [windows, steps], oldest first."""
-        certain, rows = np.zeros((len(histories), horizon), bool), np.flatnonzero((histories == 0).any(1))
-        zero, sold = histories[rows, ::-1] == 0, np.abs(histories[rows, ::-1]) > 0
-        if self.season and zero.shape[1] >= self.cycles * self.season:
-            certain[rows] = self._seasonal(zero, sold)[:, self.season - 1 - np.arange(horizon) % self.season]
-        if self.stopped:
-            certain[rows] |= self._stopped(zero, sold)[:, None]
+        certain = np.zeros((len(histories), horizon), bool)
+        zero, sold = (histories == 0)[:, ::-1], (np.abs(histories) > 0)[:, ::-1]
+        # Few windows have been without a sale for long enough, and only those are looked into.
+        if self.season and zero.shape[1] >= (steps := self.cycles * self.season):
+            by_place = sold[:, :steps].reshape(len(sold), self.cycles, self.season)
+            if len(rows := np.flatnonzero(~by_place.any(1).all(1))):
+                ages = self.season - 1 - np.arange(horizon) % self.season
+                certain[rows] = self._seasonal(zero[rows], sold[rows])[:, ages]
+        if self.stopped and len(rows := np.flatnonzero(~sold[:, : self.stopped].any(1) & zero.any(1))):
+            certain[rows] |= self._stopped(zero[rows], sold[rows])[:, None]
         return certain
 
     def _seasonal(self, zero: Flags, sold: Flags) -> Flags:

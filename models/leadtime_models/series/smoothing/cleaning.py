@@ -35,15 +35,22 @@ def fill_gaps(values: Floats, history: Context, whiten: Floats, rounds: int) -> 
 
 def tame_outliers(values: Floats, history: Context, whiten: Floats, settings: SmoothingSettings) -> Floats:
     """Pull in each value that lies far from what the rest of its window suggests for it."""
-    precision = np.einsum("ij,ij->i", whiten, whiten)
-    degrees = np.maximum(history.degrees, 1)[:, None]
+    roots = np.sqrt(np.einsum("ij,ij->i", whiten, whiten))
+    degrees, back = np.maximum(history.degrees, 1)[:, None], whiten.T / roots
+    # Where many windows are whole, the two products are cheaper as one.
+    both = whiten @ back if len(values) > len(whiten) and history.inside.all() else None
     for _ in range(settings.outlier_rounds):
-        scores = (values @ whiten * history.inside) @ whiten.T / np.sqrt(precision)
+        scores = (values @ whiten * history.inside) @ back if both is None else values @ both
         sizes = np.abs(scores)
         limit = settings.outlier * sizes.sum(1, keepdims=True) / degrees
         # An outlier makes its neighbours look odd too, so only the oddest of them is moved.
         oddest = np.ones(sizes.shape, bool)
         oddest[:, 1:] = sizes[:, 1:] >= sizes[:, :-1]
         oddest[:, :-1] &= sizes[:, :-1] >= sizes[:, 1:]
-        values = values - oddest * (scores - scores.clip(-limit, limit)) / np.sqrt(precision)
+        moved = np.flatnonzero(oddest & (sizes > limit))
+        windows, ages = np.divmod(moved, len(whiten))
+        values = values.copy()
+        values[windows, ages] -= (
+            np.copysign(sizes.take(moved) - limit[windows, 0], scores.take(moved)) / roots[ages]
+        )
     return values

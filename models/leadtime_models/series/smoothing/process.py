@@ -18,7 +18,7 @@ from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.smoothing.cleaning import fill_gaps, tame_outliers
 from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.kernels import Kernel, by_lag_of
-from leadtime_models.series.smoothing.shifts import find_shifts, step_gram
+from leadtime_models.series.smoothing.shifts import Steps, find_shifts
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Factors:
     log_spread: Floats  # [candidates, steps]: likewise, half the log determinant
 
     @cached_property
-    def step_gram(self) -> Floats:
-        return step_gram(self.whiten[0])
+    def steps(self) -> Steps:
+        return Steps.of(self.whiten[0])
 
 
 def whitening(by_lag: Floats, steps: int) -> Floats:
@@ -147,6 +147,8 @@ class Smoother:
 
     def _after_gaps(self, variances: Floats, gaps: Indexes) -> Floats:
         """After trailing gaps, a step lies that much farther from the last value."""
+        if not gaps.any():
+            return variances
         leads = np.arange(self.horizon)
         if not self.settings.skips_gaps:
             return np.asarray(variances * (1 + np.log1p(gaps / (leads + 2))))
@@ -160,7 +162,7 @@ class Smoother:
         """The history moved to its present level, and the changes of level that this undid."""
         if self.lasting is None:
             return values, np.zeros_like(values)
-        shifts = find_shifts(values, history, self.factors.whiten[0], self.factors.step_gram, self.settings)
+        shifts = find_shifts(values, history, self.factors.whiten[0], self.factors.steps, self.settings)
         # A jump no larger than the series' usual wandering over a horizon is no new level.
         if not len(rows := np.flatnonzero(shifts.any(1))):
             return values, shifts

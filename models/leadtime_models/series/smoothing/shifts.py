@@ -6,6 +6,8 @@ a step up and a step down, so it goes too. A Gaussian process alone would take a
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from leadtime_models.presets import SmoothingSettings
@@ -13,18 +15,24 @@ from leadtime_models.series.arrays import Floats
 from leadtime_models.series.smoothing.context import Context
 
 
-def step_gram(whiten: Floats) -> Floats:
-    """[steps, steps]: products of the whitened steps. Step k raises the values of age k and older."""
-    whitened = np.cumsum(whiten[::-1].astype(np.float64), 0)[::-1]
-    return np.asarray(whitened @ whitened.T)
+class Steps(NamedTuple):
+    """Step k raises the values of age k and older."""
+
+    whitened: Floats  # [ages, steps]
+    gram: Floats  # [steps, steps]: their products
+
+    @classmethod
+    def of(cls, whiten: Floats) -> Steps:
+        whitened = np.cumsum(whiten[::-1].astype(np.float64), 0)[::-1].T.copy()
+        return cls(whitened.astype(np.float32), whitened.T @ whitened)
 
 
 def find_shifts(
-    values: Floats, context: Context, whiten: Floats, gram: Floats, settings: SmoothingSettings
+    values: Floats, context: Context, whiten: Floats, steps: Steps, settings: SmoothingSettings
 ) -> Floats:
     """[windows, steps]: at each age, how far the values from there back lie above the later ones."""
     errors = values @ whiten * context.inside
-    scores = np.cumsum((errors @ whiten.T)[:, ::-1], 1)[:, ::-1]
+    scores, gram = errors @ steps.whitened, steps.gram
     degrees, energy = np.maximum(context.degrees, 1), gram.diagonal()
     allowed = (
         context.inside & (np.arange(values.shape[1]) > 0) & (degrees >= settings.fewest_for_shifts)[:, None]
@@ -32,7 +40,8 @@ def find_shifts(
     # Neither large errors nor a run of tiny ones may decide what stands out.
     noise = (1.25 * np.abs(errors).sum(1) / degrees) ** 2 + settings.least_noise**2
     sizes = np.zeros(values.shape, np.float32)
-    rows = np.flatnonzero((allowed * scores**2 / energy).max(1) > settings.shift_threshold**2 * noise)
+    largest = (scores**2 / energy.astype(np.float32) * allowed).max(1)
+    rows = np.flatnonzero(largest > settings.shift_threshold**2 * noise)
     if not len(rows):
         return sizes
     scores, left, squares = (

@@ -36,25 +36,39 @@ class Warp:
         return cls(centre, width, gain, headroom * farthest / width + headroom)
 
     def apply(self, values: Floats) -> Floats:
-        scaled = (values - self.centre) / self.width
-        inside = scaled.clip(-self.limit, self.limit)
-        warped = arcsinh(inside) + (scaled - inside) / np.hypot(1, self.limit)
-        return np.asarray(self.gain * warped, np.float32)
+        beyond = (values - self.centre) / self.width
+        inside = _within(beyond, self.limit)
+        beyond -= inside
+        beyond /= np.hypot(1, self.limit)
+        beyond += arcsinh(inside)
+        beyond *= self.gain
+        return beyond.astype(np.float32, copy=False)
 
     def undo(self, warped: Floats) -> Floats:
-        """Takes [windows, ...]."""
-        flat = warped.reshape(len(warped), -1) / self.gain
-        inside = self._inside(flat)
-        scaled = sinh(inside) + (flat - inside) * np.hypot(1, self.limit)
-        return np.reshape(self.centre + self.width * scaled, warped.shape)
+        """Takes [windows, ...], and keeps its order in memory."""
+        centre, width, limit = (
+            part.reshape(-1, *[1] * (warped.ndim - 1)) for part in (self.centre, self.width, self.limit)
+        )
+        beyond = (warped / self.gain).astype(np.float64)
+        inside = _within(beyond, np.arcsinh(limit))
+        beyond -= inside
+        beyond *= np.hypot(1, limit)
+        beyond += sinh(inside)
+        values = beyond * width
+        values += centre
+        return np.asarray(values)
 
     def slope(self, warped: Floats) -> Floats:
         """Units of the target for each unit of z."""
-        return np.asarray(self.width / self.gain * np.cosh(self._inside(warped / self.gain)))
+        rising = np.exp(_within(warped / self.gain, np.arcsinh(self.limit)))
+        return np.asarray(self.width / (2 * self.gain) * (rising + 1 / rising))
 
-    def _inside(self, warped: Floats) -> Floats:
-        limit = np.arcsinh(self.limit)
-        return warped.clip(-limit, limit)
+
+def _within(values: Floats, limit: Floats) -> Floats:
+    """With arrays for its bounds, `clip` takes twice as long."""
+    limit = limit.astype(values.dtype)
+    inside = np.minimum(values, limit)
+    return np.asarray(np.maximum(inside, -limit, out=inside))
 
 
 @dataclass(frozen=True)
