@@ -41,6 +41,7 @@ class ForecastSummary(BaseModel):
     origin_time: int
     columns: list[str]  # of its reply
     id_columns: list[str]
+    of_groups: bool = False  # then its id columns are the level's
     static: list[str] = []
     targets: list[str]
     has_totals: bool = False

@@ -19,6 +19,7 @@ from leadtime_models.notices import MOST_SERIES_LISTED, Notice
 from leadtime_models.operating import issued
 from leadtime_models.operating.actuals import decoded
 from leadtime_models.operating.columns import find_series, id_texts, places_in
+from leadtime_models.operating.groups import IssuedGroups
 from leadtime_models.operating.issued import ForecastSummary, IssuedRows
 from leadtime_models.operating.keys import RowKeys
 from leadtime_models.operating.layers import Layer
@@ -70,12 +71,11 @@ def issue_series(
             origin_time=keys.end,
             columns=[name for name in made.table.column_names if name not in unasked],
             id_columns=id_columns,
+            of_groups="by" in members,
             targets=model.targets,
             has_totals=made.totals is not None,
         )
-        if "by" not in members:
-            rows, summary = _with_series_baselines(version, model, batch, rows, summary)
-        yield Batch(rows, summary, made.warnings)
+        yield Batch(*_with_series_baselines(version, model, batch, rows, summary), made.warnings)
 
 
 def _batches(
@@ -112,7 +112,9 @@ def _with_series_baselines(
 ) -> tuple[IssuedRows, ForecastSummary]:
     layout, keys, series = model.layout, RowKeys(model), rows.rows[issued.SERIES].to_numpy()
     context = baseline_context(layout.seasons)
-    if "history" in members:
+    if groups := IssuedGroups.of(model, members, context) if summary.of_groups else None:
+        frame = groups.frame
+    elif "history" in members:
         request = Request(
             (), members["history"], series=members.get("series"), through=members.get("through")
         )
@@ -130,13 +132,15 @@ def _with_series_baselines(
         name: np.where(is_new[:, None], np.nan, means[places[series], steps - 1])
         for name, means in _baseline_means(frame).items()
     }
-    learnt = _places(rows, version.stored.frame)[series]
-    steps[(learnt >= 0) & (ticks <= version.stored.frame.spans.lasts[learnt])] = issued.HINDSIGHT
+    trained = version.stored.frame
+    learnt = trained.spans.lasts.argmax() if groups else _places(rows, trained)[series]
+    steps[(learnt >= 0) & (ticks <= trained.spans.lasts[learnt])] = issued.HINDSIGHT
 
     named, sources = rows.series, pa.array(places, mask=places < 0)
-    static = [name for name in layout.static.names if name not in layout.id_columns]
-    for name, column in decoded(layout.static, frame.static).items():
-        named = named.append_column(name, column.take(sources)) if name in static else named
+    fixed = decoded(frame.layout.static, frame.static)
+    static = [name for name in frame.layout.static.names if name not in layout.id_columns]
+    for name in groups.members.column_names if groups else static:
+        named = named.append_column(name, (groups.members if groups else fixed)[name].take(sources))
     origin = int(layout.grid.times(frame.spans.lasts, frame.spans.alignments).max())
     summary = summary.model_copy(
         update={"static": static, "origin": keys.spell(origin), "origin_time": origin}

@@ -139,16 +139,18 @@ class Operations(Jobs, Registry):
         model: str,
         by: str | Sequence[str] = (),
         *,
+        level: Sequence[str] | None = None,
         since: Any = None,
         series: Sequence[Any] | None = None,
         sort: str | None = None,
         limit: int | None = None,
     ) -> Json:
-        """How the issued forecasts did. The reply's `table` is a DataFrame."""
+        """How the issued forecasts did, or those issued by `level`. The reply's `table` is a DataFrame."""
         import pandas as pd
 
         groups = by if isinstance(by, str) else ",".join(by)
         options = {"by": groups, "since": None if since is None else str(since), "sort": sort, "limit": limit}
+        options["level"] = level if level is None or isinstance(level, str) else ",".join(level)
         report: Json = self._table(
             f"{model_path(model)}/accuracy", "application/json", series, **options
         ).json()

@@ -192,6 +192,7 @@ class IssuedForecast(TypedDict):
     version: int
     revision: int
     origin: str | int | None
+    by: list[str] | None
     plan: str | None
     created_at: str
     rows: int

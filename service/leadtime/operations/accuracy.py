@@ -32,13 +32,12 @@ class Report:
 
 
 def report_accuracy(
-    data: ModelData, by: Sequence[str], since: str | None, ids: Sequence[str] | None
+    data: ModelData, scores: Scores, by: Sequence[str], since: str | None, ids: Sequence[str] | None
 ) -> Report:
-    scores = Scores(data)
-    keys = _keys(data, scores.forecasts, by)
+    keys = _keys(data, scores, by)
     data.keys.not_before(np.array([data.keys.end]), since)  # refuses a bad one, even with no forecast
     kept = scores.by_time()
-    degradation = check_accuracy(data, kept)
+    degradation = check_accuracy(data, kept if scores.is_usual else Scores(data).by_time())
 
     by_time, grouped, columns = [], [], list(keys.values())
     for forecast, times, groups in _sums(data, scores, kept, columns, since, ids):
@@ -59,14 +58,15 @@ def report_accuracy(
     return Report(judgement, table, degradation is not None, warnings)
 
 
-def _keys(data: ModelData, forecasts: Sequence[Issued], by: Sequence[str]) -> dict[str, str]:
+def _keys(data: ModelData, scores: Scores, by: Sequence[str]) -> dict[str, str]:
     """The column of sums for each name in `by`."""
     spec = data.version.spec
     of_series = [
         *spec.series_columns,
         *spec.static,
-        *(name for each in forecasts for name in each.summary.static),
+        *(name for each in scores.forecasts for name in each.summary.static),
     ]
+    of_series = of_series if scores.level is None else scores.level
     known = dict.fromkeys(spec.time_columns[:1], issued.TIME) | {name: name for name in of_series} | _GROUPS
     if unknown := [name for name in by if name not in known]:
         raise Invalid(

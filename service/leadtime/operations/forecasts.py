@@ -38,8 +38,11 @@ def add_forecast(session: Session, forecast: ForecastRecord) -> None:
 
 
 def forecast_item(forecast: ForecastRecord) -> ForecastItem:
-    own = {name: getattr(forecast, name) for name in ForecastItem.model_fields if name != "origin"}
-    return ForecastItem(**own, origin=forecast.summary["origin"])
+    own = {
+        name: getattr(forecast, name) for name in ForecastItem.model_fields if name not in ("origin", "by")
+    }
+    by = forecast.summary["id_columns"] if forecast.summary.get("of_groups") else None
+    return ForecastItem(**own, origin=forecast.summary["origin"], by=by)
 
 
 def list_forecasts(session: Session, name: str, paging: Paging) -> Page[ForecastItem]:

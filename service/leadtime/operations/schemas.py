@@ -60,6 +60,7 @@ class ForecastItem(BaseModel):
     revision: int = Field(description="The last revision of actuals that it was made from, or 0.")
     origin: Time = Field(description="The last time that it had data for.")
     plan: str | None = Field(description="The dataset that was its `future`.")
+    by: list[str] | None = Field(description="Its level, if it is of groups.")
     created_at: datetime
     rows: int
 
@@ -76,6 +77,8 @@ class Accuracy(BaseModel):
         description="The columns of `by`, then rows, mae, wape, bias, coverage_80 and ratio."
     )
     count: int = Field(description="The table's rows before `limit` and `offset`.")
+    level: list[str] | None = Field(description="Of the forecasts that were scored; null for the series.")
+    levels: list[list[str] | None] = Field(description="All that have issued forecasts.")
     degraded: bool = Field(description="Of the whole model, whatever was asked for. A warning says why.")
     warnings: list[Notice]
 

@@ -22,6 +22,7 @@ from leadtime.operations.records import ForecastRecord, ForecastScores
 from leadtime_models.notices import Notice
 from leadtime_models.operating import issued, scoring
 from leadtime_models.operating.accuracy import for_tables
+from leadtime_models.operating.groups import summed_actuals
 from leadtime_models.operating.issued import ForecastSummary
 from leadtime_models.operating.scoring import BY_TIME, ActualValues
 
@@ -42,6 +43,10 @@ class Issued:
     def span(self) -> Span:
         return self.summary.first_time, self.summary.last_time
 
+    @property
+    def level(self) -> tuple[str, ...] | None:
+        return tuple(sorted(self.summary.id_columns)) if self.summary.of_groups else None
+
     def changed_since(self, noted: str | None) -> Span | None:
         """The times whose actuals may differ from those of the note."""
         if self.origins is None:
@@ -53,10 +58,21 @@ class Issued:
 
 
 class Scores:
-    def __init__(self, data: ModelData) -> None:
+    """Of the forecasts of one level, since the errors of stores and of their total do not add up."""
+
+    def __init__(self, data: ModelData, level: Sequence[str] | None = None) -> None:
+        """By default that of the series or, where only groups were forecast, the latest forecast's."""
         self._data, self._database = data, data.database
         with self._database.read() as session:
-            self.forecasts = [self._describe(record) for record in all_forecasts(session, data.state.name)]
+            every = [self._describe(record) for record in all_forecasts(session, data.state.name)]
+        self.levels = [
+            None if one is None else list(one) for one in dict.fromkeys(one.level for one in every)
+        ]
+        usual = every[-1].level if every and None not in self.levels else None
+        is_series = level is not None and set(level) == set(data.keys.id_columns)
+        wanted = usual if level is None else None if is_series else tuple(sorted(set(level)))
+        self.level, self.is_usual = None if wanted is None else list(wanted), wanted == usual
+        self.forecasts = [each for each in every if each.level == wanted]
         self._unscored = 0
 
     def _describe(self, record: ForecastRecord) -> Issued:
@@ -69,7 +85,7 @@ class Scores:
     @property
     def warnings(self) -> list[Notice]:
         message = (
-            f"{self._unscored:,} of the forecasts cannot be scored: they are of groups, have no time column, "
+            f"{self._unscored:,} of the forecasts cannot be scored: they have no time column, "
             "or have other columns or another frequency than the champion."
         )
         return ([Notice(code="not_scored", message=message)] if self._unscored else []) + self._data.warnings
@@ -168,7 +184,16 @@ class Scores:
         chunks = read_chunks(
             self._database, forecast.record.id, ids, scoring.scored_columns(forecast.summary), actuals.span
         )
-        return scoring.score(chunks, forecast.summary, actuals, groupings)
+        if forecast.level is None:
+            return scoring.score(chunks, forecast.summary, actuals, groupings)
+        scored = [
+            scoring.score([chunk], forecast.summary, summed_actuals(chunk.series, actuals), groupings)
+            for chunk in chunks
+        ]
+        return [
+            scoring.added_up([own[place] for own in scored if own[place] is not None], grouping)
+            for place, grouping in enumerate(groupings)
+        ]
 
     def _keep(self, forecast: Issued, grouping: str, sums: pa.Table | None) -> None:
         note, data = orjson.dumps(forecast.origins).decode(), b"" if sums is None else issued.to_parquet(sums)

@@ -1,11 +1,12 @@
 """Groups and explanations by the command line, the client and HTTP, live and stored."""
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from leadtime import Client
 from leadtime.cli import main
-from tests.service.operations.support import HORIZON, SPEC, TRAINED, Operated, frame, weeks
+from tests.service.operations.support import HORIZON, SPEC, TRAINED, Operated, frame, plan, weeks
 
 GROUPS = [["region"], []]
 
@@ -31,6 +32,38 @@ def test_a_stored_forecast_is_the_live_one(model, by):
     stored = model("GET", f"/forecasts/{model.issue(by=by, explain=True, totals=True)}")
     live = model("POST", "/forecast", {"by": by, "explain": True, "totals": True})
     assert (stored["forecast"], stored["totals"]) == (live["forecast"], live["totals"])
+
+
+def test_each_levels_issued_forecasts_are_scored_against_its_members_sums(model, sqlite_service):
+    checkpoint = sqlite_service.http.get(f"{model.path}/versions/1/checkpoint").content
+    own, later = (
+        Operated(sqlite_service, sqlite_service.add_versions(checkpoint)),
+        weeks(TRAINED, TRAINED + 3),
+    )
+    own("PUT", "/plan", plan())
+    total, regions = (
+        frame(own("GET", f"/forecasts/{own.issue(by=by)}")["forecast"]) for by in ([], ["region"])
+    )
+    last = later.week == later.week.max()
+    own.post(pd.concat([later[~last | (later.store != "s01")], weeks(TRAINED).head(1).assign(store="new")]))
+
+    scored = own("GET", "/accuracy", by="region,step")
+    assert (scored["level"], scored["levels"]) == (["region"], [[], ["region"]])
+    errors = regions.set_index(["region", "week"]).units - later.groupby(["region", "week"]).units.sum()
+    errors = errors.dropna().drop(("north", later.week.max()))  # a fifth of it has not reported
+    assert frame(scored["table"]).bias.tolist() == pytest.approx(errors.tolist(), abs=1e-3)
+    steps = Client(sqlite_service.url).accuracy(own.name, "step", level=[])
+    errors = total.units[:3] - later.groupby("week").units.sum().to_numpy()
+    assert steps["table"].bias[:2].tolist() == pytest.approx(errors[:2].tolist(), abs=1e-3)
+    assert steps["table"].bias[2] == pytest.approx(errors[2], abs=30)  # its recent mean stands in
+    naive = weeks(TRAINED - 1).units.sum() - later.groupby("week").units.sum()
+    assert steps["baselines"]["naive"]["bias"] == pytest.approx(naive.mean(), abs=10)
+    assert own("GET", "/accuracy", series="south")["metrics"]["rows"] == 3
+
+    own.issue(revision=0)
+    assert [item["by"] for item in own("GET", "/forecasts")["items"]] == [None, ["region"], []]
+    assert own("GET", "/accuracy")["metrics"]["rows"] == 3 * 12 - 1
+    assert "issued" in own("GET", "/accuracy", status=422, level="promo")["detail"]
 
 
 def test_the_client_and_the_command_line(model, sqlite_service, monkeypatch):

@@ -14,7 +14,6 @@ from tests.service.operations.support import (
     TABLE_SPEC,
     Operated,
     as_json,
-    codes,
     frame,
     plan,
     weeks,
@@ -218,12 +217,3 @@ def test_series_of_several_id_columns_are_named_in_any_form(sqlite_service):
         rows = frame(model("GET", "/forecasts/latest", series=series)["forecast"])
         assert rows.store.tolist() == ["s07"] * HORIZON
     model("GET", "/forecasts/latest", status=422, series="s07")
-
-
-def test_a_forecast_of_groups_is_stored_but_not_scored(sqlite_service):
-    model = Operated.train(sqlite_service, SPEC | {"groups": [["region"], []]})
-    model.post(weeks(40))
-    for by in (["region"], []):
-        stored = model("GET", f"/forecasts/{model.issue(by=by, explain=True)}")
-        assert_frame_equal(frame(stored["forecast"]), model.forecast(by=by, explain=True), rtol=1e-6)
-    assert codes(model("GET", "/accuracy")) == ["not_scored"]

@@ -69,7 +69,7 @@ class Summing:
         return frame
 
     def _target(self, column: Floats, ticks: Indexes, is_signed: bool) -> Floats:
-        means, sizes = self._means_and_sizes(column)
+        means, sizes = self.means_and_sizes(column)
         sums, seen_sizes, absent = np.zeros((3, self._matrix.shape[0], len(ticks)))
         for chunk, matrix, values in self._blocks(column, ticks):
             seen = ~np.isnan(values)
@@ -84,7 +84,7 @@ class Summing:
     def _fill_known(self, frame: SeriesFrame, ticks: Indexes) -> None:
         """Numbers are weighted by the members' sizes, and categories are the largest member's."""
         source, known = self._frame.steps["known"], frame.steps["known"]
-        sizes = self._means_and_sizes(self._frame.targets[:, 0])[1]
+        sizes = self.means_and_sizes(self._frame.targets[:, 0])[1]
         for place, column in enumerate(source.numbers.T):
             sums, weights = np.zeros((2, self._matrix.shape[0], len(ticks)))
             for chunk, matrix, values in self._blocks(column, ticks):
@@ -95,7 +95,7 @@ class Summing:
             largest = self._series[(self._matrix * sizes.T).argmax(1)]
             known.codes[:, place] = np.nan_to_num(aligned(self._frame, column, largest, ticks)).ravel()
 
-    def _means_and_sizes(self, column: Floats) -> tuple[Floats, Floats]:
+    def means_and_sizes(self, column: Floats) -> tuple[Floats, Floats]:
         """[series, 1] each."""
         recent = aligned(self._frame, column, self._series, self._recent)
         return level_and_spread(recent)[0], level_and_spread(np.abs(recent))[0] + 1e-30

@@ -24,6 +24,7 @@ EXIT_DEGRADED = 5
 @click.command()
 @click.argument("model")
 @names_option("--by", help="Any of step, origin, version, time, target, and id and static columns.")
+@click.option("--level", metavar="COLUMNS", help="Score the forecasts that were issued with this --by.")
 @click.option("--since", help="Only the rows for this time and later ones.")
 @series_option
 @click.option("--sort", metavar="[-]COLUMN", help="With -, the largest come first: --sort=-wape.")

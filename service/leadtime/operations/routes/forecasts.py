@@ -33,6 +33,7 @@ from leadtime.operations.routes.common import (
     table_reply,
 )
 from leadtime.operations.schemas import Accuracy, ForecastItem, IssuedForecast, IssueRequest
+from leadtime.operations.scores import Scores
 from leadtime.operations.streaming import Selection, file_pieces, json_pieces
 from leadtime.tables.expected import Expected, expected_by_model
 from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
@@ -180,6 +181,10 @@ async def accuracy(
     sort: Annotated[
         str, Query(description="A column of the table. With - before it, the largest come first.")
     ] = "",
+    level: Annotated[
+        str | None,
+        Query(description="Score the forecasts issued with this `by`: columns with commas, or empty."),
+    ] = None,
     series: Series = None,
     limit: Limit = None,
     offset: Offset = 0,
@@ -187,13 +192,17 @@ async def accuracy(
     """Each forecast counts as it was issued, beside baselines that knew only what was known then. `ratio`
     is the MAE over that of the verdict's best baseline. As a file, the reply is the table."""
     file_format, data = reply_format(request), await model_data(request, name)
-    ids = series_ids(series, data.keys.id_columns)
-    names = (
-        [by] if by in data.version.column_types else [part.strip() for part in by.split(",") if part.strip()]
-    )
+
+    def names(text: str) -> list[str]:
+        parts = [text] if text in data.version.column_types else map(str.strip, text.split(","))
+        return [part for part in parts if part]
 
     def work() -> Response:
-        report = report_accuracy(data, names, since or None, ids)
+        scores = Scores(data, None if level is None else names(level))
+        if scores.level is not None and not scores.forecasts:
+            raise Invalid(f"No forecast was issued with {scores.level} as its `by`.", ("query", "level"))
+        id_columns = data.keys.id_columns if scores.level is None else scores.forecasts[-1].summary.id_columns
+        report = report_accuracy(data, scores, names(by), since or None, series_ids(series, id_columns))
         table, column = report.table, sort.removeprefix("-")
         if sort and table.column_names.count(column) != 1:
             raise Invalid(
@@ -210,6 +219,8 @@ async def accuracy(
             "baselines": judged.baselines,
             "verdict": judged.verdict.model_dump(),
             "count": len(table),
+            "level": scores.level,
+            "levels": scores.levels,
             "degraded": report.degraded,
             "warnings": [warning.model_dump() for warning in report.warnings],
         }
