@@ -19,6 +19,8 @@ FILES = [
     ("cp1252", "Woche;Filiale;Umsätze", ["Köln", "München"]),
     ("cp1252", "fecha;año;ventas", ["Málaga", "A Coruña"]),
     ("cp1252", "data;negozio;quantità", ["Forlì", "Cantù"]),
+    ("cp1252", "date;store;units", ["Geneviève"]),
+    ("cp1252", "date;store;units", ["Ibáñez", "Málaga"]),
     ("cp1252", "date,shop,price £", ["Macy’s"]),
     ("cp1252", "date,shop,temp °C", ["café"]),
     ("utf-8", "date,shop,units", ["é"]),

@@ -54,8 +54,8 @@ def _words(data: bytes) -> bytes:
     """chardet judges prose. Shown a table's digits and signs, it takes £12.50 for the Polish Ł12.50."""
     blocks = islice(filterfalse(bytes.isascii, blocks_of_lines(data)), 2)
     words = dict.fromkeys(word for block in blocks for word in _ACCENTED_WORD.findall(block) if len(word) > 1)
-    # A few English words settle its ties for Windows-1252.
-    return b" ".join([*islice(words, 1000), b"date store units"]) if words else b""
+    # A few Western words settle its near ties, as between è and č, for the commoner Windows-1252.
+    return b" ".join([*islice(words, 1000), b"que les della und och"]) if words else b""
 
 
 @lru_cache(maxsize=8)
