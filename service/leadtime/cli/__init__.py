@@ -18,6 +18,7 @@ COMMANDS = (
     "search",
     "predict",
     "forecast",
+    "orders",
     "evaluate",
     "drift",
     "actuals",

@@ -8,8 +8,11 @@ from __future__ import annotations
 import io
 import json
 import re
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -142,7 +145,7 @@ def frame_from_reply(response: httpx.Response) -> pd.DataFrame:
 def save_reply(response: httpx.Response, path: Path | str) -> int:
     Path(path).write_bytes(response.content)
     version, notices = _version_and_warnings(response)
-    warn(notices, stacklevel=4)
+    warn(notices)
     return version
 
 
@@ -160,11 +163,14 @@ def frame_from_json(reply: Mapping[str, Any], member: str) -> pd.DataFrame:
 
 
 def _described(frame: pd.DataFrame, version: int, notices: list[Notice]) -> pd.DataFrame:
-    warn(notices, stacklevel=5)
+    warn(notices)
     frame.attrs.update(version=version, warnings=notices)
     return frame
 
 
-def warn(notices: Iterable[Notice], stacklevel: int = 3) -> None:
+def warn(notices: Iterable[Notice]) -> None:
+    """From the caller's own line, however deep in the client this is."""
+    callers = (frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe()))
+    stacklevel = 1 + len(list(takewhile(lambda package: package == __package__, callers)))
     for notice in notices:
         warnings.warn(LeadtimeWarning(notice["code"], notice["message"]), stacklevel=stacklevel)

@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,10 @@ def test_forecast_backtest_and_search(leadtime):
     assert not pd.read_csv("totals.csv")["store"].str.startswith("=").any()
     leadtime(f"forecast {name} --horizon 2 -o steps.csv")
     assert set(pd.read_csv("steps.csv")["store"].value_counts()) == {2}
+    pd.DataFrame({"store": [HOSTILE_ID], "on_hand": [7]}).to_csv("stock.csv", index=False)
+    leadtime(f"orders {name} stock.csv --lead-time 2 -o sheet.csv")
+    (line,) = pd.read_csv("sheet.csv").itertuples()
+    assert (line.store[0], line.lead_time, line.order) == ("'", 2, math.ceil(line.stock_needed - 7))
     one = json.loads(leadtime(f"forecast {name} --series {HOSTILE_ID} --horizon 2 --json").stdout)
     assert [row[0] for row in one["data"]] == [HOSTILE_ID] * 2
     assert (

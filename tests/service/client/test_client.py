@@ -100,8 +100,35 @@ def test_versions_and_aliases(client):
     assert name not in [model["name"] for model in client.models()]
 
 
-def test_forecast_totals_and_the_offline_checkpoint(client, tmp_path):
-    name = client.train(new_name(), sales(), **SERIES_SPEC)["model"]
+@pytest.fixture(scope="module")
+def series_model(client):
+    return client.train(new_name(), sales(), **SERIES_SPEC)["model"]
+
+
+def test_an_order_is_the_quantile_of_the_lead_times_total_less_the_stock(client, series_model, tmp_path):
+    first, second = sorted(sales()["store"].unique())[:2]
+    stock = pd.DataFrame(
+        {"Store": [second, first, "gone", second], "Lead time": [2, None, 1, 2], "On hand": [10, 1e6, 0, 5.5]}
+    )
+    stock.to_csv(tmp_path / "stock.csv", sep=";", decimal=",", index=False)
+    needed = client.forecast(series_model, series=[second], horizon=2, totals=True, quantiles=[0.9])
+
+    for table in (stock, tmp_path / "stock.csv"):
+        with pytest.warns(LeadtimeWarning, match="leaves out gone") as caught:
+            sheet = client.orders(series_model, table, service_level=0.9, lead_time=3)
+        assert {warning.filename for warning in caught} == {__file__}
+        assert sheet[["store", "lead_time", "order"]].to_numpy().tolist() == [
+            [second, 2, np.ceil(needed["units_q0.9"][0] - 15.5)],
+            [first, 3, 0],
+        ]
+    assert len(client.orders(series_model)) == sales()["store"].nunique()
+    for wrong, says in ((stock[["Store"]], "any of lead_time"), (stock.assign(on_order="soon"), "'soon'")):
+        with pytest.raises(LeadtimeError, match=says):
+            client.orders(series_model, wrong)
+
+
+def test_forecast_totals_and_the_offline_checkpoint(client, series_model, tmp_path):
+    name = series_model
     steps, totals = client.forecast(name), client.forecast(name, totals=True)
     assert list(steps.columns) == ["store", "week", "units", "units_q0.1", "units_q0.5", "units_q0.9"]
     assert steps["week"].min() == sales()["week"].max() + pd.Timedelta(weeks=1)
