@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from leadtime_models.arrays import Flags, Floats, Integers
 from leadtime_models.data.examples import Examples
 from leadtime_models.data.faults import first_fault
-from leadtime_models.data.names import select
+from leadtime_models.data.names import find_names, select
 from leadtime_models.data.rows import Inputs, RawRows, raw_rows, to_numbers
 from leadtime_models.data.spec import DataSpec
 from leadtime_models.data.times import time_keys, time_values
@@ -56,6 +56,12 @@ def number_columns(table: pa.Table, names: list[str]) -> Floats:
     for name, column in zip(names, columns, strict=True):
         _refuse(table, abs(column) > _LARGEST, name, f"must hold numbers below {_LARGEST:g} in size", column)
     return np.column_stack(columns)
+
+
+def weightless_rows(table: pa.Table, weight: str | None) -> Flags | None:
+    """None if the table has no such column."""
+    place = None if weight is None else find_names([weight], table.column_names)[0]
+    return None if place is None else to_numbers(table.column(place), str(weight), table=table) == 0
 
 
 def _refuse(table: pa.Table, wrong: Flags, name: str, rule: str, values: Floats) -> None:

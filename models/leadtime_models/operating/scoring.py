@@ -10,14 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from leadtime_models.arrays import Flags, Floats
-from leadtime_models.data.ordering import number_columns
+from leadtime_models.data.ordering import number_columns, weightless_rows
 from leadtime_models.operating import issued
 from leadtime_models.operating.columns import find_series, id_texts, places_in, stack
 from leadtime_models.operating.issued import ForecastSummary, IssuedRows
 from leadtime_models.operating.keys import RowKeys
 from leadtime_models.operating.layers import Layer
 from leadtime_models.series.arrays import Indexes, distinct
-from leadtime_models.series.data.layout import weightless_rows
 from leadtime_models.series.data.steps import not_summed
 from leadtime_models.series.model import SeriesModel
 

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
+from leadtime_models.arrays import Flags
 from leadtime_models.data.names import find_names
+from leadtime_models.data.ordering import weightless_rows
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.spec import Reduction
 from leadtime_models.data.types import one_array
@@ -69,6 +71,8 @@ class Aggregation(BaseModel):
     rhythm: Rhythm
     has_repeats: bool  # a series may have several lines at one time
     are_readings: bool  # every time should have a line, so that a sum that lacks some is too low
+    weight: str | None = None
+    averaged: list[str] = []  # targets whose means skip the lines of weight 0
 
     def read(self, table: pa.Table, id_columns: list[str]) -> Lines:
         ids, series = group_rows(table, id_columns)
@@ -101,9 +105,11 @@ class Aggregation(BaseModel):
         fewest = None if fewest is None else fewest[steps]
         reducer = _Reducer(lines, groups, len(keys))
         places = find_names(list(self.reductions), lines.table.column_names)
+        weightless = weightless_rows(lines.table, self.weight) if self.averaged else None
         for (name, reduction), place in zip(self.reductions.items(), places, strict=True):
             if place is not None:
-                columns[name] = reducer.reduce(lines.table.column(place), name, reduction, fewest)
+                skipped = weightless if name in self.averaged else None
+                columns[name] = reducer.reduce(lines.table.column(place), name, reduction, fewest, skipped)
         table = pa.table(columns)
         if broken and (not ahead or "sum" in map(self.reductions.get, columns)):
             table, last = table.filter(~np.isin(ticks, broken)[steps]), last - (last in broken)
@@ -180,12 +186,14 @@ class _Reducer:
     groups: Indexes  # [lines]
     count: int
 
-    def reduce(self, column: pa.ChunkedArray, name: str, how: Reduction, fewest: Floats | None) -> pa.Array:
+    def reduce(
+        self, column: pa.ChunkedArray, name: str, how: Reduction, fewest: Floats | None, skipped: Flags | None
+    ) -> pa.Array:
         """Empty cells are skipped, and a step that has only those is empty."""
         if how == "last":
             return self._last(one_array(column))
         values, groups = to_numbers(column, name, table=self.lines.table), self.groups
-        empty = np.isnan(values)
+        empty = np.isnan(values) if skipped is None else np.isnan(values) | skipped
         if has_empty := empty.any():
             values, groups = values[~empty], groups[~empty]
         if how in ("min", "max"):

@@ -12,12 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime_models.arrays import Flags
 from leadtime_models.data.faults import first_fault
-from leadtime_models.data.names import find_names, select
+from leadtime_models.data.names import select
+from leadtime_models.data.ordering import weightless_rows
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.data.spec import DataSpec, MissingRows
 from leadtime_models.data.types import ColumnType, column_type, labels, one_array
 from leadtime_models.errors import InputError
-from leadtime_models.series.arrays import Floats, Indexes
+from leadtime_models.series.arrays import Floats, Indexes, has_target
 from leadtime_models.series.data.aggregating import Aggregation
 from leadtime_models.series.data.cells import Cells
 from leadtime_models.series.panel import PanelColumns
@@ -25,6 +26,7 @@ from leadtime_models.series.time.clock import Clock
 from leadtime_models.series.time.grid import Grid
 
 _LARGEST = 1e30  # forecasters work in float32, and need room for sums
+_WEIGHTLESS = np.copysign(np.nan, -1)  # a gap to every model, whose sign tells that the user asked for it
 
 
 class Columns(BaseModel):
@@ -126,8 +128,14 @@ class SeriesLayout(BaseModel):
     def read(self, role: str, table: pa.Table, order: Indexes | None) -> Cells:
         cells = self.by_step[role].read(table, order)
         if role == "targets" and (gaps := weightless_rows(table, self.weight)) is not None:
-            cells.numbers[gaps if order is None else gaps[order]] = np.nan
+            cells.numbers[np.isnan(cells.numbers)] = np.nan  # a file's own NaN may have either sign
+            cells.numbers[gaps if order is None else gaps[order]] = _WEIGHTLESS
         return cells
+
+    def lacks_target(self, targets: Floats) -> Flags:
+        """[rows]: the gaps, but for those of weight 0."""
+        empty = ~has_target(targets)
+        return empty if self.weight is None else empty & ~np.signbit(targets[:, 0])
 
     @property
     def by_step(self) -> dict[str, Columns]:
@@ -168,9 +176,3 @@ def read_numbers(table: pa.Table, column: pa.ChunkedArray, name: str, type_: Col
         )
         raise InputError(message, (name, place))
     return values
-
-
-def weightless_rows(table: pa.Table, weight: str | None) -> Flags | None:
-    """None if the table has no such column."""
-    place = None if weight is None else find_names([weight], table.column_names)[0]
-    return None if place is None else to_numbers(table.column(place), str(weight), table=table) == 0

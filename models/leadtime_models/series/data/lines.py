@@ -54,6 +54,8 @@ def study_lines(table: pa.Table, spec: DataSpec) -> tuple[Aggregation, Lines, st
         rhythm=rhythm,
         has_repeats=has_repeats,
         are_readings=regular and missing_rows == "gap",
+        weight=spec.weight,
+        averaged=[name for name in spec.targets if reductions[name] == "mean"],
     )
     return aggregation, lines, alias, missing_rows
 
@@ -85,6 +87,8 @@ def _reductions(table: pa.Table, spec: DataSpec) -> dict[str, Reduction]:
     usual: dict[str, Reduction] = {
         name: "mean" if is_number(name) and name not in spec.static else "last" for name in others
     }
+    if spec.weight and "sum" in map(asked.get, spec.targets):
+        usual[spec.weight] = "min"  # a stock-out in any part of a step cuts its sum short
     usual |= {name: asked[target] for target, name in zip(spec.targets, spec.benchmarks, strict=False)}
     return {name: asked.get(name) or usual[name] for name in [*spec.targets, *usual]}
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from leadtime_models.data.ordering import weightless_rows
 from leadtime_models.errors import InputError
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.notices import Notice
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.data.ending import silences_of
 from leadtime_models.series.data.frame import SeriesFrame, Spans
-from leadtime_models.series.data.layout import Columns, SeriesLayout, read_numbers, roles_of, weightless_rows
+from leadtime_models.series.data.layout import Columns, SeriesLayout, read_numbers, roles_of
 from leadtime_models.series.data.placing import Placed
 from leadtime_models.series.data.splitting import default_validation, split_panel
 from leadtime_models.series.data.steps import TrainingSteps, training_steps

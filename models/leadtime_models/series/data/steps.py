@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leadtime_models.data.file_facts import shown_zone
-from leadtime_models.data.ordering import Roles, number_columns
+from leadtime_models.data.ordering import Roles, number_columns, weightless_rows
 from leadtime_models.data.roles import AnySpec, assign_roles
 from leadtime_models.data.spec import DataSpec, MissingRows
 from leadtime_models.data.types import column_type
@@ -26,7 +26,7 @@ from leadtime_models.series.data.completing import Completion
 from leadtime_models.series.data.filling import FilledColumns
 from leadtime_models.series.data.history import StoredHistory
 from leadtime_models.series.data.ids import Ids
-from leadtime_models.series.data.layout import SeriesLayout, weightless_rows
+from leadtime_models.series.data.layout import SeriesLayout
 from leadtime_models.series.data.lines import study_lines
 from leadtime_models.series.data.placing import Placed, place_training_rows, sort_rows
 from leadtime_models.series.data.wide import date_columns, unpivot, with_wide_roles

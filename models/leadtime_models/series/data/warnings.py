@@ -32,8 +32,8 @@ def history_warnings(
 ) -> list[Notice]:
     """Gaps count within the `recent` last steps, and wherever an overlay leaves steps uncovered."""
     spans, ends = frame.spans, frame.offsets[:-1] + frame.spans.lengths
-    empty = ~has_target(frame.targets)
-    counts = np.add.reduceat(~empty, frame.offsets[:-1], dtype=np.int64)
+    empty = frame.layout.lacks_target(frame.targets)
+    counts = np.add.reduceat(has_target(frame.targets), frame.offsets[:-1], dtype=np.int64)
     notices = []
     if (counts < spans.lengths).any():
         lookback = np.minimum(spans.lengths, recent or spans.lengths)
@@ -46,7 +46,7 @@ def history_warnings(
         spans.ids,
         empty[ends - 1],
         "empty_targets",
-        "The last rows of {} have no target, or weight 0. They are gaps, and the forecast starts after them.",
+        "The last rows of {} have no target. They are gaps, and the forecast starts after them.",
     )
     fewest = min(max(8, frame.layout.horizon), recent or frame.layout.horizon + 8)
     short = f"There are fewer than {fewest} values to go on for {{}}, so expect large errors there."

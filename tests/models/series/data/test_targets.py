@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import leadtime_models
+from tests.models.planted import codes
+from tests.models.series.data.exports import prepared
 from tests.models.series.made_up import fit
 
 DAYS = pd.date_range("2024-01-01", periods=200)
@@ -50,6 +53,25 @@ def test_rows_of_weight_0_are_gaps_in_training_and_in_sent_history():
     assert model.forecast().table["y"].to_numpy().min() > 17
     blanked = rows.assign(y=rows.y.where(~empty)).drop(columns="w")
     assert model.forecast(rows[100:]).table == model.forecast(blanked[100:]).table
+
+    stored = leadtime_models.loads(leadtime_models.dumps(model))
+    for made in (model.report, stored.forecast(), stored.forecast(rows[100:])):
+        assert not codes(made.warnings) & {"gaps", "empty_targets"}
+    unknown = rows.assign(y=rows.y.where(~empty, -np.nan), w=1)
+    assert codes(stored.forecast(as_arrow(unknown[100:])).warnings) >= {"gaps", "empty_targets"}
+
+
+def as_arrow(frame):
+    """With NaN as it is, and not as null."""
+    return pa.table({name: pa.array(frame[name], from_pandas=False) for name in frame})
+
+
+@pytest.mark.parametrize(("how", "week"), [("sum", None), ("mean", 4)])
+def test_a_day_of_weight_0_makes_its_weeks_sum_a_gap_and_is_left_out_of_its_mean(how, week):
+    days = pd.DataFrame({"id": "a", "t": DAYS[:70], "y": 4.0, "w": 1})
+    days.loc[9, ["y", "w"]] = 0
+    weeks = prepared(days, aggregate=how, frequency="W-SUN", weight="w").frame.target_table()["y"]
+    assert (weeks[1].as_py(), weeks[:10].null_count) == (week, week is None)
 
 
 def test_a_large_offset_keeps_its_digits():
