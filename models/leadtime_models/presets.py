@@ -7,6 +7,25 @@ one here touches only models trained afterwards. The other classes matter only w
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+# Scores
+
+
+class SkillTest:
+    """`python -m benchmarks.skill` shows what changing one does."""
+
+    level = 0.04  # the test errs a little more often than it says, and this brings that to 5%
+    least_gain = 0.01  # of the loss: less is not worth a claim
+    seed_noise = 0.03  # another seed alone can move a loss by this share
+    luck = 0.5  # the logarithm of the loss ratio that luck may bring, times the independent errors
+    plain_ratio, plain_level = 0.65, 0.15  # so large a gain needs less steadiness
+    broad_ratio, broad_evidence = 0.92, 2.5  # and so does this one, where many series share it
+    least_breadth = 2  # rows of one time that are worth more independent errors are many series
+    fewest_spans = 2  # horizons or target spans, for one series to show anything
+    fewest_rows, fewest_times = 10, 3  # to show anything
+    ample_rows, ample_spans = 20, 4  # below either, a gain that is not shown is "too few rows to tell"
+    cosines, fewest_cosines = 0.6, 3  # more find small gains sooner, and are fooled by slow swings
+
+
 # Series: what a forecast reads
 
 # The levels at which a forecast's distribution is held. More give finer tails, and cost time in every part.

@@ -23,7 +23,9 @@ class Validation(Options):
     last: int | None = Field(None, ge=1, description="This many distinct times.")
     start: int | str | None = Field(None, alias="from", description="This time and all later ones.")
     gap: int = Field(
-        0, ge=0, description="Times left out before them. By default, `target_span` less 1, or 0."
+        0,
+        ge=0,
+        description="Times left out before them. By default, 1 less than the targets' span, given or seen.",
     )
 
     @model_validator(mode="after")

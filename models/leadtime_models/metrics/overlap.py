@@ -4,13 +4,19 @@ From one time to the next, a sum over s times gains one term and loses the one t
 So its changes have an autocorrelation of -1/2 at lag s, and little elsewhere (Hansen and Hodrick 1980).
 """
 
-from dataclasses import replace
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from leadtime_models.arrays import Floats, spaced
+from leadtime_models.arrays import Floats, Integers, spaced
 from leadtime_models.data.examples import Examples
+from leadtime_models.data.ordering import Roles
+from leadtime_models.data.roles import features_of
 from leadtime_models.data.spec import DataSpec
+from leadtime_models.data.types import one_array
 from leadtime_models.errors import listing
 from leadtime_models.metrics.verdict import withheld
 from leadtime_models.notices import Notice
@@ -21,31 +27,59 @@ _LEAST_DIP, _STANDARD_ERRORS = 0.3, 3.7
 _MOST_COMPARED, _MOST_CATEGORIES = 100, 8
 
 
+class _Sample(NamedTuple):
+    """Some whole series, by series and then time."""
+
+    rows: Integers
+    series: Integers
+    n_times: int
+
+
+def apparent_span(table: pa.Table, spec: DataSpec, roles: Roles) -> int:
+    """How many times each target seems to cover; 1 if none overlaps."""
+    usable = np.flatnonzero(roles.usable)
+
+    def codes(names: list[str]) -> Integers:
+        found = np.zeros(table.num_rows, np.int64)
+        for name in names:
+            coded = one_array(table[name]).dictionary_encode()
+            found = found * (len(coded.dictionary) + 1) + coded.indices.fill_null(-1).to_numpy()
+        return found[usable]
+
+    categories = [[name] for name, type_ in features_of(spec, table) if type_ == "category"]
+    sample = _sample(roles.keys[usable], map(codes, [spec.series_columns, *categories]))
+    return 1 if sample is None else _span_of(roles.targets[usable[sample.rows]], sample)
+
+
 def find_overlap(rows: Examples, numbers: list[str], spec: DataSpec) -> tuple[Overlap | None, list[Notice]]:
     """`numbers` names the rows' number columns. A span that the spec gives is believed."""
-    sample = _sample(rows)
-    span = spec.target_span or (1 if sample is None else _span_of(sample))
+    sample = _sample(rows.times, (rows.series, *rows.inputs.codes.T))
+    span = spec.target_span or (1 if sample is None else _span_of(rows.targets[sample.rows], sample))
     if span == 1:
         return None, []
-    early = [] if sample is None else [numbers[place] for place in _early_lags(sample, span)]
-    no_gap = spec.validation.gap < span - 1
-    faults = [f"{listing(early)} holds a target of fewer than {span} times earlier"] if early else []
-    faults += ["training rows overlap the validation rows"] if no_gap else []
+    early = [] if sample is None else [numbers[place] for place in _early_lags(rows, sample, span)]
+    faults, mends = [], []
+    if early:
+        faults += [f"{listing(early)} holds a target of fewer than {span} times earlier"]
+        mends += [f"lag the target by {span} times or more"]
+    if spec.validation.gap < span - 1:
+        faults += ["training rows overlap the validation rows"]
+        mends += [f"set validation.gap to {span - 1}"]
+    leak = (
+        f"the scores rest on values that are not known in time: {', and '.join(faults)}. "
+        f"To mend that, {', and '.join(mends)}."
+    )
     overlap = Overlap(span=span, leaks=bool(faults))
-    if not faults:
-        return overlap, []
-    if spec.target_span is None:
+    if spec.target_span is None and (faults or spec.validation.gap == span - 1):
+        finding = f"If it looks ahead, {leak}" if faults else "So training stops that long before validation."
         message = (
-            f"Each target seems to cover {span} times, and so to overlap its neighbours. If it looks ahead, "
-            f"the scores rest on values that are not known in time: {', and '.join(faults)}. Set "
-            f"target_span to {span}, and lag the target by that or more. If each target is known by the next "
-            "time, set target_span to 1."
+            f"Each target seems to cover {span} times, and so to overlap its neighbours. {finding} "
+            f"Set target_span to {span} if that is so, or to 1 if each target is known by the next time."
         )
+    elif faults:
+        message = f"With a target_span of {span}, {leak}"
     else:
-        message = (
-            f"With a target_span of {span}, the scores rest on values that are not known in time: "
-            f"{', and '.join(faults)}. Lag the target by {span} times or more, and leave out validation.gap."
-        )
+        return overlap, []
     return overlap, [Notice(code="overlap", message=message)]
 
 
@@ -59,24 +93,22 @@ def heeding(overlap: Overlap | None, verdict: Verdict) -> Verdict:
     )
 
 
-def _sample(rows: Examples) -> Examples | None:
-    """Some whole series with one row a time. A category may name series that the spec does not."""
-    for series in (rows.series, *rows.inputs.codes.T[:_MOST_CATEGORIES]):
-        every = -(-len(rows) // _MOST_ROWS)
-        chosen = np.flatnonzero((series - series[-1]) % every == 0)[-_MOST_ROWS:]
-        order = chosen[np.argsort(series[chosen], kind="stable")]
-        if ((np.diff(series[order]) != 0) | (np.diff(rows.times[order]) != 0)).all():
-            return replace(rows, series=series)[chosen]
+def _sample(times: Integers, groupings: Iterable[Integers]) -> _Sample | None:
+    """By the first grouping that leaves one row a time. A category may name series that the spec does not."""
+    every = -(-len(times) // _MOST_ROWS)
+    for series in islice(groupings, 1 + _MOST_CATEGORIES):
+        chosen = np.flatnonzero((series - series[-1]) % every == 0)
+        chosen = chosen[np.argsort(times[chosen], kind="stable")[-_MOST_ROWS:]]
+        chosen = chosen[np.argsort(series[chosen], kind="stable")]
+        if ((np.diff(series[chosen]) != 0) | (np.diff(times[chosen]) != 0)).all():
+            return _Sample(chosen, series[chosen], len(np.unique(times[chosen])))
     return None
 
 
-def _span_of(rows: Examples) -> int:
-    """The longest span among the targets; 1 if none overlaps."""
-    order = np.argsort(rows.series, kind="stable")
-    same_series = np.diff(rows.series[order]) == 0
-    times = len(rows.time_starts())
-    changes = np.where(same_series[:, None], np.diff(rows.targets[order], axis=0), np.nan)
-    return max(_dip(column, min(times // 4, _LONGEST_SPAN)) for column in changes.T)
+def _span_of(targets: Floats, sample: _Sample) -> int:
+    """The longest span among the sample's targets."""
+    changes = np.where(np.diff(sample.series)[:, None] == 0, np.diff(targets, axis=0), np.nan)
+    return max(_dip(column, min(sample.n_times // 4, _LONGEST_SPAN)) for column in changes.T)
 
 
 def _dip(changes: Floats, longest: int) -> int:
@@ -101,13 +133,12 @@ def _dip(changes: Floats, longest: int) -> int:
     return span if is_alone and correlations[1] > -0.3 else 1
 
 
-def _early_lags(rows: Examples, span: int) -> list[int]:
+def _early_lags(rows: Examples, sample: _Sample, span: int) -> list[int]:
     """The number columns that repeat a target of fewer than `span` rows earlier in its series."""
-    order = np.argsort(rows.series, kind="stable")
-    series, targets = rows.series[order], rows.targets[order]
+    series, targets = sample.series, rows.targets[sample.rows]
     places = np.flatnonzero(series[span:] == series[: max(len(series) - span, 0)]) + span
     places = places[spaced(len(places), _MOST_COMPARED)]
-    x = rows.inputs.numbers[order[places]]
+    x = rows.inputs.numbers[sample.rows[places]]
     found = np.zeros(x.shape[1], bool)
     for target in targets.T:
         tolerance = 1e-3 * np.nan_to_num(target).std()

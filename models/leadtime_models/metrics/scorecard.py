@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from leadtime_models.arrays import Floats, Integers
-from leadtime_models.metrics.skill import Contest, Measure, SkillTest
+from leadtime_models.metrics.skill import Contest, Measure
 from leadtime_models.metrics.sums import (
     SUMS,
     Grouped,
@@ -20,11 +20,15 @@ from leadtime_models.metrics.sums import (
     sums_by,
     sums_by_target,
 )
-from leadtime_models.metrics.verdict import BENCHMARK
+from leadtime_models.metrics.verdict import BENCHMARK, FAR_BENCHMARK
+from leadtime_models.presets import SkillTest
 from leadtime_models.report import Verdict
 
 MODEL = "model"
 PAIRED = "model on the benchmark's rows"
+FAR_PAIRED = "model on the benchmark's rows, far ahead"
+_BESIDE = {BENCHMARK: PAIRED, FAR_BENCHMARK: FAR_PAIRED}
+_UNREPORTED = (PAIRED, FAR_BENCHMARK, FAR_PAIRED)
 
 Scores = dict[str, Any]
 _ROWS, _LOSS_WEIGHT, _LOSS = (SUMS.index(name) for name in ("rows", "loss_weight", "loss"))
@@ -41,7 +45,7 @@ class Judgement:
 class Scorecard:
     """Adding two pools them."""
 
-    names: tuple[str, ...]  # MODEL, then its rivals; PAIRED comes with BENCHMARK
+    names: tuple[str, ...]  # MODEL, then its rivals; _UNREPORTED ones come with BENCHMARK
     by_target: Floats  # [targets, names, SUMS]
     by: dict[str, Grouped]  # [keys, names, SUMS], by step or series, say
     losses: Grouped  # by time: [times, names, 2], the weight and the loss
@@ -100,7 +104,9 @@ class Scorecard:
         """Those that scored any row."""
         scored = np.asarray(self.by_target[..., _ROWS].any(0))
         return [
-            name for name, has in zip(self.names, scored, strict=True) if has and name not in (MODEL, PAIRED)
+            name
+            for name, has in zip(self.names, scored, strict=True)
+            if has and name not in (MODEL, *_UNREPORTED)
         ]
 
     def loss(self, name: str = MODEL) -> float:
@@ -108,7 +114,7 @@ class Scorecard:
         return float(total[_LOSS] / total[_LOSS_WEIGHT]) if total[_LOSS_WEIGHT] else np.nan
 
     def contest(self, rival: str, measure: Measure) -> Contest:
-        model = PAIRED if rival == BENCHMARK else MODEL
+        model = _BESIDE.get(rival, MODEL)
         own, theirs = (self.losses.sums[:, self.names.index(name)] for name in (model, rival))
         scored = own[:, 0] > 0
         counts, net = self.signs.sums[scored].T
@@ -137,7 +143,11 @@ class Scorecard:
         found, grouped = {}, self.by[grouping]
         for key, sums in zip(grouped.keys.tolist(), grouped.sums, strict=True):
             pairs = zip(self.names, sums, strict=True)
-            scores = {whose: metrics_of(own, names) for whose, own in pairs if own[_ROWS] and whose != PAIRED}
+            scores = {
+                whose: metrics_of(own, names)
+                for whose, own in pairs
+                if own[_ROWS] and whose not in _UNREPORTED
+            }
             if MODEL in scores:
                 found[key] = {"metrics": scores.pop(MODEL), "baselines": scores}
         return found

@@ -14,20 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from leadtime_models.arrays import Floats
-
-
-class SkillTest:
-    """`python -m benchmarks.skill` shows what changing one does."""
-
-    level = 0.04  # the test errs a little more often than it says, and this brings that to 5%
-    least_gain = 0.01  # of the loss: less is not worth a claim
-    seed_noise = 0.03  # another seed alone can move a loss by this share
-    luck = 0.5  # the logarithm of the loss ratio that luck may bring, times the independent errors
-    plain_ratio, plain_level = 0.65, 0.15  # so large a gain needs less steadiness
-    broad_ratio, broad_evidence = 0.92, 2.5  # and so does this one, where many series share it
-    fewest_rows, fewest_times = 10, 3  # to show anything
-    ample_rows, ample_spans = 20, 4  # below either, a gain that is not shown is "too few rows to tell"
-    cosines, fewest_cosines = 0.6, 3  # more find small gains sooner, and are fooled by slow swings
+from leadtime_models.presets import SkillTest
 
 
 @dataclass(frozen=True)
@@ -73,6 +60,16 @@ class Contest:
         """Whether a useful gain could well go unproven."""
         return self.rows < SkillTest.ample_rows or self.times < SkillTest.ample_spans * self.span
 
+    @property
+    def is_one_occasion(self) -> bool:
+        """A day or two of a panel, or one forecast of what errs as one series, cannot show a habit."""
+        is_one_forecast = self.times < SkillTest.fewest_spans * self.span
+        return self.times < SkillTest.fewest_times or (is_one_forecast and not self._is_broad)
+
+    @property
+    def _is_broad(self) -> bool:
+        return self.breadth > SkillTest.least_breadth
+
     @cached_property
     def is_won(self) -> bool:
         """Whether the model is shown to be better."""
@@ -86,8 +83,8 @@ class Contest:
         if ratio >= 1 - self.least_gain or evidence <= SkillTest.luck:
             return False
         # The test by time is weak where a few errors are huge, or many series have few times.
-        is_broad = self.breadth > 2 and ratio < SkillTest.broad_ratio and evidence > SkillTest.broad_evidence
-        if ratio < SkillTest.plain_ratio or is_broad:
+        is_shared = self._is_broad and ratio < SkillTest.broad_ratio and evidence > SkillTest.broad_evidence
+        if ratio < SkillTest.plain_ratio or is_shared:
             return self.times < SkillTest.fewest_times or self.p_value < SkillTest.plain_level
         return self.p_value < SkillTest.level
 

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 
-from leadtime_models.metrics.skill import Contest, SkillTest
+from leadtime_models.metrics.skill import Contest
+from leadtime_models.presets import SkillTest
 from leadtime_models.report import Finding, Standing, Verdict
 
-BENCHMARK = "benchmark"
+BENCHMARK, FAR_BENCHMARK = "benchmark", "benchmark, far ahead"
 _NAMES = {
     "mean": "the mean",
     "last_value": "the last value known",
@@ -20,25 +21,39 @@ _NAMES = {
 
 def finding_of(contest: Contest) -> Finding:
     if contest.is_won:
-        return "better"
+        return "too_few_rows" if contest.is_one_occasion else "better"
     if contest.is_thin and not contest.reversed().is_won:
         return "too_few_rows"
     return "unclear" if _is_ahead(contest) else "no_better"
 
 
-def verdict_of(contests: Mapping[str, Contest]) -> Verdict:
-    """From the model's contest with each baseline. The best is the one that it fares worst against."""
+def verdict_of(contests: Mapping[str, Contest], far: Contest | None = None) -> Verdict:
+    """From the model's contest with each baseline. The best is the one that it fares worst against.
+
+    `far` is that with the benchmark over the later half of a horizon. A benchmark may have been made so far
+    ahead, and then a win at the nearer steps alone would only come from knowing more.
+    """
+    findings = {name: finding_of(contest) for name, contest in contests.items()}
+    if only_near := far is not None and findings[BENCHMARK] == "better" and not _is_ahead(far):
+        findings[BENCHMARK] = "unclear"
     ranked = sorted(contests, key=lambda name: -_shortfall(contests[name]))
     simple, benchmark = [name for name in ranked if name != BENCHMARK][:1], contests.get(BENCHMARK)
     # A benchmark has rows of its own, so it must be beaten too, unless they are too few to judge by.
-    counts = benchmark is not None and (finding_of(benchmark) != "too_few_rows" or not simple)
+    counts = benchmark is not None and (findings[BENCHMARK] != "too_few_rows" or not simple)
     deciding = [name for name in ranked if name in simple or (name == BENCHMARK and counts)]
-    best = next((name for name in deciding if not contests[name].is_won), deciding[0])
-    contest, finding = contests[best], finding_of(contests[best])
+    best = next((name for name in deciding if findings[name] != "better"), deciding[0])
+    contest, finding = contests[best], findings[best]
     summary, standing = _summary(contests, best, finding), None
     if benchmark is not None:
-        standing = Standing(finding=finding_of(benchmark), ratio=benchmark.ratio, rows=benchmark.rows)
-        summary += "" if best == BENCHMARK else f" {_against_benchmark(benchmark, standing.finding)}"
+        standing = Standing(finding=findings[BENCHMARK], ratio=benchmark.ratio, rows=benchmark.rows)
+        against = _against_benchmark(benchmark, standing.finding)
+        if far is not None and only_near:
+            scores = _scores(far, "the benchmark")
+            against = f"It beats the benchmark only at the nearer steps: at the later ones, {scores}."
+        if best != BENCHMARK:
+            summary += f" {against}"
+        elif only_near:
+            summary = f"Does not clearly beat the baselines. {against}"
     return Verdict(
         beats_baselines=finding == "better",
         finding=finding,

@@ -14,6 +14,7 @@ from leadtime_models.data.rows import as_table
 from leadtime_models.data.splits import split_times
 from leadtime_models.errors import InputError, listing
 from leadtime_models.learners.spec import target_bounds
+from leadtime_models.metrics.overlap import apparent_span
 from leadtime_models.series.data.prepare import Prepared
 from leadtime_models.spec import Spec
 from leadtime_models.workflows.resolve_series import resolve_series
@@ -69,9 +70,10 @@ def _resolve_for_table(spec: Spec, table: pa.Table) -> Spec:
     validation = spec.validation
     if not validation.is_chosen:
         validation = validation.model_copy(update={"fraction": 0.2})
-    if spec.target_span is not None and "gap" not in validation.model_fields_set:
+    if "gap" not in validation.model_fields_set and roles.usable.any():
         # The last training row's target is then known by the first validation row's time.
-        validation = validation.model_copy(update={"gap": spec.target_span - 1})
+        span = spec.target_span or apparent_span(table, spec, roles)
+        validation = validation.model_copy(update={"gap": span - 1})
     if spec.benchmarks:
         number_columns(table, spec.benchmarks)
     training = spec.training.with_defaults(kind.training_defaults(spec, int(roles.usable.sum())), kind.kind)

@@ -40,6 +40,33 @@ def test_a_steady_gain_from_one_origin_counts_only_if_many_series_share_it():
     assert verdict_of({"naive": from_one_origin(50)}).beats_baselines
 
 
+@pytest.mark.parametrize(
+    ("times", "span", "breadth", "finding"),
+    [
+        (1, 1, 50, "too_few_rows"),
+        (2, 1, 50, "too_few_rows"),
+        (3, 1, 50, "better"),
+        (24, 24, 1, "too_few_rows"),
+        (48, 24, 1, "better"),
+    ],
+)
+def test_one_occasion_earns_no_claim_however_large_the_gain(times, span, breadth, finding):
+    contest = Contest(ABSOLUTE_ERROR, 0.3, 1.0, np.full(times, 0.7), times * breadth, times, span, breadth)
+    assert verdict_of({"naive": contest}).finding == finding
+
+
+def test_knowing_later_values_than_a_benchmark_did_is_no_win_over_it():
+    """It is the best forecast of a random walk from 4 steps before. The model's leads are 1 to 6."""
+    frame, random = inputs(1500, [])
+    frame["y"] = random.normal(size=1500).cumsum()
+    spec = {"horizon": 6, "benchmark": "theirs", "validation": {"last": 1200}}
+
+    standing = linear(frame.assign(theirs=frame.y.shift(4)), **spec).report.verdict
+
+    assert (standing.benchmark.ratio < 0.97, standing.benchmark.finding) == (True, "unclear")
+    assert "only at the nearer steps" in standing.summary
+
+
 def test_a_summary_never_contradicts_its_ratio():
     random, findings = np.random.default_rng(0), set()
     for _ in range(300):
@@ -88,11 +115,22 @@ def test_last_value_knows_only_what_the_model_may(spec, gap, lag):
     assert "overlap" not in codes(model.report.warnings)
 
 
-def test_overlap_with_no_gap_is_noticed():
-    for seed in range(5):
-        warning = message(linear(forward_returns(300, seed=seed)).report.warnings, "overlap")
-        assert "Set target_span to 12" in warning
-    assert "overlap" not in codes(linear(forward_returns(300), target_span=1).report.warnings)
+def test_overlap_that_the_spec_does_not_name_gets_its_embargo():
+    for seed in range(3):
+        model = linear(forward_returns(300, seed=seed).sample(frac=1, random_state=0))
+        assert (model.spec.validation.gap, model.report.overlap.leaks) == (11, False)
+        assert "Set target_span to 12" in message(model.report.warnings, "overlap")
+    known = linear(forward_returns(300), target_span=1)
+    assert (known.spec.validation.gap, "overlap" in codes(known.report.warnings)) == (0, False)
+    refused = linear(forward_returns(300), validation={"gap": 0}).report
+    assert "set validation.gap to 11" in message(refused.warnings, "overlap")
+
+
+def test_a_backtest_keeps_the_embargo_in_folds_too_short_to_show_the_overlap():
+    frame, origins = forward_returns(300), {"folds": 2, "window": 40}
+    found, given = (backtest(frame, LINEAR | spec, **origins)[0] for spec in ({}, {"target_span": 12}))
+    assert (found.metrics, found.baselines) == (given.metrics, given.baselines)
+    assert found.verdict == given.verdict
 
 
 @pytest.mark.parametrize("spec", [{}, {"target_span": 12}, {"validation": {"gap": 12}}])

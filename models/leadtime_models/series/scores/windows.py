@@ -11,8 +11,8 @@ import numpy as np
 
 from leadtime_models.arrays import Floats, Integers
 from leadtime_models.errors import InputError
-from leadtime_models.metrics.scorecard import MODEL, PAIRED, Judgement, Scorecard
-from leadtime_models.metrics.skill import ABSOLUTE_ERROR, Measure, SkillTest
+from leadtime_models.metrics.scorecard import FAR_PAIRED, MODEL, PAIRED, Judgement, Scorecard
+from leadtime_models.metrics.skill import ABSOLUTE_ERROR, Measure
 from leadtime_models.metrics.sums import (
     BAND_METRICS,
     LEVELS,
@@ -22,7 +22,8 @@ from leadtime_models.metrics.sums import (
     band_terms,
     point_terms,
 )
-from leadtime_models.metrics.verdict import BENCHMARK, verdict_of
+from leadtime_models.metrics.verdict import BENCHMARK, FAR_BENCHMARK, verdict_of
+from leadtime_models.presets import SkillTest
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.panel import Panel
@@ -97,6 +98,7 @@ class ScoredWindows:
     ) -> Scorecard:
         """The rivals are by default the baselines. With each series' key, it has sums by step and series."""
         panel, rows = self.panel, self.rows
+        steps = np.tile(np.arange(1, self.horizon + 1), len(rows))
 
         def terms() -> Iterator[tuple[str, Terms]]:
             others = rivals or baseline_forecasts(panel, self.series, self.origins, self.horizon)
@@ -104,12 +106,13 @@ class ScoredWindows:
                 yield name, self._terms(each)
             if rivals is None and self.benchmark is not None:
                 benchmark = self.benchmark[rows.ravel()]
-                yield BENCHMARK, self._beside(benchmark, benchmark)
-                yield PAIRED, self._beside(benchmark, forecast.mean.reshape(benchmark.shape))
+                far = np.where(steps[:, None] > self.horizon // 2, benchmark, np.nan)
+                for theirs, own, cells in ((BENCHMARK, PAIRED, benchmark), (FAR_BENCHMARK, FAR_PAIRED, far)):
+                    yield theirs, self._beside(cells, cells)
+                    yield own, self._beside(cells, forecast.mean.reshape(cells.shape))
 
         by = {}
         if series_keys is not None:
-            steps = np.tile(np.arange(1, self.horizon + 1), len(rows))
             by = {"step": steps, "series": series_keys[self.series].repeat(self.horizon)}
         surprises = np.diff(forecast.mean - panel.targets[rows], axis=1, prepend=0).reshape(rows.size, -1)
         card = Scorecard.of(terms(), self.keys[panel.time_index[rows.ravel()]], surprises, by)
@@ -163,4 +166,6 @@ def judge(card: Scorecard, targets: Sequence[str]) -> Judgement:
     contests = {
         name: card.contest(name, ABSOLUTE_ERROR if name == BENCHMARK else measure) for name in card.rivals
     }
-    return Judgement(metrics.pop(MODEL), metrics, verdict_of(contests))
+    has_far = BENCHMARK in contests and not np.isnan(card.loss(FAR_BENCHMARK))
+    far = card.contest(FAR_BENCHMARK, ABSOLUTE_ERROR) if has_far else None
+    return Judgement(metrics.pop(MODEL), metrics, verdict_of(contests, far))

@@ -64,6 +64,8 @@ def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> Plan:
             (blamed,),
         )
     keys, members, folds = np.append(edges, whole.end), settled_members(resolved), list[Fold]()
+    if gap:  # a fold's fewer rows may not show the overlap that calls for it
+        members["validation"] = spec.validation.model_dump(by_alias=True) | {"gap": gap}
     for at in starts:
         start, stop = keys[at], keys[min(at + length, len(edges))]
         if np.searchsorted(whole.times, start) < np.searchsorted(whole.times, stop):  # it has rows to score

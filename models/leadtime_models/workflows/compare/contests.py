@@ -10,7 +10,8 @@ import pyarrow as pa
 from leadtime_models.errors import InputError, listing
 from leadtime_models.families import Model
 from leadtime_models.metrics.scorecard import Scorecard
-from leadtime_models.metrics.skill import Contest, SkillTest
+from leadtime_models.metrics.skill import Contest
+from leadtime_models.presets import SkillTest
 from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.data.splitting import MOST_VALIDATION_WINDOWS
 from leadtime_models.series.model import SeriesModel

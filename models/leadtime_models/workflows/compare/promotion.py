@@ -14,7 +14,8 @@ from leadtime_models.data.rows import as_table
 from leadtime_models.errors import InputError, TrainingError
 from leadtime_models.families import Model
 from leadtime_models.metrics.baselines import lag_of
-from leadtime_models.metrics.skill import Contest, SkillTest
+from leadtime_models.metrics.skill import Contest
+from leadtime_models.presets import SkillTest
 from leadtime_models.report import Comparison
 from leadtime_models.series.arrays import has_target
 from leadtime_models.series.model import SeriesModel
