@@ -77,6 +77,10 @@ def nan_median(values: Floats) -> Floats:
     if values.shape[-1] == 1:
         return values[..., 0].copy()
     ordered = np.sort(values)
+    if not np.isnan(ordered[..., -1]).any():
+        return np.asarray(
+            (ordered[..., (values.shape[-1] - 1) // 2] + ordered[..., values.shape[-1] // 2]) / 2
+        )
     count = values.shape[-1] - np.isnan(ordered).sum(-1, keepdims=True)
     lower, upper = (
         np.take_along_axis(ordered, place // 2, -1) for place in (np.maximum(count - 1, 0), count)

@@ -32,6 +32,7 @@ from leadtime_models.series.smoothing.regressors import regressors_of
 from leadtime_models.series.smoothing.warping import TargetProfile, level_and_spread
 
 _CHUNK_CELLS = 200_000  # windows x steps of history that are read at once
+_SQUASHED_CELLS = 100_000
 
 Block = tuple[list[str], Floats]  # features side by side along the last axis, and their names
 
@@ -122,20 +123,17 @@ class _Source:
             offered = np.concatenate([offered, covariates.read_slow_waves(panel, rows)], 2)
         regressors = regressors_of(offered, smoother.regressors, smoother.settings.slow_steps)
         typical = self.warp.apply(np.full((len(series), 1), profile.typical))
-        self._near = self.warp.apply(self._values)
-        history = Context.of(self._near, regressors, typical)
+        history = Context.of(self.warp.apply(self._values), regressors, typical)
         self.features = Features(lookback, history, smoother.forecast(history))
 
-    @cached_property
-    def _warped(self) -> Floats:
-        """The whole context."""
-        near = self._lookback.near
-        if self._lookback.context == near:
-            return self._near
-        older, _ = adjusted_history(
-            self._effects, self._panel, self._series, self._origins - near, self.history[:, :-near]
-        )
-        return np.hstack([self.warp.apply(older), self._near])
+    def _warped(self, ages: Indexes) -> Floats:
+        """[windows, ages]: any steps of the context, by how far they lie before the newest."""
+        values = self.history[:, -1 - ages]
+        if self._effects is not None:
+            steps = np.maximum(self._origins[:, None] - 1 - ages, 0)
+            rows = self._panel.offsets[self._series, None] + steps
+            values = self._effects.read(self._panel, self._series, rows).remove(values)
+        return self.warp.apply(values)
 
     def widening(self) -> Floats | None:
         """For the uncertain size of an event, and for covariates outside their range."""
@@ -160,13 +158,14 @@ class _Source:
             others = np.delete(self._targets[:, -steps:], self._target, 2)[
                 ..., : self._settings.analog_targets
             ]
-            forecasts, more = analogs(lookback, self._warped[:, -steps:], others, self._settings)
+            own = self._warped(np.arange(steps)[::-1])
+            forecasts, more = analogs(lookback, own, others, self._settings)
             distances |= {
                 name: np.nan_to_num(forecast - features.smoothed.mean) for name, forecast in forecasts.items()
             }
             spreads |= more
             distances["long-run median"] = np.nan_to_num(
-                nan_median(self._warped[:, -steps::3])[:, None] - features.smoothed.mean
+                nan_median(own[:, ::3])[:, None] - features.smoothed.mean
             )
         return distances, spreads
 
@@ -192,8 +191,8 @@ class _Source:
     def shifts(self) -> list[Block]:
         return [([name], column) for name, column in self.features.of_shifts().items()]
 
-    def far_season(self, typical: Callable[[Floats], Floats]) -> list[Block]:
-        return _each(self.features.of_far_season(self._warped[:, ::-1], typical))
+    def far_season(self, typical: Callable[[Floats], Floats], reads_all: bool = False) -> list[Block]:
+        return _each(self.features.of_far_season(self._warped, typical, reads_all))
 
     def lags(self) -> list[Block]:
         return _each(self.features.of_target())
@@ -252,7 +251,7 @@ class _Source:
 
 _BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
     "lags": _Source.lags,
-    "far_season": partial(_Source.far_season, typical=mean_of_cycles),
+    "far_season": partial(_Source.far_season, typical=mean_of_cycles, reads_all=True),
     "usual_far_season": partial(_Source.far_season, typical=median_of_cycles),
     "references": _Source.references,
     "spreads": _Source.spreads,
@@ -281,8 +280,13 @@ def adjusted_history(
 
 def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes, quick: bool) -> Block:
     blocks = [block for tag in tags for block in _BY_TAG[tag](source)]
-    gathered = np.concatenate([array[:, kept] for _, array in blocks], -1, dtype=np.float32)
-    return [name for names, _ in blocks for name in names], squash(gathered, quick)
+    # Each feature's values lie together in memory, and a few at a time stay in the processor's cache.
+    arrays = [array[:, kept].transpose(-1, *range(array.ndim - 1)) for _, array in blocks]
+    gathered = np.empty((sum(map(len, arrays)), *arrays[0].shape[1:]), np.float32)
+    cells = np.concatenate(arrays, out=gathered).reshape(-1)
+    for start in range(0, len(cells), _SQUASHED_CELLS):
+        cells[start : start + _SQUASHED_CELLS] = squash(cells[start : start + _SQUASHED_CELLS], quick)
+    return [name for names, _ in blocks for name in names], np.moveaxis(gathered, 0, -1)
 
 
 def _each(named: Named) -> list[Block]:

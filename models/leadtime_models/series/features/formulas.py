@@ -22,7 +22,9 @@ Named = dict[str, Floats]
 
 def squash(values: Floats, quick: bool = False) -> Floats:
     """Leaves ordinary values nearly as they are, and tames outliers."""
-    return np.asarray(2 * (arcsinh if quick else np.arcsinh)(0.5 * values))
+    squashed: Floats = (arcsinh if quick else np.arcsinh)(0.5 * values)
+    squashed *= 2
+    return squashed
 
 
 def unsquash(features: Numeric) -> Numeric:
@@ -86,31 +88,48 @@ class Features:
         distances["covariates' effect"] = self.smoothed.effect
         return {name: distance / self.smoothed.spread for name, distance in distances.items()}
 
-    def of_far_season(self, warped: Floats, typical: Callable[[Floats], Floats]) -> Named:
-        """What happened over the same stretch a long season ago. Takes the whole context, with its gaps."""
+    def of_far_season(
+        self, read: Callable[[Indexes], Floats], typical: Callable[[Floats], Floats], reads_all: bool
+    ) -> Named:
+        """What happened over the same stretch a long season ago. `read` gives steps by age, with their gaps.
+
+        `reads_all` changes only the rounding, which is enough to change a tree's way.
+        """
         lookback, spread = self.lookback, self.smoothed.spread
         if not lookback.far_cycles:
             return {}
-        seen = ~np.isnan(warped)
-        start = np.zeros((len(warped), 1), np.float32)
-        sums, counts = (np.cumsum(np.hstack([start, a]), 1) for a in (np.where(seen, warped, 0), seen))
-
-        def mean(first: Indexes, steps: int) -> Floats:
-            first = first.clip(0, lookback.context - steps)
-            count = counts[:, first + steps] - counts[:, first]
-            return np.where(
-                count > 0, (sums[:, first + steps] - sums[:, first]) / np.maximum(count, 1), np.nan
-            )
-
         cycles, width = np.arange(1, lookback.far_cycles + 1)[:, None], lookback.stretch
         ages = np.stack([lookback.ages(lookback.far_period, cycle) for cycle in cycles[:, 0]])
         origins, now = cycles * lookback.far_period, np.zeros((1, 1), np.int64)
-        around, month = mean(ages - width // 2, width), mean(ages - 3 * width // 2, 3 * width)
-        recent = mean(now, width)
+        stretches = [
+            (first.clip(0, lookback.context - steps), steps)
+            for first, steps in (
+                (ages - width // 2, width),
+                (ages - 3 * width // 2, 3 * width),
+                (now, width),
+                (origins, width),
+                (origins, 4 * width),
+            )
+        ]
+        needed = np.full(lookback.context, reads_all)
+        for first, steps in stretches:
+            needed[first[..., None] + np.arange(steps)] = True
+        warped, places = read(np.flatnonzero(needed)), np.cumsum(needed) - 1
+        seen = ~np.isnan(warped)
+        sums, counts = (
+            np.cumsum(np.hstack([np.zeros((len(part), 1), np.float32), part]), 1)
+            for part in ((warped, seen[:1]) if seen.all() else (np.where(seen, warped, 0), seen))
+        )
+        with np.errstate(invalid="ignore"):  # a stretch with no value has no mean
+            around, month, recent, week_then, month_then = (
+                (sums[:, places[first] + steps] - sums[:, places[first]])
+                / (counts[:, places[first] + steps] - counts[:, places[first]])
+                for first, steps in stretches
+            )
         distances = {
-            "long season's detail": warped[:, ages] - around,
-            "long season's turn": around - mean(origins, width),
-            "long season's slow turn": month - mean(origins, 4 * width),
+            "long season's detail": warped[:, places[ages]] - around,
+            "long season's turn": around - week_then,
+            "long season's slow turn": month - month_then,
             "long season's level": month - recent,
         }
         return {name: typical(distance) / spread for name, distance in distances.items()}
@@ -172,7 +191,9 @@ class Features:
 
 def median_of_cycles(values: Floats) -> Floats:
     """A shock in one of them does not come back."""
-    return np.nan_to_num(nan_median(values.swapaxes(1, 2)))
+    medians = nan_median(values.swapaxes(1, 2))
+    medians[np.isnan(medians)] = 0
+    return medians
 
 
 def mean_of_cycles(values: Floats) -> Floats:

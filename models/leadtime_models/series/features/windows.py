@@ -42,7 +42,9 @@ class WindowInputs:
 
     @classmethod
     def join(cls, pieces: list[WindowInputs]) -> WindowInputs:
-        return cls(*(np.concatenate([getattr(piece, part.name) for piece in pieces]) for part in fields(cls)))
+        """With each window's values together in memory, since training picks windows at random."""
+        joined = (np.concatenate([getattr(piece, part.name) for piece in pieces]) for part in fields(cls))
+        return cls(*map(np.ascontiguousarray, joined))
 
 
 @dataclass(frozen=True)

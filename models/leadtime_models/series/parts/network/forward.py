@@ -18,8 +18,17 @@ from leadtime_models.arrays import Numeric, library_of
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.features.formulas import unsquash
 from leadtime_models.series.features.windows import WindowInputs
-from leadtime_models.series.parts.network.encoders import WindowEncoder
-from leadtime_models.series.parts.network.layers import Drop, Weights, affine, keep_all, layer, silu
+from leadtime_models.series.parts.network.encoders import Lean, WindowEncoder
+from leadtime_models.series.parts.network.layers import (
+    Drop,
+    Weights,
+    affine,
+    by_column,
+    keep_all,
+    layer,
+    relu,
+    silu,
+)
 from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
 
@@ -35,11 +44,11 @@ class CodeSizes:
 
     def flat(self, inputs: WindowInputs) -> tuple[Floats, Floats, Floats, Indexes]:
         """The network's inputs: steps, summary, recent steps and rows of the table of embeddings."""
-        flags = np.zeros((*inputs.dates.shape[:2], self.date_sizes.sum()), np.float32)
-        np.put_along_axis(flags, inputs.dates + np.cumsum(self.date_sizes) - self.date_sizes, 1, 2)
-        codes = np.where(inputs.codes < self.code_sizes, inputs.codes, 0)
-        steps = np.concatenate([inputs.steps, flags], 2)
-        summary = np.concatenate([inputs.summary, flags[:, 0]], 1)
+        count, codes = inputs.steps.shape[2], np.where(inputs.codes < self.code_sizes, inputs.codes, 0)
+        steps = np.empty_like(inputs.steps, shape=(*inputs.steps.shape[:2], count + self.date_sizes.sum()))
+        steps[..., :count], steps[..., count:] = inputs.steps, 0
+        np.put_along_axis(steps, inputs.dates + (count + np.cumsum(self.date_sizes) - self.date_sizes), 1, 2)
+        summary = np.concatenate([inputs.summary, steps[:, 0, count:]], 1)
         return steps, summary, inputs.recent, codes + self.first_rows
 
     @property
@@ -106,24 +115,25 @@ def forward(
         weights, summary, library.broadcast_to(recent, (members, *recent.shape[1:])), drop
     )
 
-    cells = steps.reshape(len(steps), windows * horizon, -1)
-    local = affine(weights, "local", cells)
+    cells = steps.reshape(len(steps), windows * horizon, -1).swapaxes(1, 2)
+    local, bend = by_column(weights, "local", cells), relu if isinstance(encoder, Lean) else silu
     if "each" in weights:
         each = affine(weights, "each", encoded).reshape(members, windows * horizon, -1)
-        local = local + affine(weights, "spread_each", each)
-    shared = affine(weights, "shared", encoded)[:, :, None]
-    local = local.reshape(members, windows, horizon, decoder)
-    hidden = silu(local * (1 + shared[..., :decoder]) + shared[..., decoder:]).reshape(members, -1, decoder)
-    hidden = hidden + silu(affine(weights, "middle", hidden))
-    head = affine(weights, "head", hidden)
+        local += by_column(weights, "spread_each", each.swapaxes(1, 2))
+    shared = by_column(weights, "shared", encoded.swapaxes(1, 2))[..., None]
+    hidden = local.reshape(members, decoder, windows, horizon) * (1 + shared[:, :decoder])
+    hidden += shared[:, decoder:]
+    hidden = bend(hidden).reshape(members, decoder, -1)
+    hidden = hidden + bend(by_column(weights, "middle", hidden))
+    head = by_column(weights, "head", hidden)
 
     logs, sums = constants
-    median = head[..., :1] + 0.3 * affine(weights, "direct", cells)
+    median = head[:, :1] + 0.3 * by_column(weights, "direct", cells)
     if "gates" in weights:  # the share of the way to each reference forecast: it can land on one exactly
-        ways = unsquash(cells[..., : weights["gates"].shape[-1]].clip(-7, 7))
-        median = median + 0.5 * (affine(weights, "gates", hidden) * ways).sum(-1)[..., None]
-    quantiles = median + library.exp((head @ logs).clip(-8, 4)) @ sums
-    return quantiles.reshape(members, windows, horizon, -1)
+        ways = unsquash(cells[:, : weights["gates"].shape[-1]].clip(-7, 7))
+        median = median + 0.5 * (by_column(weights, "gates", hidden) * ways).sum(1)[:, None]
+    quantiles = median + sums.T @ library.exp((logs.T @ head).clip(-8, 4))
+    return quantiles.swapaxes(1, 2).reshape(members, windows, horizon, -1)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,18 @@ def affine(weights: Weights, name: str, values: Numeric) -> Numeric:
     return product
 
 
+def by_column(weights: Weights, name: str, values: Numeric) -> Numeric:
+    """As `affine`, from and to [members, units, rows]: with many rows of few units, NumPy is faster so."""
+    product, bias = weights[name].swapaxes(1, 2) @ values, weights.get(f"{name}_bias")
+    if bias is not None:
+        product += bias.swapaxes(1, 2)
+    return product
+
+
+def relu(values: Numeric) -> Numeric:
+    return values.clip(0, np.inf) if isinstance(values, np.ndarray) else values.relu()
+
+
 def silu(values: Numeric) -> Numeric:
     library = library_of(values)
     if library is not np:
