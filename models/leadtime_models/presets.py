@@ -251,7 +251,13 @@ class Groups:
     usual_correlation, farthest_error = 0.3, 4.0  # where none can be measured; in standard deviations
     least_inflation = 0.05  # of a group's variance, over what it would be if its members were independent
     least_between = 0.05  # the variance of the logarithm by which a level's groups differ in their inflation
-    calibration_cells, most_scored_origins = 4000, 256
+    most_scored, most_scored_origins = 300, 256  # groups of a level that are calibrated on and scored
+    prior_windows, widest = (
+        2.0,
+        2.0,
+    )  # that speak for leaving a level's bands alone; their largest factor
+    usual_persistence = 0.4  # of an error from one step to the next, where the horizon has only one
+    caution = 20.0  # the variance that a lasting error adds, times the share of the history that is forecast
 
 
 class Totals:

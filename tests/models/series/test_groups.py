@@ -118,6 +118,26 @@ def test_bands_follow_how_each_groups_members_move_together(model):
     assert widths.north / widths.south == pytest.approx(np.hypot(16 * 4, 4 * 2) / (4 * 4.5), rel=0.3)
 
 
+def test_a_total_whose_errors_last_gets_wider_bands_from_a_short_history():
+    random, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=56)
+    rows = pd.MultiIndex.from_product([range(12), days], names=["store", "day"]).to_frame(index=False)
+    own, shared = random.normal(0, 1, (12, len(days))), random.normal(0, 2, len(days))
+    spec = {
+        "target": "y",
+        "series": "store",
+        "horizon": HORIZON,
+        "groups": [[]],
+        "estimator": SPEC["estimator"],
+    }
+    passing, lasting = (
+        train(rows.assign(y=(100 + own + shocks).ravel()), spec, threads=1)
+        .model.groups.levels[0]
+        .widening[0, :, 0]
+        for shocks in (shared, shared.cumsum())
+    )
+    assert passing[0] == pytest.approx(1, abs=0.3) and lasting[-1] > 1.15 * lasting[0] > 1.15 * passing[0]
+
+
 def test_certain_zeros_stay(model):
     store = table(model, by=["store"], series=[7])
     sundays = pd.to_datetime(store.day).dt.day_of_week == 6

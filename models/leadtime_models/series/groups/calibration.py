@@ -7,16 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import spaced
 from leadtime_models.series.arrays import Floats
-from leadtime_models.series.blend.calibration import calibrate
-from leadtime_models.series.blend.totals import Totals
-from leadtime_models.series.blend.weights import Blend, Outcomes
 from leadtime_models.series.hierarchy.distributions import deviation, group_variance
 from leadtime_models.series.hierarchy.model import Groups
-from leadtime_models.series.hierarchy.reconciling import Reconciliation
 from leadtime_models.series.quantiles import QuantileGrid
-from leadtime_models.series.scores.levels import PastForecast
+from leadtime_models.series.scores.levels import PastForecast, Validated
 
 
 def with_correlations(groups: Groups, pasts: list[PastForecast]) -> Groups:
@@ -71,48 +66,57 @@ def _correlations(terms: Floats, horizon: int) -> Floats:
     return np.asarray(np.minimum(correlations, 1))
 
 
-def calibrated(
-    groups: Groups, pasts: list[PastForecast], found: list[Reconciliation], windows: float
-) -> Groups:
-    """`windows` is how many of the forecasts would be left if none overlapped."""
-    if not pasts:
+def calibrated(groups: Groups, forecasts: list[Validated], windows: float, steps: int) -> Groups:
+    """`windows` is how many of the forecasts would be left if none overlapped, and `steps` the history's.
+
+    A level's errors are measured against its members'. What flatters both alike then cancels, so forecasts of
+    the training steps count too: the few validation windows say almost nothing of a total's next errors.
+    """
+    if not forecasts:
         return groups
+    pasts, grid, preset = [past for past, _ in forecasts], forecasts[0][0].grid, presets.Groups
     widenings = np.stack([level.widening for level in groups.levels])
     totals = [list(level.totals) for level in groups.levels]
-    levels = np.concatenate([past.cohort.membership.levels for past in pasts])
-    several = np.concatenate([past.cohort.membership.counts > 1 for past in pasts])
+    levels = np.concatenate([np.where(past.scored.counts > 1, past.scored.levels, -1) for past in pasts])
     actual = np.concatenate([past.sums.panel.targets[past.sums.rows] for past in pasts])
+    horizon = actual.shape[1]
+    reach = np.sqrt(horizon * np.arange(1, horizon + 1)) / max(steps, horizon)
     for target in range(len(groups.trusts)):
-        quantiles = np.concatenate(
-            [past.forecast(one, target, 1.0)[1] for past, one in zip(pasts, found, strict=True)]
+        quantiles = np.concatenate([past.forecast(one, target, 1.0)[1] for past, one in forecasts])
+        members = sum(
+            _errors(one.members.quantiles[:, :, target], one.actual[..., target], grid) for one in pasts
         )
         for place, level in enumerate(groups.levels):
-            own = np.flatnonzero((levels == place) & several)
-            own = own[spaced(len(own), max(presets.Groups.calibration_cells // actual.shape[1], 16))]
-            if fitted := _bands(
-                quantiles[own],
-                actual[own, :, target],
-                pasts[0].grid,
-                level.totals[target],
-                windows,
-                len(level.ids),
-            ):
-                widenings[place, target], totals[place][target] = fitted
+            own, happened = quantiles[levels == place], actual[levels == place, :, target]
+            medians, spreads = own[..., grid.middle], deviation(own, grid)
+            if not (seen := ~np.isnan(happened) & (spreads > 1e-6 * np.abs(medians))).any():
+                continue
+            units, farthest = np.where(seen, spreads, np.inf), presets.Sampling.farthest_error
+            scores = np.nan_to_num((happened - medians) / units).clip(-farthest, farthest)
+            independent = windows * np.sqrt(len(level.ids))  # groups share their shocks
+            found, expected = _errors(own, happened, grid) / (members + 1e-300)
+            factor = np.clip(np.nan_to_num(found / expected, nan=1), 1 / preset.widest, preset.widest)
+            factor **= independent / (independent + preset.prior_windows)
+            # Errors that last are those of a trend or a level, whose changes a short history has not shown.
+            caution = np.sqrt(1 + preset.caution * np.sqrt(_persistence(scores)) * reach)
+            widenings[place, target] = factor * caution[:, None]
+            shapes = (own - medians[..., None]) / units[..., None]
+            totals[place][target] = level.totals[target].updated(scores, shapes, seen, independent)
     parts = zip(groups.levels, widenings, totals, strict=True)
     return replace(groups, levels=[replace(level, widening=own, totals=sums) for level, own, sums in parts])
 
 
-def _bands(
-    quantiles: Floats, actual: Floats, grid: QuantileGrid, prior: Totals, windows: float, n_groups: int
-) -> tuple[Floats | float, Totals] | None:
-    """One level's widening and totals. None if nothing was both uncertain and seen."""
-    medians, spreads = quantiles[..., grid.middle], deviation(quantiles, grid)
-    if not (seen := ~np.isnan(actual) & (spreads > 1e-6 * np.abs(medians))).any():
-        return None
-    independent = windows * np.sqrt(n_groups)  # groups share their shocks
-    units, farthest = np.where(seen, spreads, np.inf), presets.Sampling.farthest_error
-    errors = np.nan_to_num((actual - medians) / units).clip(-farthest, farthest)
-    parts = {"sum": (quantiles - medians[..., None]) / units[..., None]}
-    outcomes = Outcomes(grid, errors, 1.0 * seen, np.full_like(errors, -np.inf), independent)
-    blend = calibrate(Blend.alone("sum", parts), parts, outcomes, windows)
-    return blend.widening, prior.updated(errors, blend.quantiles(parts), seen, independent)
+def _errors(quantiles: Floats, actual: Floats, grid: QuantileGrid) -> Floats:
+    """The medians' absolute errors, and what the quantiles expect of those, whatever their shape."""
+    medians = quantiles[..., grid.middle]
+    errors = np.abs(actual.clip(quantiles[..., 0], quantiles[..., -1]) - medians)
+    signed = grid.mean * np.sign(grid.normal)
+    expected = quantiles @ signed - medians * signed.sum()
+    return np.array([np.nansum(errors), np.nansum(expected * ~np.isnan(errors))])
+
+
+def _persistence(scores: Floats) -> float:
+    """How much of an error [windows, horizon] is left a step later."""
+    if scores.shape[1] == 1:
+        return presets.Groups.usual_persistence
+    return float(np.clip(np.mean(scores[:, 1:] * scores[:, :-1]) / (np.mean(scores**2) + 1e-30), 0, 1))

@@ -55,16 +55,18 @@ def fit_groups(prepared: Prepared, forecaster: Forecaster) -> GroupsFit:
 
     later, earlier = _origins(prepared, start, max(end, start + 1))
     pasts, windows = forecasts(later), min(len(later), max(end - start, 1) / horizon)
-    groups = with_correlations(groups, pasts + forecasts(earlier))
-    found = [Reconciliation.of(groups, forecaster, past.cohort, past.members) for past in pasts]
+    every = pasts + forecasts(earlier)
+    groups = with_correlations(groups, every)
+    found = [Reconciliation.of(groups, forecaster, past.cohort, past.members) for past in every]
     rising = np.array([profile.rising for profile in forecaster.featurizer.profiles])
     if own is not None:  # shifts could make a running total fall
-        groups = replace(groups, trusts=_trusts(pasts, found, windows) * ~rising)
-    found = [replace(one, groups=groups) for one in found]
-    groups = calibrated(groups, pasts, found, windows)
+        groups = replace(groups, trusts=_trusts(pasts, found[: len(pasts)], windows) * ~rising)
+    pairs = [(past, replace(one, groups=groups)) for past, one in zip(every, found, strict=True)]
+    steps = end - int(np.median(frame.spans.firsts))
+    groups = calibrated(groups, pairs, windows + len(every) - len(pasts), steps)
     validated = [
         (past, replace(one, groups=groups))
-        for past, one in zip(pasts, found, strict=True)
+        for past, one in pairs[: len(pasts)]
         if (past.cohort.origin - start) % horizon == 0
     ]
     return GroupsFit(replace(groups, forecaster=own.served if own else None), groups, validated)
@@ -79,7 +81,7 @@ def _validation_start(prepared: Prepared) -> int:
 
 
 def _origins(prepared: Prepared, start: int, end: int) -> tuple[Indexes, Indexes]:
-    """Ticks in the validation steps, and some before them, which serve only for the correlations."""
+    """Ticks in the validation steps, and some before them, which serve only for the bands."""
     preset, panel = presets.Groups, prepared.panel
     most = int(np.clip(preset.windows // panel.n_series, 1, preset.most_origins))
     apart = np.arange(start, end, panel.horizon)
@@ -160,12 +162,12 @@ def _trusts(pasts: list[PastForecast], found: list[Reconciliation], windows: flo
     shares = np.array(preset.trust_shares)
     errors = np.zeros((len(shares), len(groups.levels) + 1, len(groups.trusts)))
     for past, one in zip(pasts, found, strict=True):
-        membership, actual = past.cohort.membership, past.sums.panel.targets[past.sums.rows]
+        scored, actual = past.scored, past.sums.panel.targets[past.sums.rows]
         for own, share in zip(errors, shares, strict=True):
             tried = replace(groups, trusts=0 * groups.trusts + share / (1 - share))
             changes = replace(one, groups=tried).shifts * one.leeway
-            misses = np.nansum(np.abs(membership.sum(past.members.mean + changes) - actual), 1)
-            np.add.at(own, membership.levels, misses)
+            misses = np.nansum(np.abs(scored.sum(past.members.mean + changes) - actual), 1)
+            np.add.at(own, scored.levels, misses)
             own[-1] += np.nansum(
                 np.abs(past.members.quantiles[..., grid.middle] + changes - past.actual), (0, 1)
             )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.hierarchy.membership import Membership
+from leadtime_models.series.hierarchy.membership import SummingMatrix
 from leadtime_models.series.quantiles import QuantileGrid
 
 
@@ -28,10 +28,14 @@ def moved(
 ) -> Floats:
     """With their mean changed, by stretching them from a bound, so that what lies on it stays there."""
     from_high = np.isfinite(high) & ((change[..., None] > 0) | np.isinf(low))
-    room = np.where(from_high, high - quantiles, quantiles - low)
-    room[np.isinf(room)] = 1
-    share = change / np.maximum(room @ grid.mean, 1e-30)
-    return np.asarray(quantiles + room * share[..., None]).clip(low, high)
+    bounds = np.where(from_high, high, low)
+    is_free = np.isinf(bounds)
+    room = quantiles - np.where(is_free, 0, bounds)
+    room[is_free[..., 0]] = 1
+    mean_room = room @ grid.mean
+    room *= (change / np.where(mean_room == 0, np.inf, mean_room))[..., None]
+    room += quantiles
+    return np.asarray(room.clip(low, high, out=room))
 
 
 @dataclass(frozen=True)
@@ -66,16 +70,16 @@ class GroupMoments:
     skew_together: Floats
 
     @classmethod
-    def of(cls, membership: Membership, mean: Floats, shapes: Shapes, grid: QuantileGrid) -> GroupMoments:
-        together = membership.sum(shapes.spreads) ** 2
+    def of(cls, matrix: SummingMatrix, mean: Floats, shapes: Shapes, grid: QuantileGrid) -> GroupMoments:
+        together = matrix.sum(shapes.spreads) ** 2
         return cls(
             grid,
-            membership.counts,
-            membership.sum(mean),
-            membership.sum(shapes.spreads**2),
+            matrix.counts,
+            matrix.sum(mean),
+            matrix.sum(shapes.spreads**2),
             together,
-            membership.sum(shapes.weighted_skews) * np.array([shapes.unit**3]),
-            membership.sum(shapes.skews) * (shapes.unit * together[..., None]),
+            matrix.sum(shapes.weighted_skews) * np.array([shapes.unit**3]),
+            matrix.sum(shapes.skews) * (shapes.unit * together[..., None]),
         )
 
     def quantiles(self, correlations: Floats, widening: Floats | float, low: Floats, high: Floats) -> Floats:

@@ -16,8 +16,26 @@ from leadtime_models.series.data.ids import Ids, group_rows
 
 
 @dataclass(frozen=True)
-class Membership:
-    """The groups of some levels, numbered level after level."""
+class SummingMatrix:
+    matrix: sparse.csr_array  # [groups, series]
+    levels: Indexes  # [groups]
+
+    @cached_property
+    def counts(self) -> Indexes:
+        """[groups]: of their members."""
+        return np.diff(self.matrix.indptr).astype(np.int64)
+
+    def sum(self, values: Floats) -> Floats:
+        """[groups, ...] from [series, ...]."""
+        return np.reshape(self.matrix @ values.reshape(len(values), -1), (-1, *values.shape[1:]))
+
+    def take(self, groups: Indexes) -> SummingMatrix:
+        return SummingMatrix(self.matrix[groups], self.levels[groups])
+
+
+@dataclass(frozen=True)
+class Membership(SummingMatrix):
+    """All the groups of some levels, numbered level after level."""
 
     ids: list[Ids]  # for each level
     of_series: Indexes  # [levels, series]
@@ -26,27 +44,11 @@ class Membership:
     def of(cls, labels: pa.Table, levels: Sequence[Sequence[str]]) -> Membership:
         """`labels` has a row for each series."""
         ids, places = zip(*(group_rows(labels, columns) for columns in levels), strict=True)
-        return cls(list(ids), np.array(places) + offsets_of(np.array([len(own) for own in ids]))[:-1, None])
-
-    @cached_property
-    def levels(self) -> Indexes:
-        """[groups]"""
-        return np.repeat(np.arange(len(self.ids)), [len(own) for own in self.ids])
-
-    @cached_property
-    def counts(self) -> Indexes:
-        """[groups]: of their members."""
-        return np.bincount(self.of_series.ravel())
-
-    @cached_property
-    def matrix(self) -> sparse.csr_array:
-        """[groups, series]"""
-        series = np.tile(np.arange(self.of_series.shape[1]), len(self.ids))
-        return sparse.csr_array((np.ones(len(series), np.float32), (self.of_series.ravel(), series)))
-
-    def sum(self, values: Floats) -> Floats:
-        """[groups, ...] from [series, ...]."""
-        return np.reshape(self.matrix @ values.reshape(len(values), -1), (-1, *values.shape[1:]))
+        sizes = np.array([len(own) for own in ids])
+        of_series = np.array(places) + offsets_of(sizes)[:-1, None]
+        series = np.tile(np.arange(of_series.shape[1]), len(ids))
+        matrix = sparse.csr_array((np.ones(len(series), np.float32), (of_series.ravel(), series)))
+        return cls(matrix, np.repeat(np.arange(len(ids)), sizes), list(ids), of_series)
 
 
 def labels_of(frame: SeriesFrame, types: Mapping[str, str]) -> pa.Table:

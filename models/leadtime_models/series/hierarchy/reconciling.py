@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from leadtime_models.series.arrays import Floats, Indexes, has_target, offsets_of
+from leadtime_models.series.arrays import Floats, Indexes, distinct, has_target, offsets_of
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.hierarchy.distributions import deviation, group_variance, moved
@@ -99,16 +100,16 @@ class Reconciliation:
         frame = cohort.under_reference_plan(forecaster.context)
         if members is None or layout.known.names:
             members = _on_grid(forecaster, frame)
-        matrix, first = membership.matrix[own], int(frame.spans.firsts.min())
-        summing = Summing(frame, np.arange(len(cohort.series)), matrix, cohort.origin, groups.settings)
+        sums, first = membership.take(own), int(frame.spans.firsts.min())
+        summing = Summing(frame, np.arange(len(cohort.series)), sums.matrix, cohort.origin, groups.settings)
         theirs = _on_grid(groups.forecaster, summing.frame(first, cohort.origin - 1, codes[own]))
         spreads, (low, high) = np.nan_to_num(deviation(members.quantiles, grid)), np.array(layout.limits).T
         variances = [
             deviation(theirs.quantiles, groups.forecaster.grid) ** 2,
-            membership.sum(spreads**2)[own],
-            membership.sum(spreads)[own] ** 2,
+            sums.sum(spreads**2),
+            sums.sum(spreads) ** 2,
         ]
-        differences = np.nan_to_num(theirs.mean - membership.sum(members.mean)[own], posinf=0, neginf=0)
+        differences = np.nan_to_num(theirs.mean - sums.sum(members.mean), posinf=0, neginf=0)
         leeway = np.nan_to_num(leeway_of(members.mean, spreads, low, high))
         return cls(groups, cohort, own, leeway, differences, np.stack(variances))
 
@@ -119,20 +120,24 @@ class Reconciliation:
         A forecast's variance is taken to be its leeway, and a group's the sum of its members'. The normal
         equations then have eigenvalues from 1 to 1 + trust, so that Richardson's iteration soon solves them.
         """
-        membership, settings = self.cohort.membership, self.groups.settings
-        leeway, shifts = self.leeway.reshape(len(self.leeway), -1), np.zeros_like(self.leeway)
-        if not (len(self.own) and self.groups.trusts.any()):
-            return shifts
-        matrix, trusts = membership.matrix[self.own], np.tile(self.groups.trusts, self.leeway.shape[1])
-        totals = matrix @ leeway
-        wanted = self.differences.reshape(totals.shape).clip(
-            -settings.farthest * totals, settings.farthest * totals
-        )
-        weights = trusts / len(np.unique(membership.levels[self.own])) / np.where(totals > 0, totals, np.inf)
-        flat = shifts.reshape(leeway.shape)
+        settings, trusts = self.groups.settings, np.tile(self.groups.trusts, self.leeway.shape[1])
+        if not (len(self.own) and trusts.any()):
+            return np.zeros_like(self.leeway)
+        own = self.cohort.membership.take(self.own)
+        # Series that lie in the same groups move alike, so each such set counts as one.
+        of_series = np.zeros(len(self.leeway), np.int64)
+        for places in self.cohort.membership.of_series[np.unique(own.levels)]:
+            of_series = distinct(of_series * (places.max() + 1) + places)[1]
+        matrix = own.matrix[:, np.unique(of_series, return_index=True)[1]]
+        sets = sparse.csr_array((np.ones(len(of_series)), (of_series, np.arange(len(of_series)))))
+        leeway = sets @ self.leeway.reshape(len(of_series), -1)
+        totals, shifts = matrix @ leeway, np.zeros_like(leeway)
+        reach, back = settings.farthest * totals, matrix.T
+        wanted = self.differences.reshape(totals.shape).clip(-reach, reach)
+        weights = trusts / len(np.unique(own.levels)) / np.where(totals > 0, totals, np.inf)
         for _ in range(settings.rounds):
-            flat += 2 / (2 + trusts) * (matrix.T @ (weights * (wanted - matrix @ (leeway * flat))) - flat)
-        return shifts
+            shifts += 2 / (2 + trusts) * (back @ (weights * (wanted - matrix @ (leeway * shifts))) - shifts)
+        return np.reshape(shifts[of_series], self.leeway.shape)
 
     def widening(self, correlations: Floats, target: int) -> Floats:
         """[groups, horizon]: towards the spread of the groups' own forecasts, which follows their history."""
@@ -160,7 +165,9 @@ def shifted(quantiles: Floats, shifts: Floats, grid: QuantileGrid, low: float, h
     inside = quantiles.clip(low, high)
     mean = inside @ grid.mean
     change = (shifts * leeway_of(mean, deviation(inside, grid), low, high)).clip(low - mean, high - mean)
-    return np.asarray(quantiles - inside + moved(inside, change, grid, low, high))
+    after = moved(inside, change, grid, low, high)
+    after += np.subtract(quantiles, inside, out=inside)
+    return after
 
 
 def fields_of(forecaster: Forecaster) -> dict[str, Any]:

@@ -10,15 +10,17 @@ from operator import add
 import numpy as np
 
 from leadtime_models import presets
+from leadtime_models.arrays import spaced
 from leadtime_models.metrics.scorecard import Scorecard
 from leadtime_models.metrics.sums import LEVELS, Grouped
 from leadtime_models.presets import GroupSettings
 from leadtime_models.report import LevelScores
-from leadtime_models.series.arrays import Floats
+from leadtime_models.series.arrays import Floats, Indexes, offsets_of
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.hierarchy.distributions import GroupMoments, Shapes
+from leadtime_models.series.hierarchy.membership import SummingMatrix
 from leadtime_models.series.hierarchy.model import Groups
 from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciled, Reconciliation, shifted
 from leadtime_models.series.hierarchy.sums import Summing
@@ -47,13 +49,22 @@ class PastForecast:
         return cls(cohort, grid, members, panel.targets[panel.rows_ahead(*windows, panel.horizon)])
 
     @cached_property
+    def chosen(self) -> Indexes:
+        """The groups that are scored: all of a level's, or a fair sample where they are many."""
+        sizes = np.bincount(self.cohort.membership.levels)
+        firsts = zip(offsets_of(sizes), sizes.tolist(), strict=False)
+        return np.concatenate([first + spaced(size, presets.Groups.most_scored) for first, size in firsts])
+
+    @cached_property
+    def scored(self) -> SummingMatrix:
+        return self.cohort.membership.take(self.chosen)
+
+    @cached_property
     def sums(self) -> ScoredWindows:
-        """Every group, with what happened."""
+        """The scored groups, with what happened."""
         cohort, layout = self.cohort, self.cohort.frame.layout
         steps = min(baseline_context(layout.seasons), int(cohort.origins.max()))
-        summing = Summing(
-            cohort.frame, cohort.series, cohort.membership.matrix, cohort.origin, GroupSettings()
-        )
+        summing = Summing(cohort.frame, cohort.series, self.scored.matrix, cohort.origin, GroupSettings())
         frame = summing.frame(cohort.origin - steps, cohort.origin + layout.horizon - 1)
         groups = np.arange(len(frame.spans.ids))
         return ScoredWindows.of(frame.panel(), frame.keys(), groups, 0 * groups + steps, layout.horizon)
@@ -62,32 +73,30 @@ class PastForecast:
         if (key := (target, reconciliation.groups.trusts[target])) not in self._by_trust:
             before, bounds = self.members.quantiles[:, :, target], self.cohort.frame.layout.limits[target]
             after = shifted(before, reconciliation.shifts[..., target], self.grid, *bounds)
-            mean = self.members.mean[..., target] + (after - before) @ self.grid.mean
-            self._by_trust[key] = GroupMoments.of(
-                self.cohort.membership, mean, Shapes.of(after, self.grid), self.grid
-            )
+            mean = self.members.mean[..., target] + after @ self.grid.mean - before @ self.grid.mean
+            self._by_trust[key] = GroupMoments.of(self.scored, mean, Shapes.of(after, self.grid), self.grid)
         return self._by_trust[key]
 
     def forecast(
         self, reconciliation: Reconciliation, target: int, widening: Floats | float
     ) -> tuple[Floats, Floats]:
-        """The groups' means, and their quantiles on the grid."""
+        """The scored groups' means, and their quantiles on the grid."""
         moments = self._moments(reconciliation, target)
         correlations = correlations_of(reconciliation.groups, self.cohort, target)
-        widening = widening * reconciliation.widening(correlations, target)[..., None]
+        widening = widening * reconciliation.widening(correlations, target)[self.chosen, :, None]
         low, high = (moments.counts[:, None] * bound for bound in self.cohort.frame.layout.limits[target])
-        return moments.mean, moments.quantiles(correlations, widening, low, high)
+        return moments.mean, moments.quantiles(correlations[self.chosen], widening, low, high)
 
     def level_sums(self, reconciliation: Reconciliation, names: Sequence[str]) -> Grouped:
         """For a scorecard with these names."""
-        groups, cohort, means, quantiles = reconciliation.groups, self.cohort, [], []
+        groups, means, quantiles = reconciliation.groups, [], []
         for target in range(len(groups.trusts)):
-            widening = np.stack([level.widening[target] for level in groups.levels])[cohort.membership.levels]
+            widening = np.stack([level.widening[target] for level in groups.levels])[self.scored.levels]
             mean, on_grid = self.forecast(reconciliation, target, widening)
             means.append(mean)
             quantiles.append(on_grid @ self.grid.at_levels(LEVELS))
         made = ForecastArrays(np.stack(means, 2), np.stack(quantiles, 2))
-        card = self.sums.scorecard(made, series_keys=cohort.membership.levels)
+        card = self.sums.scorecard(made, series_keys=self.scored.levels)
         by_level = card.by["series"]
         absent = np.zeros_like(by_level.sums[:, 0])
         sums = [by_level.sums[:, card.names.index(name)] if name in card.names else absent for name in names]
