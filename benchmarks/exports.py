@@ -1,7 +1,7 @@
 """Raw exports: how fast order lines are prepared, what they do to orders, and how good new series are.
 
 python -m benchmarks.exports speed [--lines 10000000]
-python -m benchmarks.exports orders DATA_FOLDER
+python -m benchmarks.exports orders DATA_FOLDER [--seeds 3]
 python -m benchmarks.exports launches DATA_FOLDER
 """
 
@@ -9,6 +9,7 @@ import argparse
 import resource
 import time
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -101,27 +102,35 @@ def carparts(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     return months, lines.assign(time=lines.time + pd.to_timedelta(days, "D"))
 
 
-def orders(folder: Path) -> None:
-    """The 0.95 quantile of three steps' total. Noise is what another seed does to the clean table's."""
+def orders(folder: Path, seeds: int) -> None:
+    """The 0.95 quantile of three steps' total, from order lines and from the clean table.
+
+    Noise is what another seed does to the clean table's. Lines of sales alone cannot tell since when an
+    item was on offer, which the clean table does. A line of 0 units in each item's first step tells it too.
+    """
     cases = (("carparts", carparts(folder), "MS", {}), ("chain", chain(), "W-SUN", {"weight": "stocked"}))
     for name, (clean, lines), alias, more in cases:
         spec = {"target": "y", "series": "series", "horizon": 3} | more
 
-        def order(table: pd.DataFrame, **members: Any) -> "pd.Series[float]":
-            model: Any = leadtime_models.train(table, spec | members, threads=1).model  # noqa: B023
+        def order(table: pd.DataFrame, seed: int, **members: Any) -> "pd.Series[float]":
+            members |= spec | {"training": {"seed": seed}}  # noqa: B023
+            model: Any = leadtime_models.train(table, members, threads=1).model
             totals = model.forecast(quantiles=[0.95], totals=True).totals.to_pandas()
             return totals.set_index("series")["y_q0.95"]  # type: ignore[no-any-return]
 
-        first = order(clean)
-        others = {
-            "lines": order(lines, aggregate="sum", frequency=alias),
-            "seed": order(clean, training={"seed": 1}),
+        listed = pd.concat([lines, clean.groupby("series", as_index=False).first().assign(y=0)])
+        summed: dict[str, Any] = {"aggregate": "sum", "frequency": alias}
+        own = [order(clean, seed) for seed in range(seeds)]
+        pairs = {
+            "another seed": list(combinations(own, 2)),
+            "lines with each item's listing": [(own[0], order(listed, 0, **summed))],
+            "lines of sales alone": [(own[seed], order(lines, seed, **summed)) for seed in range(seeds)],
         }
-        for label, other in others.items():
-            apart = other.sub(first, fill_value=0)
+        for label, compared in pairs.items():
+            apart = [other.sub(first, fill_value=0) / first.sum() for first, other in compared]
+            totals = ", ".join(f"{one.sum():+.1%}" for one in apart)
             print(
-                f"{name}, {label}: {len(other)} series for {len(first)}, "
-                f"total {apart.sum() / first.sum():+.1%}, each {apart.abs().sum() / first.sum():.1%} apart"
+                f"{name}, {label}: total {totals}; each {np.mean([abs(one).sum() for one in apart]):.1%} apart"
             )
 
 
@@ -159,6 +168,12 @@ def launches(folder: Path) -> None:
         )
         steps = rows.y.between(rows["y_q0.1"], rows["y_q0.9"]).mean()
         sums = rows.groupby("series").y.sum()[totals.index].between(totals["y_q0.1"], totals["y_q0.9"]).mean()
+        # Counts tie with their quantiles. If those are right, 80% lies between this share and `steps`.
+        strictly = rows.y.between(rows["y_q0.1"], rows["y_q0.9"], inclusive="neither").mean()
+        below, at_most = (rows.y < rows["y_q0.9"]).mean(), (rows.y <= rows["y_q0.9"]).mean()
+        print(
+            f"{name}: {strictly:.0%} lie strictly inside; {below:.0%} below q0.9, {at_most:.0%} at or below it."
+        )
         print(
             f"{name}: {len(totals)} new series. Over the category's mean: MAE {mae:.2f}, RMSE {rmse:.2f}. "
             f"80% bands hold {steps:.0%} of steps and {sums:.0%} of totals."
@@ -170,8 +185,11 @@ if __name__ == "__main__":
     parser.add_argument("measure", choices=["speed", "orders", "launches"])
     parser.add_argument("folder", nargs="?", type=Path, help="With carparts.csv.gz and orange_juice.csv.gz")
     parser.add_argument("--lines", type=int, default=10_000_000)
+    parser.add_argument("--seeds", type=int, default=3, help="For orders; 2 or more")
     arguments = parser.parse_args()
     if arguments.measure == "speed":
         speed(arguments.lines)
+    elif arguments.measure == "orders":
+        orders(arguments.folder, arguments.seeds)
     else:
-        {"orders": orders, "launches": launches}[arguments.measure](arguments.folder)
+        launches(arguments.folder)
