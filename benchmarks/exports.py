@@ -129,9 +129,8 @@ def orders(folder: Path, seeds: int) -> None:
         for label, compared in pairs.items():
             apart = [other.sub(first, fill_value=0) / first.sum() for first, other in compared]
             totals = ", ".join(f"{one.sum():+.1%}" for one in apart)
-            print(
-                f"{name}, {label}: total {totals}; each {np.mean([abs(one).sum() for one in apart]):.1%} apart"
-            )
+            each = np.mean([abs(one).sum() for one in apart])
+            print(f"{name}, {label}: total {totals}; each {each:.1%} apart")
 
 
 def launches(folder: Path) -> None:
@@ -172,7 +171,7 @@ def launches(folder: Path) -> None:
         strictly = rows.y.between(rows["y_q0.1"], rows["y_q0.9"], inclusive="neither").mean()
         below, at_most = (rows.y < rows["y_q0.9"]).mean(), (rows.y <= rows["y_q0.9"]).mean()
         print(
-            f"{name}: {strictly:.0%} lie strictly inside; {below:.0%} below q0.9, {at_most:.0%} at or below it."
+            f"{name}: {strictly:.0%} lie strictly inside; {below:.0%} below q0.9, {at_most:.0%} at or below."
         )
         print(
             f"{name}: {len(totals)} new series. Over the category's mean: MAE {mae:.2f}, RMSE {rmse:.2f}. "

@@ -1,6 +1,6 @@
 """Every feature through every interface, on both databases, beside the bare library call that bounds it.
 
-    python -m benchmarks.features [--only uploads,tables,series,lists] [--databases SQLite,Postgres]
+    python -m benchmarks.features [--only uploads,tables,series,week,lists] [--databases SQLite,Postgres]
 
 Times are milliseconds: the best of up to five calls, and fewer where they are slow. Bodies are encoded
 before the clock starts, except for the client and the command line, which encode their own. Needs Chromium.
@@ -16,11 +16,13 @@ from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.features_cases import GROUPS, Case, Desk
+from benchmarks.features_cases import Case, Desk, lists, series, tables, uploads
+from benchmarks.features_week import week
 from benchmarks.markdown import print_table
 from benchmarks.service import serve
 from tests.support.postgres import Cluster
 
+GROUPS = {group.__name__: group for group in (uploads, tables, series, week, lists)}
 MOST_CALLS, ENOUGH_SECONDS, LONG_SECONDS = 5, 0.7, 2.0
 
 

@@ -249,6 +249,3 @@ def _multiply(database_url: str, total: int) -> None:
             connection.execute(insert(VersionRecord), [{**version, "number": number} for number in numbers])
             connection.execute(update(ModelRecord).values(last_number=total, latest=total))
     engine.dispose()
-
-
-GROUPS = {group.__name__: group for group in (uploads, tables, series, lists)}
