@@ -51,8 +51,8 @@ def key_of(time: str | int, like: pa.DataType, loc: Sequence[str] = ()) -> int:
     try:
         if pa.types.is_integer(like):
             return int(np.int64(time))
-        is_month = re.fullmatch(r"\d{4}-\d\d", str(time))  # ISO 8601, but not to `fromisoformat`
-        moment = datetime.datetime.fromisoformat(f"{time}-01" if is_month else str(time))
+        is_period = re.fullmatch(r"\d{4}(-\d\d)?", str(time))  # ISO 8601, but not to `fromisoformat`
+        moment = datetime.datetime.fromisoformat(f"{time}-01-01"[:10] if is_period else str(time))
     except (ValueError, OverflowError):
         form = "a whole number" if pa.types.is_integer(like) else "an ISO 8601 time such as '2024-03-01'"
         raise InputError(f"{time!r} does not match the time column. Give {form}.", loc) from None

@@ -55,9 +55,10 @@ def skipped_steps(model: SeriesModel, end: int, times: np.ndarray) -> list[Notic
     ticks = np.unique(grid.ticks(later) if aggregation is None else aggregation.bins.ticks(later))
     if not (skipped := int(ticks[-1] - ticks[0]) + 1 - len(ticks)):
         return []
+    steps = "1 step" if skipped == 1 else f"{skipped:,} steps"
     last, latest = model.layout.clock.spell(np.array([end, times.max()]))
     message = (
-        f"The data ended at {last} and now end at {latest}, with no row for {skipped:,} steps between. "
+        f"The data ended at {last} and now end at {latest}, with no row for {steps} between. "
         "Post those too, or take this revision back if a time is wrong."
     )
     return [Notice(code="gaps", message=message)]

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from leadtime.cli.advice import as_options
 from leadtime.client.shapes import TrainedVersion, Verdict, Version
 
 METRIC_LABELS = {
@@ -43,11 +44,11 @@ def line(message: str, style: str = "", stderr: bool = False) -> None:
 
 
 def warning(message: str) -> None:
-    line(f"Warning: {message}", "yellow", stderr=True)
+    line(f"Warning: {as_options(message)}", "yellow", stderr=True)
 
 
 def error(message: str) -> None:
-    line(f"Error: {message}", "red", stderr=True)
+    line(f"Error: {as_options(message)}", "red", stderr=True)
 
 
 def as_json(value: object) -> None:

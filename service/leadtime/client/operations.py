@@ -94,7 +94,14 @@ class Operations(Jobs, Registry):
 
     def issue(self, model: str, read: ReadOptions | None = None, **members: Any) -> str:
         """Issue a forecast with the options of `forecast`, wait until it is stored, and return its id."""
-        return str((self.wait(self.submit_issue(model, read, **members))["result"] or {})["forecast"])
+        issued = str((self.wait(self.submit_issue(model, read, **members))["result"] or {})["forecast"])
+        self.warn_of(model, issued)
+        return issued
+
+    def warn_of(self, model: str, id: str = "latest") -> None:
+        """Raise an issued forecast's warnings, without reading its rows."""
+        path = f"{model_path(model)}/forecasts/{segment(id)}"
+        frames.warn(self._api.json("GET", path, params={"limit": 1})["warnings"])
 
     def submit_issue(self, model: str, read: ReadOptions | None = None, **members: Any) -> Job:
         tables = {name: members.pop(name, None) for name in _TABLES}

@@ -55,7 +55,8 @@ class Orders(Planning, Forecasts, Registry):
 
         members = {"totals": True, "quantiles": [service_level], **reach}
         reply = self._forecast("application/json", model, future, None, version, read, **members).json()
-        reply["warnings"] = [notice for notice in reply["warnings"] if notice["code"] != "missing_lead_time"]
+        beside = () if stock is None else ("missing_lead_time", "ended_series")  # of series not in the stock
+        reply["warnings"] = [notice for notice in reply["warnings"] if notice["code"] not in beside]
         totals = totals_of(reply)
         expected, needed = totals[target], totals[f"{target}_q{np.format_float_positional(service_level)}"]
         sheet = totals[ids].assign(

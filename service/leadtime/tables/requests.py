@@ -38,10 +38,10 @@ async def table_from_request(request: Request, expected: Expected | None = None)
     options, limits = ReadOptions(read_query(request), expected or Expected()), limits_of(request)
     media_type = media_type_of(request)
     if media_type == MULTIPART:
-        async with _form(request, ["file"], limits) as fields:
-            if "file" not in fields:
+        async with _form(request, ["file", "table"], limits) as fields:  # the second is as in training
+            if len(fields) != 1:
                 raise InputError("Send the table as the multipart field file: -F file=@sales.csv.", ("file",))
-            data, media_type = await _field_bytes(fields["file"]), reading.UNKNOWN
+            data, media_type = await _field_bytes(*fields.values()), reading.UNKNOWN
     else:
         reading.check_media_type(media_type)
         data = await read_body(request)

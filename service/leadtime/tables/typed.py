@@ -10,6 +10,7 @@ import pyarrow as pa
 from leadtime.limits import Limits
 from leadtime.tables.cells import date_forms, intervals
 from leadtime.tables.cells.faults import BadColumn, describe, refusal
+from leadtime.tables.cells.placeholders import placeholder_warnings
 from leadtime.tables.columns import ColumnReader, TypedColumn
 from leadtime.tables.expected import Expected, name_key
 from leadtime.tables.iso import iso_text
@@ -36,6 +37,8 @@ def type_table(raw: RawTable, options: ReadOptions, limits: Limits) -> ReadTable
     header_times = _header_times(raw, options, limits, conventions)
     table = with_file_facts(pa.table(raw.columns, raw.names), raw.numbering(), header_times, zone)
     warnings = [*raw.warnings, *(warning for found in typed for warning in found.warnings)]
+    if not options.expected.conventions:  # a version's user has been told
+        warnings += placeholder_warnings(table.column_names, table.columns)
     return ReadTable(
         table,
         warnings[:_MOST_WARNINGS],

@@ -88,7 +88,7 @@ def test_one_row_folds_pool_into_the_metrics_of_their_predictions():
     frame["y"] = frame.a + random.normal(size=90)
 
     result, table = backtest(
-        frame, {"target": "y", "estimator": {"kind": "linear"}}, start="2020-03-01", step=1, window=40
+        frame, {"target": "y", "estimator": {"kind": "linear"}}, start="2020-03", step=1, window=40
     )
 
     rows = table.to_pandas()

@@ -94,7 +94,7 @@ def test_a_new_item_is_forecast_from_those_like_it_and_from_earlier_launches(cat
     assert len(rows.y[102]) == 3
     assert rows["y_q0.1"][102].iloc[-1] < 3 < 24 < rows["y_q0.9"][102].iloc[-1]
     assert made.totals.to_pandas().set_index("id").y[101] == pytest.approx(rows.y[101].sum())
-    assert made.table[:240] == catalogue.forecast().table
+    pd.testing.assert_frame_equal(made.table[:240].to_pandas(), catalogue.forecast().table.to_pandas())
 
 
 def test_an_empty_row_of_history_gives_a_band_as_wide_as_the_peers_differ(catalogue):

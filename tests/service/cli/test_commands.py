@@ -62,6 +62,8 @@ def test_forecast_backtest_and_search(leadtime):
     assert not pd.read_csv("totals.csv")["store"].str.startswith("=").any()
     leadtime(f"forecast {name} --horizon 2 -o steps.csv")
     assert set(pd.read_csv("steps.csv")["store"].value_counts()) == {2}
+    sales()[-1:].assign(store="new").to_csv("new.csv", index=False)
+    assert "Training never saw series 'new'" in leadtime(f"issue {name} --history new.csv").stderr
     pd.DataFrame({"store": [HOSTILE_ID], "on_hand": [7]}).to_csv("stock.csv", index=False)
     leadtime(f"orders {name} stock.csv --lead-time 2 -o sheet.csv")
     (line,) = pd.read_csv("sheet.csv").itertuples()
@@ -135,6 +137,7 @@ def test_exit_codes(leadtime):
     assert "unts" in leadtime(f"train {name} sales.csv --target unts", code=3).stderr
     diverging = '--kind mlp --spec {"training":{"learning_rate":1e30,"optimizer":"sgd"}}'
     assert "failed" in leadtime(f"train {name} sales.csv --target units {diverging}", code=1).stderr
+    assert "`--series store`" in leadtime(f"train {name} sales.csv --target units --horizon 2", code=3).stderr
     assert "No reply" in leadtime(f"jobs --url http://127.0.0.1:{free_port()}", code=4).stderr
 
 

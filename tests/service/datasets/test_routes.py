@@ -72,7 +72,7 @@ def test_every_way_to_send_a_table(sqlite_service, request_parts):
     [
         ({"content": CSV, "headers": {"Content-Type": "application/xml"}}, 415, "text/csv"),
         ({"content": CSV, "headers": AS_CSV | {"Content-Encoding": "br"}}, 415, "gzip"),
-        ({"files": {"table": ("sales.csv", CSV)}}, 422, "'file'"),
+        ({"files": {"rows": ("sales.csv", CSV)}}, 422, "'file'"),
         (
             {"content": b"--x\r\nnonsense", "headers": {"Content-Type": "multipart/form-data; boundary=x"}},
             422,

@@ -162,3 +162,20 @@ def test_the_training_files_point_says_nothing_of_a_file_with_semicolons():
 @pytest.mark.parametrize("cells", [["1.5", "<0.5", "<0.1"], ["0", *(f"{n}.5 kg" for n in range(20))]])
 def test_quantities_that_are_mostly_not_plain_numbers_do_not_pass_for_categories(cells):
     assert "type=x:category" in refusal(column_file(cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_noticed"),
+    [
+        ("2.6 -200 1.9 -200 -200 11", True),
+        ("35 -999 -4 -999 -999", True),
+        ("250 -200 -150 -200 -200 90", False),  # prices at a floor, with others near it
+        ("1 -1 2 -1 -1", False),  # returns
+    ],
+)
+def test_a_number_that_seems_to_stand_for_no_value_is_noticed(cells, is_noticed):
+    text = "n,level\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells.split()))
+    assert [f"missing={cells.split()[1]}." in one.message for one in read(text).warnings] == [
+        True
+    ] * is_noticed
+    assert not read(text, missing=[cells.split()[1]]).warnings

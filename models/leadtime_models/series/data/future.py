@@ -19,7 +19,7 @@ from leadtime_models.series.data.layout import SeriesLayout
 from leadtime_models.series.data.steps import long_rows
 from leadtime_models.series.data.warnings import empty_cells, unseen_categories
 
-_MOST_LISTED = 10
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def fill_future(frame: SeriesFrame, future: Future | None, needed: Flags) -> lis
     used = rows_ahead(frame, future, needed)[slots]
     if future is None or (used < 0).any():
         raise InputError(
-            f"Send {listing(layout.known.names)} for every step ahead. There is no row for "
-            f"{_describe(frame, slots[used < 0], horizon)}."
+            f"Send {listing(layout.known.names)} for every step ahead, here or in the model's plan. The plan "
+            f"template has the right rows. There is no row for {_describe(frame, slots[used < 0], horizon)}."
         )
     rows = (frame.offsets[:-1] + frame.spans.lengths)[:, None] + np.arange(horizon)
     frame.steps["known"][rows.ravel()[slots]] = layout.known.read(future.table, used)

@@ -82,7 +82,9 @@ def _between(origins: Origins, request: Request, horizon: int) -> tuple[Indexes,
         raise InputError(message, ("end",))
     if (reach := int(np.maximum(stops, firsts + 1)[counts].max())) > horizon:
         member, time = ("start", start) if end is None else ("end", end)
-        raise InputError(f"`{member}` is {time!r}. {_which_horizon(reach, frame.layout.horizon)}", (member,))
+        mend = _which_horizon(reach, frame.layout.horizon)
+        mend += " Or post the latest actuals first." * (reach > frame.layout.horizon)
+        raise InputError(f"`{member}` is {time!r}. {mend}", (member,))
     sentence = "The history of {} reaches into the window, so the reply has only the steps after it."
     notices = about(frame.spans.ids, counts & ((firsts < 0) | (stops <= 0)), "window_begun", sentence)
     return np.maximum(firsts, origins.begins), np.minimum(stops, horizon), notices

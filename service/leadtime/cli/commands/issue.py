@@ -37,3 +37,5 @@ def issue(
     show.outcome(job, f"Issued forecast {forecast_id}. To see it: leadtime forecasts {model} latest", as_json)
     if output:
         show.saved(output, client.save_issued_forecast(output, model, forecast_id))
+    else:
+        client.warn_of(model, forecast_id)
