@@ -4,7 +4,9 @@ Run it with that release's `leadtime_models` on the path. It never rewrites a re
 """
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import leadtime_models
 from tests.stored import series_cases, table_cases
@@ -16,7 +18,10 @@ CASES |= {f"table-{name}": case for name, case in table_cases.CASES.items()}
 
 def record(case):
     table, calls = case.build()
-    checkpoint = leadtime_models.dumps(leadtime_models.train(table, case.full_spec, threads=1).model)
+    with ExitStack() as patches:
+        for name, value in getattr(case, "presets", {}).items():
+            patches.enter_context(patch(f"leadtime_models.presets.{name}", value))
+        checkpoint = leadtime_models.dumps(leadtime_models.train(table, case.full_spec, threads=1).model)
     model = leadtime_models.loads(checkpoint)
     return Recording(checkpoint, calls, {name: reply_of(model, *call) for name, call in calls.items()})
 

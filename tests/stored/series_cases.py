@@ -56,6 +56,7 @@ class SeriesCase:
     hour_column: bool = False
     respell: object = None  # turns a frame's times or ids into another form
     slow_effects: bool = False
+    presets: dict = field(default_factory=dict)  # to reach with few rows a branch that needs very many
 
     @property
     def targets(self):
@@ -256,6 +257,14 @@ def regular(frequency, steps, horizon, *seasons, start="2021-01-04", **options):
 CASES = {
     "covariates": daily({"holidays": "US", "weight": "weight"}, covariates=True, gaps=True),
     "many-series": SeriesCase(dates("MS", 72, "2015"), 6, (12,), shapes=("log",), count=24, gaps=True),
+    "lean": SeriesCase(
+        dates("D", 200),
+        7,
+        (7,),
+        count=12,
+        covariates=True,
+        presets={"Lookback.many_series": 2, "SeriesEnsemble.lean_steps": 1, "Blending.least_gain": -1},
+    ),
     "sparse-counts": daily({}, shapes=("counts",), count=5),
     "long-season": SeriesCase(dates("D", 1200), 14, (7, 365.25), {"holidays": "DE-BY"}, count=2),
     "time-zone": SeriesCase(

@@ -10,7 +10,7 @@ from leadtime_models.kinds.kind import Kind
 from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.series.parts.linear import fit_line
-from leadtime_models.series.parts.network.encoders import Residual
+from leadtime_models.series.parts.network.encoders import Lean, Residual
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
 from leadtime_models.table.ensemble.schedule import network_defaults
 from leadtime_models.table.problem import Fit, TableProblem
@@ -47,13 +47,15 @@ class Ensemble(Kind):
         from leadtime_models.series.parts.tree_fitting import fit_boosting
 
         preset = presets.SeriesEnsemble
+        is_many = problem.panel.n_series >= presets.Lookback.many_series
+        is_lean = is_many and problem.panel.n_series * problem.panel.horizon >= preset.lean_steps
         parts = {
             "network": fit_network(
                 problem,
-                Residual(),
-                preset.members,
+                Lean() if is_lean else Residual(),
+                1 if is_lean else preset.members,
                 preset.network_time_share,
-                keep_held_out=problem.panel.n_series < presets.Lookback.many_series,
+                keep_held_out=not is_many,
             ),
             "trees": fit_boosting(
                 problem,

@@ -11,7 +11,7 @@ import numpy as np
 from leadtime_models import presets
 from leadtime_models.learners.loop import Plan, run
 from leadtime_models.series.features.samples import WindowSample, WindowSampler
-from leadtime_models.series.parts.network.encoders import WindowEncoder
+from leadtime_models.series.parts.network.encoders import Lean, WindowEncoder
 from leadtime_models.series.parts.network.forward import CodeSizes, SeriesNetwork, initial_weights
 from leadtime_models.series.parts.network.task import NetworkTask
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
@@ -80,7 +80,8 @@ def _task(
     sampler: WindowSampler,
     validation: WindowSample | None,
 ) -> NetworkTask:
-    batch_size = min(problem.spec.training.batch_size or len(examples), len(examples))
+    batches = presets.SeriesEnsemble.members if isinstance(network.encoder, Lean) else 1
+    batch_size = min(batches * (problem.spec.training.batch_size or len(examples)), len(examples))
     redraw = (
         partial(sampler.draw, presets.Sampling.training_cells, problem.random)
         if sampler.cells > 8 * presets.Sampling.training_cells
