@@ -13,14 +13,8 @@ from benchmarks.features_cases import Case, Desk
 from benchmarks.features_inputs import FORMATS
 
 WEEKS, STORES = 60, 10
-SPEC = {
-    "target": "units",
-    "series": ["store", "item"],
-    "horizon": 4,
-    "groups": [["item"]],
-    "aggregate": "sum",
-    "frequency": "W-SUN",
-}
+ROLES = {"target": "units", "time": "date", "series": ["store", "item"], "groups": [["item"]]}
+SPEC = ROLES | {"horizon": 4, "aggregate": "sum", "frequency": "W-SUN"}
 
 
 def lines(series: int, weeks: range) -> pd.DataFrame:
