@@ -13,8 +13,6 @@ from leadtime.client.frames import media_type_of
 from leadtime.tables.formats import FORMATS
 from leadtime.tables.replies import named_table
 
-SHOWN_ROWS = 60
-
 
 def emit(frame: pd.DataFrame, output: Path | None, as_json: bool, explained: bool = False) -> None:
     """Files are written as the service writes them, so a CSV file is safe to open in a spreadsheet."""
@@ -27,12 +25,10 @@ def emit(frame: pd.DataFrame, output: Path | None, as_json: bool, explained: boo
     if as_json:
         click.echo(orjson.dumps({**frame.attrs, **named_table(table)}))
     elif not output:
-        shown = named_table(table.slice(0, SHOWN_ROWS))
-        (show_explained if explained else show.table)(shown["columns"], shown["data"])
-        if len(frame) > SHOWN_ROWS:
-            show.line(
-                f"The first {SHOWN_ROWS} of {len(frame):,} rows. For all of them, add -o FILE or --json."
-            )
+        shown = named_table(table.slice(0, show.SHOWN_ROWS))
+        show.first_rows(
+            shown["columns"], shown["data"], len(frame), show_explained if explained else show.table
+        )
 
 
 def _with_plain_dates(frame: pd.DataFrame) -> pa.Table:

@@ -1,7 +1,7 @@
 """Replies as a person reads them in a terminal. Users' text is never markup or an escape sequence."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ METRIC_LABELS = {
     "hit_rate": "hit rate",
     "turnover": "turnover",
 }
+SHOWN_ROWS = 60
 PIPE_WIDTH = 10_000  # nothing is wrapped or cut when a program reads the output
 
 
@@ -82,6 +83,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*map(_text, row))
     Console(width=None if Console().is_terminal else PIPE_WIDTH).print(grid)
+
+
+def first_rows(
+    header: list[str], rows: list[list[Any]], count: int, lay_out: Callable[..., None] = table
+) -> None:
+    lay_out(header, rows[:SHOWN_ROWS])
+    if count > SHOWN_ROWS:
+        line(f"The first {SHOWN_ROWS} of {count:,} rows. For all of them, add -o FILE or --json.")
 
 
 def moment(iso: str | None) -> str:

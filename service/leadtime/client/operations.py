@@ -141,7 +141,14 @@ class Operations(Jobs, Registry):
     def delete_forecast(self, model: str, id: str) -> None:
         self._api.send("DELETE", f"{model_path(model)}/forecasts/{segment(id)}", repeatable=False)
 
-    def accuracy(
+    def accuracy(self, model: str, by: str | Sequence[str] = (), **options: Any) -> Json:
+        """As `accuracy_json`, with a DataFrame as its `table`."""
+        import pandas as pd
+
+        report = self.accuracy_json(model, by, **options)
+        return report | {"table": pd.DataFrame(report["table"]["data"], columns=report["table"]["columns"])}
+
+    def accuracy_json(
         self,
         model: str,
         by: str | Sequence[str] = (),
@@ -152,9 +159,7 @@ class Operations(Jobs, Registry):
         sort: str | None = None,
         limit: int | None = None,
     ) -> Json:
-        """How the issued forecasts did, or those issued by `level`. The reply's `table` is a DataFrame."""
-        import pandas as pd
-
+        """How the issued forecasts did, or those issued by `level`."""
         groups = by if isinstance(by, str) else ",".join(by)
         options = {"by": groups, "since": None if since is None else str(since), "sort": sort, "limit": limit}
         options["level"] = level if level is None or isinstance(level, str) else ",".join(level)
@@ -162,7 +167,7 @@ class Operations(Jobs, Registry):
             f"{model_path(model)}/accuracy", "application/json", series, **options
         ).json()
         frames.warn(report["warnings"])
-        return report | {"table": pd.DataFrame(report["table"]["data"], columns=report["table"]["columns"])}
+        return report
 
     def drift(
         self, model: str, table: Table, *, version: Ref | None = None, read: ReadOptions | None = None

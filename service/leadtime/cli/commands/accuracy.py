@@ -36,18 +36,23 @@ def accuracy(
 ) -> None:
     """Show how MODEL's issued forecasts really did."""
     from leadtime.cli import show
-    from leadtime.cli.output import emit
 
-    report = client.accuracy(model, series=series or None, **options)
+    report = client.accuracy_json(model, series=series or None, **options)
     table = report.pop("table")
-    table.attrs = report
-    if report["metrics"].get("mae") is None and not (as_json or output):  # nothing was scored
+    if as_json:
+        show.as_json(report | table)
+    elif report["metrics"].get("mae") is None:  # nothing was scored
         show.line(report["verdict"]["summary"])
-        return
-    if not as_json:
+    else:
         show.scores(report["verdict"], report["metrics"], report["baselines"])
-        click.echo()
-    if as_json or output or options["by"]:
-        emit(table, output, as_json)
+        if options["by"] and not output:
+            click.echo()
+            show.first_rows(table["columns"], table["data"], len(table["data"]))
+    if output:
+        import pandas as pd  # most of a second, which printing does without
+
+        from leadtime.cli.output import emit
+
+        emit(pd.DataFrame(table["data"], columns=table["columns"]), output, as_json=False)
     if report["degraded"]:
         raise SystemExit(EXIT_DEGRADED)
