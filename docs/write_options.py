@@ -15,7 +15,7 @@ from leadtime.settings import Settings
 from leadtime.tables.options import ReadQuery
 from leadtime_models.data.spec import Validation
 from leadtime_models.learners.spec import Training
-from leadtime_models.workflows.backtest.plan import Origins
+from leadtime_models.workflows.backtest.plan import FoldOptions
 
 PAGE = Path(__file__).with_name("options.md")
 TEMPLATE = """\
@@ -77,7 +77,7 @@ def page() -> str:
         spec=_table(JobRequest, without=("estimator", "training", "validation")),
         validation=_table(Validation),
         training=_table(Training),
-        backtest=_table(Origins),
+        backtest=_table(FoldOptions),
         search=_table(SearchRequest, without=JobRequest.model_fields),
         forecast=_table(ForecastRequest),
         reading=_table(ReadQuery),

@@ -43,7 +43,7 @@ def study_lines(table: pa.Table, spec: DataSpec) -> tuple[Aggregation, Lines, st
         bins = bins_of(alias, int(first_day[0]))
 
     lines, rhythm = Lines(table, ids, series, times), Rhythm.of(times[sample_of(len(times))])
-    has_repeats, meaning, regular = _habits(lines, rhythm, spec.targets[0])
+    has_repeats, meaning, regular = _study_some_series(lines, rhythm, spec.targets[0])
     summed = "sum" in map(reductions.get, spec.targets)
     missing_rows = spec.missing_rows or (meaning if summed else "gap")
     aggregation = Aggregation(
@@ -118,8 +118,8 @@ def _clock_for_steps(clock: Clock, step: int) -> Clock:
     return clock
 
 
-def _habits(lines: Lines, rhythm: Rhythm, target: str) -> tuple[bool, MissingRows, bool]:
-    """From some whole series: whether lines repeat a time, what absence means for their sums, and
+def _study_some_series(lines: Lines, rhythm: Rhythm, target: str) -> tuple[bool, MissingRows, bool]:
+    """Whether lines repeat a time, what absence means for their sums, and
     whether they are regular."""
     some = np.zeros(len(lines.ids), bool)
     some[:: -(-len(lines.times) // _SERIES_ROWS_STUDIED)] = True

@@ -18,7 +18,7 @@ from leadtime_models.workflows.resolve import resolve, resolve_with_panel
 DEFAULT_FOLDS = 3
 
 
-class Origins(BaseModel):
+class FoldOptions(BaseModel):
     """The members that a backtest adds to a spec."""
 
     folds: int | None = Field(None, ge=1, description="How many origins: 3, or as many as `start` calls for.")
@@ -36,13 +36,13 @@ class Origins(BaseModel):
     window: int | None = Field(None, ge=2, description="Train on only this many of the latest times.")
 
 
-class Plan(BaseModel):
+class FoldPlan(BaseModel):
     spec: Spec  # resolved for the whole table
     folds: list[Fold]  # oldest first
     warnings: list[Notice]  # on how a raw export became steps
 
 
-def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> Plan:
+def plan_folds(table: pa.Table, spec: Spec, options: FoldOptions) -> FoldPlan:
     """Raises InputError if the first fold could not train.
 
     A series fold forecasts one horizon. A table fold predicts the next `step` times.
@@ -51,12 +51,12 @@ def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> Plan:
     resolved, prepared = resolve_with_panel(spec, table)
     edges = whole.times if prepared is None else _steps(prepared.frame, whole.end)
     gap = resolved.validation.gap if prepared is None else 0
-    starts, step = _starts(whole, edges, origins, resolved.horizon)
+    starts, step = _starts(whole, edges, options, resolved.horizon)
     length, mend = (
         resolved.horizon or step,
-        "a later start" if origins.start is not None else "fewer folds or a shorter step",
+        "a later start" if options.start is not None else "fewer folds or a shorter step",
     )
-    blamed = "folds" if origins.start is None else "start"
+    blamed = "folds" if options.start is None else "start"
     if starts[0] - gap < 2:
         raise InputError(
             f"{len(starts):,} folds, {step:,} apart and {length:,} long, leave nothing to train on: the "
@@ -69,7 +69,7 @@ def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> Plan:
     for at in starts:
         start, stop = keys[at], keys[min(at + length, len(edges))]
         if np.searchsorted(whole.times, start) < np.searchsorted(whole.times, stop):  # it has rows to score
-            first = None if origins.window is None else keys[max(at - gap - origins.window, 0)]
+            first = None if options.window is None else keys[max(at - gap - options.window, 0)]
             bounds = {"train_start": first, "train_stop": keys[at - gap], "start": start, "stop": stop}
             folds.append(Fold.model_validate(bounds | {"fold": len(folds) + 1, "members": members}))
     if not folds:
@@ -78,29 +78,31 @@ def plan_folds(table: pa.Table, spec: Spec, origins: Origins) -> Plan:
     try:
         resolve(past.spec, past.table)
     except InputError as error:
-        if origins.window is not None and origins.window < starts[0] - gap:
+        if options.window is not None and options.window < starts[0] - gap:
             mend, blamed = "a longer window", "window"
         message = f"The first fold has {past.table.num_rows:,} rows to train on, so use {mend}."
         raise InputError(f"{message} {error.message}", (blamed,)) from error
-    return Plan(spec=resolved, folds=folds, warnings=[] if prepared is None else prepared.notices)
+    return FoldPlan(spec=resolved, folds=folds, warnings=[] if prepared is None else prepared.notices)
 
 
-def _starts(whole: TimedTable, edges: Integers, origins: Origins, horizon: int | None) -> tuple[range, int]:
+def _starts(
+    whole: TimedTable, edges: Integers, options: FoldOptions, horizon: int | None
+) -> tuple[range, int]:
     """Each fold's first place among the `edges`, and the step."""
-    count, folds = len(edges), origins.folds or DEFAULT_FOLDS
-    if origins.start is None:
-        step = origins.step or horizon or max(count // (2 * folds), 1)
+    count, folds = len(edges), options.folds or DEFAULT_FOLDS
+    if options.start is None:
+        step = options.step or horizon or max(count // (2 * folds), 1)
         last = count - (horizon or step)
         return range(last - (folds - 1) * step, last + 1, step), step
-    key = key_of(origins.start, whole.roles.time_type, ("start",))
+    key = key_of(options.start, whole.roles.time_type, ("start",))
     first = int(np.searchsorted(edges, key - (whole.roles.times is None)))  # rows count from 1
     if first >= count:
         raise InputError(
-            f"No row with a target is at or after {origins.start!r}. Give an earlier start.", ("start",)
+            f"No row with a target is at or after {options.start!r}. Give an earlier start.", ("start",)
         )
-    step = origins.step or (None if origins.folds else horizon) or -((first - count) // folds)
+    step = options.step or (None if options.folds else horizon) or -((first - count) // folds)
     starts = range(first, count, step)
-    if origins.step and origins.folds not in (None, len(starts)):
+    if options.step and options.folds not in (None, len(starts)):
         raise InputError(
             f"From this start, a step of {step:,} makes {len(starts):,} folds. Leave folds out.",
             ("folds",),

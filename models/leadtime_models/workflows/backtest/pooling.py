@@ -24,7 +24,7 @@ from leadtime_models.series.scores.windows import METRICS, judge
 from leadtime_models.spec import Spec
 from leadtime_models.table.scores.scorer import Predictions, Scorer
 from leadtime_models.workflows.backtest.listing import MOST_SERIES, UNLISTED, ListedSeries
-from leadtime_models.workflows.backtest.plan import Plan
+from leadtime_models.workflows.backtest.plan import FoldPlan
 from leadtime_models.workflows.backtest.results import (
     BacktestResult,
     FoldScores,
@@ -38,7 +38,9 @@ _MOST_STEPS = 1000  # a table fold's later times are pooled into the last
 
 
 @np.errstate(all="ignore")
-def pool(table: pa.Table, plan: Plan, folds: Sequence[FoldSummary], parts: Iterable[bytes]) -> BacktestResult:
+def pool(
+    table: pa.Table, plan: FoldPlan, folds: Sequence[FoldSummary], parts: Iterable[bytes]
+) -> BacktestResult:
     """From each fold's summary and `for_pooling`, oldest first."""
     table, spec = as_steps(table, plan.spec)
     listed, latest = ListedSeries.of(table, spec), folds[-1]

@@ -16,7 +16,7 @@ def tables(seed: int = 0) -> dict[str, pd.DataFrame]:
     weeks = _weeks(random)
     lines = _lines(weeks, random)
     end, next_end = WEEKS[PAST_WEEKS - 1], WEEKS[PAST_WEEKS]
-    stock = weeks.loc[weeks["week"] == end, ["store", "item", "steps", "rate"]]
+    stock = weeks.loc[weeks["week"] == end, ["store", "item", "lead_time", "rate"]]
     stock["on_hand"] = random.poisson(2.5 * stock.pop("rate"))
     planned = weeks.loc[weeks["week"] > end, ["week", "store", "item", "promo"]]
     return {
@@ -31,7 +31,7 @@ def _weeks(random: np.random.Generator) -> pd.DataFrame:
     """Each series' rate of lines in each week. `ITEMS` has the usual rate and the weeks to cover."""
     rows = pd.MultiIndex.from_product([WEEKS, STORES, ITEMS], names=["week", "store", "item"])
     weeks = rows.to_frame(index=False)
-    usual, weeks["steps"] = zip(*weeks["item"].map(ITEMS), strict=True)
+    usual, weeks["lead_time"] = zip(*weeks["item"].map(ITEMS), strict=True)
     weeks["promo"] = (random.random(len(weeks)) < 0.12).astype(int)
     winter = 1 + 0.2 * np.cos(2 * np.pi * weeks["week"].dt.day_of_year / 365)
     weeks["rate"] = weeks["store"].map(STORES) * usual * winter * (1 + 0.8 * weeks["promo"])

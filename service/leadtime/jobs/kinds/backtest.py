@@ -7,10 +7,10 @@ from leadtime.jobs.kind import JobKind, JobRequest
 from leadtime.limits import Limits
 from leadtime_models.errors import InputError
 from leadtime_models.spec import Spec
-from leadtime_models.workflows.backtest.plan import Origins, plan_folds
+from leadtime_models.workflows.backtest.plan import FoldOptions, plan_folds
 
 
-class BacktestRequest(JobRequest, Origins):
+class BacktestRequest(JobRequest, FoldOptions):
     """Train and score at several origins, each on its own past, beside the baselines. Makes no version."""
 
     def check(self, table: pa.Table, limits: Limits) -> list[Spec]:

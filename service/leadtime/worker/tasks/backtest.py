@@ -14,7 +14,7 @@ from leadtime.worker.fan_out import FinishedPart, fan_out
 from leadtime.worker.task import Task
 from leadtime_models.errors import TrainingError
 from leadtime_models.spec import Spec
-from leadtime_models.workflows.backtest.plan import Origins, Plan, plan_folds
+from leadtime_models.workflows.backtest.plan import FoldOptions, FoldPlan, plan_folds
 from leadtime_models.workflows.backtest.pooling import pool
 from leadtime_models.workflows.backtest.results import FoldSummary
 from leadtime_models.workflows.backtest.scoring import run_fold
@@ -22,7 +22,7 @@ from leadtime_models.workflows.folds import Fold
 
 
 def plan(context: JobContext, arguments: Json) -> Message:
-    spec, origins = Spec.model_validate(arguments["spec"]), Origins.model_validate(arguments)
+    spec, origins = Spec.model_validate(arguments["spec"]), FoldOptions.model_validate(arguments)
     return Message(plan_folds(context.table, spec, origins).model_dump(mode="json"))
 
 
@@ -75,7 +75,7 @@ def pool_folds(context: JobContext, arguments: Json) -> Message:
         context.read(partial(predictions.for_pooling, job_id=arguments["job"], fold=f.fold)) for f in folds
     )
     return Message(
-        pool(context.table, Plan.model_validate(arguments["plan"]), folds, parts).model_dump(mode="json")
+        pool(context.table, FoldPlan.model_validate(arguments["plan"]), folds, parts).model_dump(mode="json")
     )
 
 
