@@ -53,7 +53,7 @@ class ZeroRules:
         # Few windows have been without a sale for long enough, and only those are looked into.
         if self.season and zero.shape[1] >= (steps := self.cycles * self.season):
             by_place = sold[:, :steps].reshape(len(sold), self.cycles, self.season)
-            if len(rows := np.flatnonzero(~by_place.any(1).all(1))):
+            if len(rows := np.flatnonzero(~np.all(by_place.any(1), 1))):
                 ages = self.season - 1 - np.arange(horizon) % self.season
                 certain[rows] = self._seasonal(zero[rows], sold[rows])[:, ages]
         if self.stopped and len(rows := np.flatnonzero(~sold[:, : self.stopped].any(1) & zero.any(1))):

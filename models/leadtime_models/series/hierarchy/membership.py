@@ -23,7 +23,7 @@ class SummingMatrix:
     @cached_property
     def counts(self) -> Indexes:
         """[groups]: of their members."""
-        return np.diff(self.matrix.indptr).astype(np.int64)
+        return np.asarray(np.diff(self.matrix.indptr), np.int64)
 
     def sum(self, values: Floats) -> Floats:
         """[groups, ...] from [series, ...]."""
