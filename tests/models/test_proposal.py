@@ -87,6 +87,12 @@ def test_a_table_with_no_time_is_a_table_model():
     assert (spec, seen) == ({"target": "rent", "features": ["rooms"]}, None)
 
 
+def test_a_year_that_many_rows_share_is_no_time_and_a_price_may_be_the_target():
+    houses = {"year_built": RANDOM.integers(1950, 2020, 300), "area": RANDOM.random(300)}
+    spec, _ = proposed(pd.DataFrame(houses | {"sale_price": RANDOM.random(300)}))
+    assert spec == {"target": "sale_price", "features": ["year_built", "area"]}
+
+
 @pytest.mark.parametrize(
     ("closed", "country"),
     [(holidays.DE(years=range(2022, 2025)), "DE"), (holidays.US(years=range(2022, 2025)), "US"), ([], None)],

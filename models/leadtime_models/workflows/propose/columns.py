@@ -23,7 +23,8 @@ _TARGETS = (
 _PLACES_AND_THINGS = "store|shop|sku|item|product|article|brand|location|site|warehouse|depot|meter|series"
 _EVENTS = "order|invoice|receipt|transaction|line|customer|row"
 _IDS = "id|code|no|nr|number|key"
-_PLANNED = "promo|promotion|price|discount|deal|feat|display|holiday|event|campaign|open|planned|forecast"
+_OFFERS = "promo|promotion|price|discount|markdown|coupon|offer|deal|feat|display|ad|advert|campaign"
+_PLANNED = f"{_OFFERS}|holiday|event|open|planned|forecast"
 _LEVELS = "price|temp|temperature|load|rate|level|close|mw|kw"
 
 LEAST_ROWS_A_SERIES = 4
@@ -79,7 +80,9 @@ class Survey:
     def target(self) -> str | None:
         numbers = [n for n in self.of_type("number") if n not in self.time and self.distinct(n) > 1]
         amounts = [n for n in numbers if not self._is_whole_id(n) and not is_named(n, _PLANNED)]
-        named = (name for words in _TARGETS for name in amounts if is_named(name, words))
+        named = iter([name for words in _TARGETS for name in amounts if is_named(name, words)])
+        if not self.time:  # where nothing is planned, a price may well be what to predict
+            amounts = [name for name in numbers if not self._is_whole_id(name)]
         return next(named, None) or next(reversed(amounts or numbers), None)
 
     @cached_property
@@ -109,6 +112,11 @@ class Survey:
     @property
     def planned(self) -> list[str]:
         return [name for name in self.inputs if name not in self.static and is_named(name, _PLANNED)]
+
+    @property
+    def repeats(self) -> float:
+        """The share of the rows that have another's series and time."""
+        return 1 - self.distinct(*self.time, *self.series) / self.table.num_rows
 
     @property
     def target_adds_up(self) -> bool:

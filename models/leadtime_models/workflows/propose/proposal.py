@@ -46,6 +46,9 @@ def propose(table: pa.Table, values: str = "value", dates: str = "time") -> Prop
     if is_wide:  # its other numbers are often totals
         survey.time, survey.target = [dates], values
         survey.inputs = [name for name in survey.inputs if name in survey.of_type("category")]
+    elif survey.time and survey.time[0] in survey.of_type("number") and survey.repeats > _REPEATS_TO_SUM:
+        survey = Survey(table)  # a year in which houses were built is no time to forecast over
+        survey.time, survey.series = [], []
     spec: dict[str, Any] = {"target": survey.target, "features": survey.inputs}
     reasons: dict[str, str] = {}
     if survey.time:
@@ -65,9 +68,8 @@ def _series_members(survey: Survey, target: str, reasons: dict[str, str]) -> dic
     clock = find_clock(table, survey.time, None)
     times = clock.read(table, survey.codes(survey.series))
     frequency, step = _grid_of_all(survey, target)
-    repeats = 1 - survey.distinct(*survey.time, *survey.series) / table.num_rows
     members: dict[str, Any] = {"static": survey.static, "known_future": survey.planned}
-    if clock.dated and (step is None or repeats > _REPEATS_TO_SUM):
+    if clock.dated and (step is None or survey.repeats > _REPEATS_TO_SUM):
         if step is None or step == DAY:
             frequency = "D" if _share_of_days_filled(survey, times) >= LEAST_FILLED else "W-SUN"
             step = parse_alias(frequency).step
