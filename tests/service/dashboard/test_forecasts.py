@@ -141,8 +141,8 @@ def test_a_table_model_predicts_a_file_with_reasons(page, sqlite_service, checkp
     file = downloaded(page, "Download with the file's columns")
     assert list(file)[: len(rows.columns)] == list(rows)
     assert numbers(page, "Predictions", "Predicted units") == pytest.approx(list(file["units"][25:]), abs=0.5)
-    reasons = page.get_by_role("list", name="Reasons").get_by_role("listitem").all_text_contents()
-    shown = {match[1]: float(match[2]) for match in (re.match(r"([a-z]+)(.*)", text) for text in reasons)}
+    reasons = page.get_by_role("list", name="Reasons").get_by_role("listitem").all_inner_texts()
+    shown = {words[0]: float(words[-1]) for words in map(str.split, reasons)}
     assert shown == pytest.approx(
         {name: file[f"units:{name}"][26] for name in QUICK_SPEC["features"]}, abs=0.5
     )

@@ -155,7 +155,7 @@ def test_the_jobs_list_keeps_up_after_a_click_and_a_job_draws_its_curves(page, s
         page.get_by_role("link", name=name).last.click()
         expect(page.get_by_role("img", name="loss by epoch").locator("canvas")).to_be_visible()
         page.get_by_role("button", name="Cancel").click()
-        expect(page.get_by_text("It made no version")).to_be_visible()
+        expect(page.get_by_text("It stored nothing")).to_be_visible()
     finally:
         for job in jobs:
             sqlite_service.http.post(f"/v1/jobs/{job['id']}/cancel")

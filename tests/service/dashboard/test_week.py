@@ -8,9 +8,9 @@ from tests.support.processes import new_name
 
 # Whatever reaches past the window's edge, or is cut off by a box that scrolls sideways.
 OUT_OF_VIEW = """() => [...document.querySelectorAll("a, button, select, input, td, th, h1")]
-    .filter((each) => !each.closest(".dense") && each.getBoundingClientRect().right > innerWidth)
+    .filter((each) => each.getBoundingClientRect().right > innerWidth)
     .map((each) => each.textContent)
-    .concat([...document.querySelectorAll("html, .stacks")].filter((box) => box.scrollWidth > box.clientWidth)
+    .concat([...document.querySelectorAll("html, .table")].filter((box) => box.scrollWidth > box.clientWidth)
     .map((box) => box.textContent.slice(0, 80)))"""
 DROP = """(zone, text) => {
     const dataTransfer = new DataTransfer();

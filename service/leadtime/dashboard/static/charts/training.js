@@ -40,7 +40,7 @@ export function ScatterChart({ sample }) {
         cursor: { drag: { x: false } },
         series: [
           {},
-          { stroke: colour("accent"), paths: () => null, points: { show: true, size: 6, width: 0, fill: colour("accent", "80") } },
+          { stroke: colour("accent"), paths: () => null, points: { show: true, size: 6, width: 0, fill: colour("accent", "a0") } },
           { stroke: colour("muted"), width: 1, dash: [4, 4], points: { show: false } },
         ],
         axes: [levelAxis({ label: "Actual" }), valueAxis({ label: "Predicted" })],

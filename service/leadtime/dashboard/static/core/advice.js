@@ -7,7 +7,7 @@ export const TERMS = {
 };
 const VALUES = { zero: "Means zero", gap: "Is unknown", sum: "Sum them", mean: "Take their mean" };
 const SETTING = /`"(\w+)": ([^`]+)`/g;
-const OPTION = /\b(date_order|decimal|sheet|header_row|missing|type|encoding|mode)=/;
+const OPTION = /\b(date_order|decimal|sheet|header_row|missing|type|encoding|mode)=|\bset promote\b/;
 const ROUTE = /\b(GET|POST|PUT|DELETE) (…|\/)/;
 const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/g;
 const TYPE_NAMES = { category: "labels", number: "numbers", time: "times" };
@@ -22,8 +22,9 @@ export function plainly(message = "") {
   const sentences = [...masked(message).matchAll(/.+?(?:\.(?=\s+[A-Z`])|$)/gs)];
   const kept = sentences.filter(([text], place) => !place || !(OPTION.test(text) || ROUTE.test(text)));
   const text = kept.map(({ 0: { length }, index }) => message.slice(index, index + length)).join("");
-  const inTerms = (whole, member, value, alone) => (member ? settingLabel(member, quotedIn(value).length ? quotedIn(value) : value) : TERMS[alone] ?? alone ?? whole);
-  return text.replace(/^In `?(future|file|table)`?: /, "").replace(new RegExp(`${SETTING.source}|\`(\\w+)\`|${QUOTED.source}`, "g"), inTerms);
+  const inTerms = (whole, member, value, alone) => (member ? settingLabel(member, quotedIn(value).length ? quotedIn(value) : value) : alone ? TERMS[alone] ?? alone : `“${quotedIn(whole).join(" · ")}”`);
+  const id = `(?:series (?=['"]))?${QUOTED.source}(?:/${QUOTED.source})*`;
+  return text.replace(/^In `?(future|file|table)`?: /, "").replace(new RegExp(`${SETTING.source}|\`(\\w+)\`|${id}`, "g"), inTerms);
 }
 
 export const settingLabel = (member, value) => `“${(TERMS[member] ?? member).replace(/[“”]/g, "")}: ${[value].flat().map((each) => VALUES[each] ?? each).join(" and ")}”`;

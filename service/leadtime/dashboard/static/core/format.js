@@ -46,6 +46,10 @@ export function duration(job) {
 
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const count = (amount, noun, plural = `${noun}s`) => `${formatted(amount)} ${amount === 1 ? noun : plural}`;
+const STEP_NAMES = { h: "hour", D: "day", B: "working day", W: "week", MS: "month", ME: "month", QS: "quarter", QE: "quarter", YS: "year", YE: "year" };
+/** What a spec's one step is called. */
+export const stepName = ({ frequency }) => STEP_NAMES[frequency?.split("-")[0]] ?? "step";
+export const levelLabel = (by) => (by.length ? `Each ${by.join(" and ")}` : "All series");
 export const list = (oneOrMany) => [oneOrMany ?? []].flat();
 export const idLabel = (id) => id.join(" · ");
 export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);

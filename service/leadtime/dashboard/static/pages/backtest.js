@@ -11,7 +11,7 @@ import { html, useState } from "../core/view.js";
 import { Select } from "../ui/controls.js";
 import { DownloadButton } from "../ui/download.js";
 import { Card, Loaded } from "../ui/layout.js";
-import { BaselinesCard, decidingMetric, metricColumns, METRICS, MetricsTable, VerdictBanner } from "../ui/scores.js";
+import { BaselinesCard, decidingMetric, LevelsCard, metricColumns, METRICS, MetricsTable, VerdictBanner } from "../ui/scores.js";
 import { Pager, Table } from "../ui/table.js";
 
 const MOST_ROWS_DRAWN = 5000;
@@ -19,7 +19,8 @@ const PAGE_ROWS = 10;
 
 export function Backtest({ job, query }) {
   const { verdict, metrics, folds, by_step: steps = [], by_series: series = [] } = job.result;
-  const id = job.spec.series?.length ? listIn(query.series) ?? list(series[0]?.series) : [];
+  const [worst] = series.toSorted((one, other) => other.metrics.mae - one.metrics.mae);
+  const id = job.spec.series?.length ? listIn(query.series) ?? list(worst?.series) : [];
   const byStep = ["wape", "mae"].find((key) => metrics[key] != null);
   const foldName = (fold) => `${fold.fold}: ${timeLabel(fold.start)} to ${timeLabel(fold.end)}`;
   return html`
@@ -27,6 +28,7 @@ export function Backtest({ job, query }) {
     <${PredictionsCard} job=${job} id=${id} target=${query.target} />
     ${id.length > 0 && html`<${SeriesCard} series=${series} chosen=${id} />`}
     <${BaselinesCard} ...${job.result} hint="Over all folds." />
+    <${LevelsCard} levels=${job.result.by_level} metrics=${metrics} />
     <${Card} title="Errors by fold"><${MetricsTable} label="Fold" sets=${folds.map((fold) => [foldName(fold), fold.metrics])} deciding=${[decidingMetric(verdict, metrics)]} /><//>
     ${steps.length > 1 && html`<${Card} title="${METRICS[byStep][0]} by step ahead">
       <div class="tall"><${Bars} items=${steps.map((each) => [`Step ${each.step}`, each.metrics[byStep]])} format=${METRICS[byStep][1]} /></div>
@@ -67,7 +69,7 @@ function SeriesCard({ series, chosen }) {
     ...metricColumns(series, (each) => each.metrics).map((column) => ({ ...column, sort: column.key })),
   ];
   return html`<${Card} title="Errors by series" hint="Choose one to draw it above.">
-    <${Table} dense rows=${sorted.slice(offset, offset + PAGE_ROWS)} columns=${columns} sort=${sort} onSort=${(next) => setOrder({ sort: next, offset: 0 })} />
+    <${Table} rows=${sorted.slice(offset, offset + PAGE_ROWS)} columns=${columns} sort=${sort} onSort=${(next) => setOrder({ sort: next, offset: 0 })} />
     <${Pager} offset=${offset} size=${PAGE_ROWS} total=${series.length} onChange=${(next) => setOrder({ sort, offset: next })} />
   <//>`;
 }

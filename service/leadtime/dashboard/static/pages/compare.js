@@ -37,7 +37,7 @@ function onSameRows(first, second) {
   const agree = (part) => same(part(first), part(second));
   const baselineScores = ({ baselines }) => [baselines.mean?.rows, baselines.mean?.rmse, baselines.mean?.mae, baselines.mean?.sharpe];
   if (!agree(({ targets, spec }) => [targets, spec.horizon])) return false;
-  if (first.dataset != null && agree(({ dataset, spec }) => [dataset, spec.validation])) return true;
+  if (first.dataset != null && agree(({ dataset, spec, data_end }) => [dataset, spec.validation, data_end])) return true;
   return first.baselines.mean != null && agree(baselineScores);
 }
 
@@ -59,7 +59,7 @@ function flatten(value, prefix = "") {
 function DifferencesCard({ reports }) {
   const settings = reports.map(({ spec }) => new Map(flatten(spec)));
   const changed = [...new Set(settings.flatMap((each) => [...each.keys()]))].filter((key) => settings[0].get(key) !== settings[1].get(key));
-  const columns = reports.map(({ version }, place) => ({ label: `Version ${version}`, style: "prose", cell: (key) => settings[place].get(key) ?? "–" }));
+  const columns = reports.map(({ version }, place) => ({ label: `Version ${version}`, style: "name", cell: (key) => settings[place].get(key) ?? "–" }));
   return html`<${Card} title="Settings that differ" hint=${!changed.length && "None."}>
     ${changed.length > 0 && html`<${Table} rows=${changed} columns=${[{ label: "Setting", cell: (key) => html`<code>${key}</code>` }, ...columns]} />`}
   <//>`;

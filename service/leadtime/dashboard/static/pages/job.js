@@ -9,7 +9,7 @@ import { CancelButton, isLive, stage, StatusBadge } from "../ui/jobs.js";
 import { Badge, Banner, Card, Heading, Loaded, Refusal, Warnings } from "../ui/layout.js";
 import { metricColumns, VerdictBanner } from "../ui/scores.js";
 import { Table } from "../ui/table.js";
-import { isSeries, versionPath } from "../ui/versions.js";
+import { isChampion, isSeries, PromoteButton, versionPath } from "../ui/versions.js";
 import { Backtest } from "./backtest.js";
 
 const REFRESH_MILLISECONDS = 400;
@@ -21,7 +21,7 @@ export function JobPage({ id, query }) {
     const facts = [`Submitted ${moment(job.created_at)}`, job.started_at && duration(job), job.attempts > 1 && count(job.attempts, "attempt")];
     const status = isCutOff && isLive(job) ? html`<${Badge} tone="warn">Unknown<//>` : html`<${StatusBadge} job=${job} />`;
     return html`
-      <${Heading} title="${words(job.kind)} ${job.model}" trail=${[["Jobs", "#/jobs"]]} below=${facts.filter(Boolean).join(" · ")} badges=${html`<span class="row" role="status">${status}</span>`}>
+      <${Heading} title="${words(job.kind)} ${job.model}" trail=${[["Jobs", "#/jobs"], [job.model, withQuery("#/jobs", { model: job.model })]]} below=${facts.filter(Boolean).join(" · ")} badges=${html`<span class="row" role="status">${status}</span>`}>
         <${CancelButton} job=${job} action=${action} />
       <//>
       <${Refusal} error=${action.error} />
@@ -65,7 +65,7 @@ function Outcome({ job, query }) {
   if (job.status === "failed") {
     return html`<${Banner} tone="bad" title="The job failed"><p>${plainly(job.error?.message)}</p><div class="row">${reopen("Change the settings")}</div><//>`;
   }
-  if (job.status === "cancelled") return html`<${Banner} tone="warn" title="Cancelled"><p>It made no version.</p><//>`;
+  if (job.status === "cancelled") return html`<${Banner} tone="warn" title="Cancelled"><p>It stored nothing.</p><//>`;
   if (isLive(job)) {
     const { done, total } = job.progress ?? {};
     return html`<${Card} title=${job.status === "queued" ? "Waiting for a free worker" : stage(job) || "Starting"} hint="You can leave this page; the job goes on.">
@@ -83,14 +83,16 @@ function Outcome({ job, query }) {
 }
 
 function NewVersion({ job }) {
-  const [base, { result }] = [versionPath(job), job];
+  const [base, { result }, action] = [versionPath(job), job, useAction()];
   return html`<${Loaded} state=${useLoad((signal) => find(base, { signal }), [base])}>${(version) => (version ? html`
     <${VerdictBanner} verdict=${version.verdict} />
-    <p>${result.promoted && "This version became the champion. "}${(!result.promoted || "challenger" in result) && plainly(result.reason)}</p>
+    <p>${result.promoted && "This version became the champion. "}${(!result.promoted || "challenger" in result) && plainly(result.reason)}${!result.promoted && isChampion(version) && " This version has been promoted since."}</p>
     <div class="row">
       <a class="button primary" href="#/${base}/${isSeries(version) ? "forecast" : "predict"}">${isSeries(version) ? "See the forecast" : "Predict"}</a>
       <a class="button" href="#/${base}">Open version ${job.version}</a>
-    </div>` : html`<${Banner} tone="warn" title="Version ${job.version} has since been deleted" />`)}<//>`;
+      <${PromoteButton} version=${version} action=${action} />
+    </div>
+    <${Refusal} error=${action.error} />` : html`<${Banner} tone="warn" title="Version ${job.version} has since been deleted" />`)}<//>`;
 }
 
 function TrialsCard({ trials, summary = "" }) {
@@ -98,7 +100,7 @@ function TrialsCard({ trials, summary = "" }) {
     .filter(([name, value]) => name !== "kind" && trials.some((other) => JSON.stringify(other.spec[part]?.[name]) !== JSON.stringify(value)))
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`));
   const byStretch = (trial) => (trial.stretch_scores ?? []).filter((score) => score != null).map(number).join(", ");
-  return html`<${Card} title="Trials" hint="Best first. They are scored on earlier rows than the version is. ${summary}"><${Table} rows=${trials} columns=${[
+  return html`<${Card} title="Trials" hint="Best first. They are scored on earlier rows than the version is. ${plainly(summary)}"><${Table} rows=${trials} columns=${[
     { label: "Kind", cell: ({ spec }) => spec.estimator.kind },
     { label: "Settings", style: "prose", cell: (trial) => ownSettings(trial).join(", ") || "defaults" },
     { label: "Score", title: "What the trials are ranked by. Lower is better.", style: "number", cell: ({ score }) => number(score) },

@@ -30,7 +30,7 @@ function ModelsTable({ models, more }) {
   return html`<${Card}><${Table} rows=${models} more=${more} rowKey=${({ name }) => name} columns=${[
     { label: "Model", style: "name", cell: ({ name }) => html`<strong><a href=${path`#/models/${name}`}>${name}</a></strong>` },
     { label: "Predicts", style: "prose", cell: served(purpose) },
-    { label: "Verdict", cell: served(({ verdict }) => html`<${VerdictBadge} verdict=${verdict} />`) },
+    { label: "Verdict", style: "prose", cell: served(({ verdict }) => html`<${VerdictBadge} verdict=${verdict} />`) },
     { label: "Champion", cell: ({ name, aliases }) => html`<${VersionLink} model=${name} number=${aliases.champion} />` },
     { label: "Latest", cell: ({ name, latest_version }) => html`<${VersionLink} model=${name} number=${latest_version} />` },
   ]} /><//>`;

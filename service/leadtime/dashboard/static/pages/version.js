@@ -8,7 +8,7 @@ import { save } from "../core/tables.js";
 import { html, useState } from "../core/view.js";
 import { Button, Select } from "../ui/controls.js";
 import { Card, Heading, Loaded, Refusal, Warnings } from "../ui/layout.js";
-import { AliasBadges, BaselinesCard, MetricsTable, VerdictBanner } from "../ui/scores.js";
+import { AliasBadges, BaselinesCard, LevelsCard, MetricsTable, VerdictBanner } from "../ui/scores.js";
 import { Table } from "../ui/table.js";
 import { isSeries, modelTrail, PromoteButton, versionFacts, versionPath } from "../ui/versions.js";
 
@@ -40,6 +40,7 @@ export function VersionPage({ name, number: ref }) {
       <${Warnings} warnings=${report.warnings} />
       <div class="pair"><${CurvesCard} report=${report} /><${SampleCard} report=${report} /></div>
       <${BaselinesCard} ...${report} metrics=${validation} hint="On the latest rows, which these weights never trained on." />
+      <${LevelsCard} levels=${report.by_level} metrics=${validation} />
       ${targets.length > 1 && html`<${Card} title="Errors by target"><${MetricsTable} label="Target" sets=${targets} /><//>`}
       <div class="pair"><${ImportanceCard} report=${report} /><${PartsCard} parts=${report.parts} /></div>
       <details class="card"><summary>The spec, with every default</summary><pre>${JSON.stringify(report.spec, null, 2)}</pre></details>`;
@@ -70,7 +71,7 @@ export function ImportanceCard({ report: { importance }, suffix = "" }) {
 }
 
 function PartsCard({ parts }) {
-  return parts?.length > 0 && html`<${Card} title="What it is made of" hint="A part with no weight is left out."><${Table} dense rows=${parts} columns=${[
+  return parts?.length > 0 && html`<${Card} title="What it is made of" hint="A part with no weight is left out."><${Table} rows=${parts} columns=${[
     { label: "Part", cell: (part) => words(part.name) },
     { label: "Weight", style: "number", cell: (part) => percent(part.weight) },
     { label: "Validation error", style: "number", cell: (part) => number(part.validation_error) },

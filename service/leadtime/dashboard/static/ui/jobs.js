@@ -8,6 +8,7 @@ import { changing } from "../core/load.js";
 import { html } from "../core/view.js";
 import { Button } from "./controls.js";
 import { Badge } from "./layout.js";
+import { VerdictBadge } from "./scores.js";
 import { Table } from "./table.js";
 import { VersionLink } from "./versions.js";
 
@@ -27,16 +28,18 @@ export function CancelButton({ job, action, ...attributes }) {
 }
 
 function outcome(job) {
-  if (job.version != null) return html`<${VersionLink} model=${job.model} number=${job.version} />`;
-  return job.status === "running" ? stage(job) : plainly(job.error?.message ?? job.result?.verdict?.summary);
+  const { verdict, forecast } = job.result ?? {};
+  if (job.version != null) return html`<${VersionLink} model=${job.model} number=${job.version} />${job.result?.promoted && ", promoted"}`;
+  if (verdict) return html`<${VerdictBadge} verdict=${verdict} />`;
+  return job.status === "running" ? stage(job) : forecast ? "Issued" : plainly(job.error?.message);
 }
 
 export function JobsTable({ jobs, more, action, ofOneModel }) {
   return html`<${Table} rows=${jobs} more=${more} rowKey=${({ id }) => id} columns=${[
     { label: "Job", style: "name", cell: (job) => html`<a href=${path`#/jobs/${job.id}`}>${words(job.kind)}${!ofOneModel && ` ${job.model}`}</a>` },
     { label: "Status", cell: (job) => html`<${StatusBadge} job=${job} />` },
-    { label: "Outcome", style: "prose", cell: outcome },
-    { label: "Submitted", style: "whole", cell: (job) => moment(job.created_at) },
+    { label: "Outcome", style: "name double", cell: outcome },
+    { label: "Submitted", style: "whole double", cell: (job) => moment(job.created_at) },
     { label: "Took", style: "number", cell: duration },
     action && { style: "number", cell: (job) => html`<${CancelButton} class="quiet" job=${job} action=${action} />` },
   ]} />`;

@@ -1,7 +1,7 @@
 // Metrics and verdicts.
 
 import { plainly } from "../core/advice.js";
-import { formatFor, number, percent, words } from "../core/format.js";
+import { formatFor, levelLabel, number, percent, words } from "../core/format.js";
 import { html } from "../core/view.js";
 import { Badge, Banner, Card } from "./layout.js";
 import { Table } from "./table.js";
@@ -43,13 +43,20 @@ export function metricColumns(rows, metricsOf, deciding = []) {
 
 /** `sets` are [name, metrics] pairs. */
 export function MetricsTable({ label, sets, deciding }) {
-  return html`<${Table} columns=${[{ label, cell: ([name]) => name }, ...metricColumns(sets, ([, metrics]) => metrics, deciding)]} rows=${sets} />`;
+  return html`<${Table} columns=${[{ label, style: "name", cell: ([name]) => name }, ...metricColumns(sets, ([, metrics]) => metrics, deciding)]} rows=${sets} />`;
 }
 
 export function BaselinesCard({ metrics, baselines, verdict, hint }) {
   const sets = [[html`<strong>This model</strong>`, metrics], ...Object.entries(baselines).map(([name, set]) => [words(name), set])];
   return html`<${Card} title="Errors beside the baselines" hint=${hint}>
     <${MetricsTable} label="Method" sets=${sets} deciding=${[decidingMetric(verdict, metrics)]} />
+  <//>`;
+}
+
+export function LevelsCard({ levels = [], metrics }) {
+  const sets = [...levels.map((level) => [levelLabel(level.by), level.metrics]), ["Each series", metrics]];
+  return levels.length > 0 && html`<${Card} title="Errors by level" hint="Sums are surer than their members, whose errors partly cancel.">
+    <${MetricsTable} label="Level" sets=${sets} />
   <//>`;
 }
 

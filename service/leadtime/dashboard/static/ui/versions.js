@@ -2,7 +2,7 @@
 
 import { path } from "../core/address.js";
 import { send } from "../core/api.js";
-import { count, moment } from "../core/format.js";
+import { count, moment, stepName } from "../core/format.js";
 import { changing } from "../core/load.js";
 import { html } from "../core/view.js";
 import { Button } from "./controls.js";
@@ -14,7 +14,7 @@ export const isChampion = ({ aliases }) => aliases.includes("champion");
 export const modelTrail = (name) => [["Models", "#/"], [name, path`#/models/${name}`]];
 
 export function purpose({ spec, targets }) {
-  return targets.join(", ") + (spec.horizon ? `, ${count(spec.horizon, "step")} ahead` : "");
+  return targets.join(", ") + (spec.horizon ? `, ${count(spec.horizon, stepName(spec))} ahead` : "");
 }
 
 export const versionFacts = (version) => `Predicts ${purpose(version)} · ${version.spec.estimator.kind} · trained ${moment(version.created_at)}`;

@@ -2,7 +2,7 @@
 
 import { points, TimeChart } from "../../charts/time.js";
 import { setQuery } from "../../core/address.js";
-import { count, formatFor, formatted, list, number, same, timeLabel, words } from "../../core/format.js";
+import { count, formatFor, formatted, list, same, stepName, timeLabel, words } from "../../core/format.js";
 import { cellsOf } from "../../core/tables.js";
 import { html } from "../../core/view.js";
 import { Input, Select } from "../../ui/controls.js";
@@ -11,8 +11,7 @@ import { Table } from "../../ui/table.js";
 import { keyColumns, withChange } from "./scenario.js";
 
 export const QUANTILES = [0.1, 0.25, 0.75, 0.9];
-const LEAST_HISTORY = 60;
-const HORIZONS_OF_HISTORY = 5;
+const [LEAST_HISTORY, HORIZONS_OF_HISTORY] = innerWidth < 600 ? [26, 3] : [60, 5];
 const PART_COLOURS = ["part-1", "part-2", "part-3", "part-4", "part-5", "part-6"];
 
 const sum = (rows, name) => rows.reduce((total, row) => total + row[name], 0);
@@ -22,9 +21,10 @@ export function recent(history, steps) {
   return history.slice(-Math.max(LEAST_HISTORY, HORIZONS_OF_HISTORY * steps));
 }
 
-/** The layers of a forecast that opens from the last row of its history. */
+/** The layers of a forecast that opens from the row before its first. The history may go on past that. */
 export function fanLayers(history, rows, time, target) {
-  const start = points(history.slice(-1), time, target, target);
+  const first = points(history, time).findIndex(([when]) => same(when, cellsOf(rows[0], list(time))));
+  const start = points(history.slice(0, first < 0 ? undefined : first).slice(-1), time, target, target);
   const ahead = (...names) => [...start, ...points(rows, time, ...names)];
   const band = (label, low, high, opacity) => `${target}_q${low}` in rows[0] && { label, shape: "band", colour: "accent", opacity, points: ahead(`${target}_q${low}`, `${target}_q${high}`) };
   return [
@@ -38,7 +38,8 @@ export function fanLayers(history, rows, time, target) {
 export function ForecastCard({ view: { name, history, rows, other }, version: { spec }, target, actions, children }) {
   const [title, total, before] = [[target, name].filter(Boolean).join(": "), sum(rows, target), other && sum(other.rows, target)];
   const change = before ? ` (${formatted(total / before - 1, { style: "percent", maximumFractionDigits: 1, signDisplay: "exceptZero" })})` : "";
-  const hint = `${number(total)} over the next ${count(rows.length, "step")}${other ? `, against ${number(before)} ${other.label.toLowerCase()}${change}` : ""}.`;
+  const format = formatFor([total]);
+  const hint = `${format(total)} over the next ${count(rows.length, stepName(spec))}${other ? `, against ${format(before)} ${other.label.toLowerCase()}${change}` : ""}.`;
   const layers = fanLayers(recent(history, rows.length), rows, spec.time, target);
   const beside = other && { label: other.label, shape: "dashed", colour: "second", points: points(other.rows, spec.time, target) };
   return html`<${Card} title=${title} hint=${hint} actions=${actions}>
@@ -54,7 +55,8 @@ export function PartsCard({ view: { rows }, version: { spec }, target }) {
   const layers = names.map((name, place) => rows.some((row) => row[name]) && {
     label: label(name.slice(prefix.length)), shape: "bar", colour: PART_COLOURS[place % PART_COLOURS.length], points: points(rows, spec.time, name),
   });
-  const hint = `What each part adds to, or takes from, a base of about ${number(sum(rows, base) / rows.length)} a step.`;
+  const usual = sum(rows, base) / rows.length;
+  const hint = `What each part adds to, or takes from, a base of about ${formatFor([usual])(usual)} each ${stepName(spec)}.`;
   return layers.some(Boolean) && html`<${Card} title="What the forecast is made of" hint=${hint}>
     <${TimeChart} label="Parts of the forecast" layers=${layers} height=${230} />
   <//>`;
@@ -64,7 +66,7 @@ export function StepsCard({ view: { rows, plan, other }, version, target, change
   const [time, keys] = [list(version.spec.time), keyColumns(version)];
   const format = formatFor(rows.flatMap((row) => cellsOf(row, [target, `${target}_q0.1`, `${target}_q0.9`])));
   const values = (label, from, name) => ({ label, style: "number", cell: (_, step) => format(from[step]?.[name]) });
-  const planned = (name) => ({ label: name, style: "number", cell: (_, step) => {
+  const planned = (name) => ({ label: name, style: "number plan", cell: (_, step) => {
     const row = plan[step];
     const changed = changes.find((change) => same(cellsOf(change, keys), cellsOf(row, keys)))?.[name];
     const onChange = (value) => setQuery({ changes: JSON.stringify(withChange(changes, version, row, name, value)).replace(/^\[\]$/, "") || null });
@@ -72,7 +74,7 @@ export function StepsCard({ view: { rows, plan, other }, version, target, change
       value=${changed ?? row[name]} isChanged=${changed != null} onChange=${onChange} />`;
   } });
   return html`<${Card} title="Step by step" hint=${plan && "Change a cell of the plan to see what would follow. Empty it to undo that."}>
-    <div class="tall"><${Table} dense label="Forecast" rows=${rows} columns=${[
+    <div class="tall"><${Table} label="Forecast" rows=${rows} columns=${[
       { label: time.join(", "), style: "whole", cell: (row) => timeLabel(cellsOf(row, time)) },
       ...(plan ? list(version.spec.known_future).map(planned) : []),
       other && values("Before", other.rows, target),

@@ -16,8 +16,6 @@ const isWithin = (coarse, fine) => coarse.every((name) => fine.includes(name));
 const groupAddress = (by, values) => changedAddress({ by: JSON.stringify(by), group: JSON.stringify(values), series: null, split: null });
 
 export const groupLabel = ({ values }) => (values.length ? idLabel(values) : "All series");
-/** As a query. The grand total is an empty `by`. */
-export const byQuery = (by) => (by.length ? by : "");
 
 export function Picker({ version, group, id, split }) {
   const [search, setSearch] = useState("");

@@ -3,7 +3,7 @@
 import { listIn, path } from "../../core/address.js";
 import { call, fetchFile } from "../../core/api.js";
 import { list, same } from "../../core/format.js";
-import { cellsOf } from "../../core/tables.js";
+import { cellsOf, records } from "../../core/tables.js";
 import { isChampion, versionPath } from "../../ui/versions.js";
 
 const PARQUET = "application/vnd.apache.parquet";
@@ -19,6 +19,11 @@ export function withChange(changes, version, row, column, value) {
   const { [column]: _, ...others } = earlier ?? Object.fromEntries(keys.map((key) => [key, row[key]]));
   const change = value == null ? others : { ...others, [column]: value };
   return [...changes.filter((other) => other !== earlier), ...(Object.keys(change).length > keys.length ? [change] : [])];
+}
+
+/** A series' last rows or, with `by`, a group's sums. As a query, the grand total is an empty `by`. */
+export async function loadHistory(version, series, by, signal) {
+  return records((await call(`${versionPath(version)}/history`, { query: { series, by: by?.length === 0 ? "" : by }, signal })).table);
 }
 
 function templateRequest(version, { plan, changes = [] }, series) {

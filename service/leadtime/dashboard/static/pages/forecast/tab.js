@@ -9,9 +9,9 @@ import { DownloadButton } from "../../ui/download.js";
 import { Loaded, Refusal, Warnings } from "../../ui/layout.js";
 import { versionPath } from "../../ui/versions.js";
 import { ForecastCard, PartsCard, QUANTILES, StepsCard } from "./cards.js";
-import { byQuery, groupLabel, Picker } from "./picker.js";
+import { groupLabel, Picker } from "./picker.js";
 import { PlanBar } from "./plan-bar.js";
-import { forecast, forecastFile, needsPlan, scenarioIn } from "./scenario.js";
+import { forecast, forecastFile, loadHistory, needsPlan, scenarioIn } from "./scenario.js";
 
 // A total needs a forecast of every series. With more than this, the page opens on one series.
 const MOST_SUMMED_UNASKED = 500;
@@ -37,12 +37,12 @@ async function loadView(base, version, group, asked, scenario, signal) {
   const id = isGroup ? group.values : asked ?? first.items[0].id;
   const subject = { by: isGroup ? group.by : undefined, series: id.length ? [id] : undefined };
   const [history, reply, other] = await Promise.all([
-    call(`${route}/history`, { query: { series: id, by: isGroup ? byQuery(group.by) : null }, signal }),
+    loadHistory(version, id, subject.by, signal),
     forecast(version, scenario, { ...subject, quantiles: QUANTILES, explain: true }, signal),
     otherScenario(base, scenario, signal).then(async (found) => found && { ...found, rows: records((await forecast(version, found, subject, signal)).forecast) }),
   ]);
   const name = isGroup ? groupLabel(group) : idLabel(id);
-  return { id: isGroup ? undefined : id, name, subject, scenario, other, history: records(history.table), rows: records(reply.forecast), plan: reply.plan && records(reply.plan), warnings: reply.warnings };
+  return { id: isGroup ? undefined : id, name, subject, scenario, other, history, rows: records(reply.forecast), plan: reply.plan && records(reply.plan), warnings: reply.warnings };
 }
 
 export function ForecastTab({ base, version, query }) {
@@ -58,6 +58,7 @@ export function ForecastTab({ base, version, query }) {
     <${ForecastCard} view=${view} version=${version} target=${target}
       actions=${version.targets.length > 1 && html`<${Select} aria-label="Target" choices=${version.targets} value=${target} onChange=${(value) => setQuery({ target: value })} />`}>
       ${download(view, view.subject, "Download CSV")}
+      ${view.subject.by?.length > 0 && download(view, { by: view.subject.by }, `Download CSV for each ${view.subject.by.join(" and ")}`)}
       ${hasIds && download(view, {}, "Download CSV for all series")}
     <//>
     <${PartsCard} view=${view} version=${version} target=${target} />

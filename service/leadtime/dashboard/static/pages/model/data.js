@@ -1,7 +1,7 @@
 // What belongs to the model and not to a version: its actuals, plan, stored forecasts and schedule.
 
 import { call, find, send } from "../../core/api.js";
-import { formatted, list, moment, timeLabel } from "../../core/format.js";
+import { formatted, levelLabel, list, moment, timeLabel } from "../../core/format.js";
 import { changing, useAction, useLoad, usePages } from "../../core/load.js";
 import { html } from "../../core/view.js";
 import { ConfirmButton } from "../../ui/controls.js";
@@ -28,8 +28,8 @@ function ActualsCard({ base }) {
     <${AddActuals} base=${base} />
     <${Refusal} error=${action.error} />
     ${revisions.data?.length > 0 && html`<${Table} label="Revisions" rows=${revisions.data} more=${revisions.more} rowKey=${({ revision }) => revision} columns=${[
-      { label: "Revision", cell: ({ revision }) => revision },
-      { label: "Added", cell: ({ created_at }) => moment(created_at) },
+      { label: "File", cell: ({ revision }) => `Revision ${revision}` },
+      { label: "Added", style: "whole double", cell: ({ created_at }) => moment(created_at) },
       { label: "New rows", style: "number", cell: ({ added }) => formatted(added) },
       { label: "Changed rows", style: "number", cell: ({ changed }) => formatted(changed) },
       { label: "Data end", style: "whole", cell: ({ data_end }) => timeLabel(data_end) },
@@ -59,8 +59,9 @@ function ForecastsCard({ base, name }) {
   return html`<${Card} title="Issued forecasts" hint="Each is kept as it was issued.">
     <${Refusal} error=${action.error} />
     <${Loaded} state=${forecasts}>${(items) => (items.length ? html`<${Table} label="Issued forecasts" rows=${items} more=${forecasts.more} rowKey=${({ id }) => id} columns=${[
-      { label: "Issued", cell: ({ created_at }) => moment(created_at) },
+      { label: "Issued", style: "whole", cell: ({ created_at }) => moment(created_at) },
       { label: "From data up to", style: "whole", cell: ({ origin }) => timeLabel(origin) },
+      items.some(({ by }) => by) && { label: "Of", cell: ({ by }) => (by ? levelLabel(by) : "Each series") },
       { label: "By", cell: ({ version }) => html`<${VersionLink} model=${name} number=${version} />` },
       { label: "Rows", style: "number", cell: ({ rows }) => formatted(rows) },
       { style: "number", cell: ({ id }) => html`<div class="row end">

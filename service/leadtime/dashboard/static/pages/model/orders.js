@@ -2,7 +2,7 @@
 
 import { setQuery } from "../../core/address.js";
 import { call } from "../../core/api.js";
-import { formatFor, formatted, idLabel, list, timeLabel } from "../../core/format.js";
+import { formatFor, formatted, idLabel, list, stepName, timeLabel } from "../../core/format.js";
 import { useLoad } from "../../core/load.js";
 import { cellsOf, csv, records } from "../../core/tables.js";
 import { html } from "../../core/view.js";
@@ -88,7 +88,7 @@ export function OrdersTab({ base, version, query }) {
     <${Card} title="What to cover" hint="If you order once a period, add that period to the lead time.">
       <div class="form">
         <${Field} label="Service level (%)" hint="The chance that the stock lasts." type="number" min="1" max="99.9" step="any" ...${bound("level")} />
-        <${Field} label="Lead time in steps" hint="Unless the file gives one." type="number" min="1" max=${horizon} ...${bound("steps")} />
+        <${Field} label="Lead time in ${stepName(version.spec)}s" hint="Unless the file gives one." type="number" min="1" max=${horizon} ...${bound("steps")} />
         ${targets.length > 1 && html`<${Field} label="Target" choices=${targets} value=${settings.target} onChange=${(target) => setQuery({ target })} />`}
       </div>
       <${FileDrop} label="Lead times and stock" upload=${upload}

@@ -4,7 +4,7 @@ import { points, TimeChart } from "../../charts/time.js";
 import { plainly } from "../../core/advice.js";
 import { path, withQuery } from "../../core/address.js";
 import { call, find } from "../../core/api.js";
-import { count, idLabel, list, moment, percent, timeLabel, words } from "../../core/format.js";
+import { count, idLabel, list, moment, percent, stepName, timeLabel, words } from "../../core/format.js";
 import { useAction, useLoad } from "../../core/load.js";
 import { cellsOf, records } from "../../core/tables.js";
 import { html } from "../../core/view.js";
@@ -16,7 +16,7 @@ import { startJob } from "../../ui/notices.js";
 import { VerdictBadge } from "../../ui/scores.js";
 import { isSeries, versionPath } from "../../ui/versions.js";
 import { fanLayers, recent } from "../forecast/cards.js";
-import { needsPlan } from "../forecast/scenario.js";
+import { loadHistory, needsPlan } from "../forecast/scenario.js";
 import { AddActuals } from "./actuals.js";
 
 const SHOWN_JOBS = 4;
@@ -32,14 +32,14 @@ export function OverviewTab({ base, model, version }) {
   const plan = useLoad((signal) => planWarnings(version, signal), [base, version.version]).data;
   const action = useAction();
   const start = (title, route) => () => startJob(`${title} ${model.name}`, `${base}/${route}`, {});
-  const wape = accuracy?.metrics?.wape;
+  const [wape, dataEnd] = [accuracy?.metrics?.wape, model.data_end ?? version.data_end];
   return html`
     <div class="tiles">
-      <${Tile} label="Data end" value=${timeLabel(model.data_end ?? version.data_end)} href="#/${base}/data">
-        ${model.data_end == null || model.data_end === version.data_end ? "As in training" : `Trained up to ${timeLabel(version.data_end)}`}
-      <//>
+      ${dataEnd != null && html`<${Tile} label="Data end" value=${timeLabel(dataEnd)} href="#/${base}/data">
+        ${dataEnd === version.data_end ? "As in training" : html`Trained up to <span class="whole">${timeLabel(version.data_end)}</span>`}
+      <//>`}
       <${Tile} label=${model.aliases.champion ? "Champion" : "Latest version"} value="Version ${version.version}" href="#/${versionPath(version)}"><${VerdictBadge} verdict=${version.verdict} /><//>
-      <${Tile} label="Past forecasts" value=${wape == null ? "Not scored yet" : `${percent(wape)} error`} href="#/${base}/accuracy">
+      <${Tile} label=${isSeries(version) ? "Past forecasts" : "Past predictions"} value=${wape == null ? "Not scored yet" : `${percent(wape)} error`} href="#/${base}/accuracy">
         ${wape == null ? "Actuals that follow an issued forecast score it" : html`<${VerdictBadge} verdict=${accuracy.verdict} />`}
       <//>
       <${Tile} label="Next run" value=${schedule ? moment(schedule.next_run) : "Not scheduled"} href="#/${base}/data">
@@ -73,7 +73,7 @@ function attention({ base, model, version, latest, accuracy, plan = [], job }) {
     job?.status === "failed" && [`The last job (${job.kind}) failed. ${plainly(job.error?.message)}`, "Open it", path`#/jobs/${job.id}`],
     !champion && ["No version is the champion, so calls that name none are refused.", "Promote one", versions],
     champion < model.latest_version && [`Version ${model.latest_version} is newer than the champion.`, "Compare them", `#/${base}/compare/${champion}/${model.latest_version}`],
-    plan.length > 0 && [`The plan does not cover the next ${count(version.spec.horizon, "step")}, so no forecast can be issued.`, "Add a plan", `#/${base}/data`],
+    plan.length > 0 && [`The plan does not cover the next ${count(version.spec.horizon, stepName(version.spec))}, so no forecast can be issued.`, "Add a plan", `#/${base}/data`],
     latest && isSeries(version) && (latest.revision !== model.revision || latest.version !== version.version) && ["The data or the champion have changed since the latest forecast was issued."],
     accuracy?.degraded && ["The latest forecasts did clearly worse than this model should.", "See where", `#/${base}/accuracy`],
     accuracy?.verdict.ratio > 1 && [`Past forecasts did worse than the ${words(accuracy.verdict.best_baseline).toLowerCase()} baseline.`, "See where", `#/${base}/accuracy`],
@@ -93,9 +93,9 @@ function LatestForecast({ base, version, stored }) {
   const { spec, targets: [target] } = version;
   const state = useLoad(async (signal) => {
     if (!isSeries(version)) return null;
-    const id = cellsOf(records((await call(route, { query: { limit: 1 }, signal })).forecast)[0], list(spec.series));
-    const [reply, history] = await Promise.all([route, `${versionPath(version)}/history`].map((each) => find(each, { query: { series: id }, signal })));
-    return { id, rows: records(reply.forecast), history: records(history.table) };
+    const id = cellsOf(records((await call(route, { query: { limit: 1 }, signal })).forecast)[0], stored.by ?? list(spec.series));
+    const [reply, history] = await Promise.all([call(route, { query: { series: id }, signal }), loadHistory(version, id, stored.by, signal).catch(() => [])]);
+    return { id, rows: records(reply.forecast), history };
   }, [route]);
   const hint = `Issued ${moment(stored.created_at)} by version ${stored.version}, from data up to ${timeLabel(stored.origin)}. ${count(stored.rows, "row")}.`;
   return html`<${Card} title="Latest forecast" hint=${hint} actions=${html`<${DownloadButton} route=${route} filename="${version.model}-forecast.csv">Download CSV<//>`}>

@@ -48,22 +48,23 @@ function Predictions({ version, upload: { result: dataset, file, options } }) {
     const [format, row] = [formatFor([...low, ...high]), Math.min(chosen, predicted.length - 1)];
     const contributions = Object.entries(reply.contributions).map(([name, rows]) => [name, ofTarget(rows)]);
     const reasons = (place) => contributions.map(([name, values]) => [name, values[place]]).sort(([, one], [, other]) => Math.abs(other) - Math.abs(one));
+    const withCell = (name) => html`${name}<span class="hint">${String(reply.table.data[row][reply.table.columns.indexOf(name)] ?? "")}</span>`;
     const signed = formatFor([...low, ...high], { signDisplay: "exceptZero" });
     return html`
       <${Warnings} warnings=${[...dataset.warnings, ...reply.warnings]} />
       <div class="sidebar after">
         <${Card} title="Predictions" hint=${count(dataset.rows, "row")} actions=${actions}>
-          <${Table} dense label="Predictions" rows=${reply.table.data} columns=${[
+          <${Table} label="Predictions" rows=${reply.table.data} columns=${[
             { label: "Row", cell: (_, place) => html`<button class="quiet" aria-label="Reasons for row ${reply.offset + place + 1}" aria-pressed=${place === row} onClick=${() => setChosen(place)}>${formatted(reply.offset + place + 1)}</button>` },
             { label: `Predicted ${target}`, style: "number deciding", cell: (_, place) => format(predicted[place]) },
-            { label: "80% range", style: "number", cell: (_, place) => `${format(low[place])} to ${format(high[place])}` },
-            { label: "Main reason", style: "whole", cell: (_, place) => `${reasons(place)[0][0]} ${signed(reasons(place)[0][1])}` },
-            ...reply.table.columns.slice(0, SHOWN_COLUMNS).map((name, column) => ({ label: name, style: "whole muted", cell: (cells) => String(cells[column] ?? "–") })),
+            { label: "80% range", style: "number double", cell: (_, place) => `${format(low[place])} to ${format(high[place])}` },
+            { label: "Main reason", style: "name double", cell: (_, place) => `${reasons(place)[0][0]} ${signed(reasons(place)[0][1])}` },
+            ...reply.table.columns.slice(0, 1).map((name) => ({ label: name, style: "name muted", cell: ([first]) => String(first ?? "–") })),
           ]} />
           <${Pager} offset=${offset} size=${PAGE_ROWS} total=${dataset.rows} onChange=${setOffset} />
         <//>
         <${Card} title="Why row ${formatted(reply.offset + row + 1)} is ${format(predicted[row])}" hint="What each column adds to the usual ${format(ofTarget(reply.base)[row])}. Choose another row by its number.">
-          <${Bars} label="Reasons" items=${reasons(row).slice(0, SHOWN_REASONS)} format=${signed} />
+          <${Bars} label="Reasons" items=${reasons(row).slice(0, SHOWN_REASONS).map(([name, value]) => [withCell(name), value])} format=${signed} />
         <//>
       </div>`;
   }}<//>`;

@@ -23,10 +23,10 @@ export function VersionsTab({ base, model }) {
       <${Loaded} state=${versions}>${(items) => html`<${Table} rows=${items} more=${versions.more} rowKey=${({ version }) => version} columns=${[
         { label: "Version", cell: (each) => html`<div class="row">${tick(each)}<${VersionLink} model=${model.name} number=${each.version} /><${AliasBadges} aliases=${each.aliases} /></div>` },
         { label: "Kind", cell: ({ spec }) => spec.estimator.kind },
-        { label: "Verdict", cell: ({ verdict }) => html`<${VerdictBadge} verdict=${verdict} />` },
+        { label: "Verdict", style: "double", cell: ({ verdict }) => html`<${VerdictBadge} verdict=${verdict} />` },
         ...metricColumns(items, ({ metrics }) => metrics.validation, [decidingMetric(items[0].verdict, items[0].metrics.validation)]).slice(0, 1),
         { label: "Data end", style: "whole", cell: ({ data_end }) => timeLabel(data_end) },
-        { label: "Trained", cell: ({ created_at }) => moment(created_at) },
+        { label: "Trained", style: "whole double", cell: ({ created_at }) => moment(created_at) },
         { style: "number", cell: (each) => html`<${PromoteButton} class="quiet" version=${each} action=${action} />` },
       ]} />`}<//>
     <//>
@@ -47,7 +47,7 @@ function AliasHistory({ base }) {
   const moves = usePages(`${base}/alias-history`);
   const named = (number) => (number == null ? "–" : `Version ${number}`);
   return moves.data?.length > 0 && html`<${Card} title="Alias history"><${Table} rows=${moves.data} more=${moves.more} columns=${[
-    { label: "When", cell: (move) => moment(move.moved_at) },
+    { label: "When", style: "whole", cell: (move) => moment(move.moved_at) },
     { label: "Alias", style: "name", cell: (move) => move.alias },
     { label: "From", cell: (move) => named(move.previous) },
     { label: "To", cell: (move) => named(move.version) + (move.rollback ? " (rolled back)" : "") },

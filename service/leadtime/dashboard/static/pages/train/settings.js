@@ -1,4 +1,4 @@
-import { same } from "../../core/format.js";
+import { levelLabel, same } from "../../core/format.js";
 import { html } from "../../core/view.js";
 import { Check, Field, Segments } from "../../ui/controls.js";
 import { Card } from "../../ui/layout.js";
@@ -66,7 +66,7 @@ function Groups({ form, onChange }) {
   return possible.length > 0 && html`<fieldset>
     <legend>Also forecast the sums of</legend>
     <div class="row spaced">${[...possible, ...usable.filter((group) => !possible.some(alike(group)))].map((group) => html`
-      <${Check} checked=${form.groups.some(alike(group))} onChange=${toggle(group)}>${group.length ? `Each ${group.join(" and ")}` : "All series"}<//>`)}
+      <${Check} checked=${form.groups.some(alike(group))} onChange=${toggle(group)}>${levelLabel(group)}<//>`)}
     </div>
   </fieldset>`;
 }
