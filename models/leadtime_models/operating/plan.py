@@ -28,9 +28,12 @@ def check_plan(model: SeriesModel | TableModel, table: pa.Table) -> list[Notice]
         raise InputError(
             "This model has no `known_future` or `static` columns, so a plan would change nothing."
         )
-    future = Future.read(layout, usable_columns(model, table))
+    usable, keys = usable_columns(model, table), [*layout.id_columns]
+    keys += layout.clock.columns if layout.known.names else []
+    if None in find_names(keys, usable.column_names):
+        select(table, keys)  # whose refusal lists every column that was sent
+    future = Future.read(layout, usable)
     if future is None or not layout.known.names:
-        select(table, layout.id_columns)
         return []
     sort_rows(future.table, layout.id_columns, layout.clock)
     layout.known.read(future.table)

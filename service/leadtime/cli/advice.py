@@ -6,6 +6,7 @@ import re
 import click
 
 _MEMBER = re.compile(r'`"(\w+)": ("[^"`]*"|\[[^`]*\])`')
+_NAME = re.compile(r"`(frequency|timezone|through|aggregate|known_future|static)`")
 _PARAMETER = re.compile(r"\b(date_order|decimal|sheet|header_row|encoding|missing|type)=")
 
 
@@ -26,4 +27,5 @@ def as_options(message: str) -> str:
         is_plain = all(isinstance(word, str) and re.fullmatch(r"[\w./-]+", word) for word in words)
         return f"`{option(match[1])} {','.join(words)}`" if option(match[1]) and is_plain else match[0]
 
-    return _PARAMETER.sub(lambda match: f"{option(match[1]) or match[1]}=", _MEMBER.sub(member, message))
+    message = _NAME.sub(lambda match: f"`{option(match[1]) or match[1]}`", _MEMBER.sub(member, message))
+    return _PARAMETER.sub(lambda match: f"{option(match[1]) or match[1]}=", message)

@@ -225,7 +225,7 @@ def test_step_numbers_take_their_season_from_the_frequency():
     [
         ({"frequency": "fortnightly"}, "not one that series models know"),
         ({"frequency": "W-SUN"}, "follow 'W-MON'"),
-        ({"frequency": "MS"}, "off its grid"),
+        ({"frequency": "MS"}, "most rows lie between"),
         ({"timezone": "Mars/Olympus"}, "not a time zone"),
         ({"timezone": "../../etc"}, "not a time zone"),
         ({"holidays": "XX"}, "not a known country"),

@@ -150,6 +150,7 @@ def test_regions_may_be_named_and_unknown_years_are_told():
     rows = noisy(pd.date_range("1980-01-01", periods=40), np.ones(40), 2)
     model, _ = forecast(rows, 2, holidays="DE-Augsburg")
     assert "unknown_holidays" in codes(model.report)
+    leadtime_models.resolve({"target": "y", "horizon": 2, "holidays": "ES-Barcelona"}, rows)
 
 
 @pytest.mark.parametrize("clock", ["Europe/Berlin", "UTC"], ids=["load", "sun"])

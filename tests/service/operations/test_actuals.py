@@ -152,6 +152,7 @@ def test_the_plan_is_the_future_unless_one_is_sent(model):
     assert model.forecast(future=as_json(plan().assign(promo=1))).units.sum() > planned.units.sum()
     assert_frame_equal(frame(model("GET", "/plan")["table"]), plan())
     model("PUT", "/plan", plan().drop(columns="promo"), 422)
+    assert "has 'date', " in model("PUT", "/plan", plan().rename(columns={"week": "date"}), 422)["detail"]
 
     model("DELETE", "/plan")
     model("GET", "/plan", status=404)

@@ -79,7 +79,7 @@ def place_training_rows(
             else:
                 grid = find_grid(rows.times, rows.offsets, spec.frequency, candidate.dated)
                 grid = grid if spec.frequency else _pooled_if_better(grid, rows, candidate.dated)
-            placed = place(rows, candidate, grid, grid.alignments(rows.times, rows.offsets))
+            placed = place(rows, candidate, grid, grid.alignments(rows.times, rows.offsets), spec)
         except InputError as error:
             errors.append(error)
             continue
@@ -105,11 +105,22 @@ def sort_rows(table: pa.Table, id_columns: list[str], clock: Clock) -> Sorted:
     return _in_order(table, ids, series, clock, None)
 
 
-def place(rows: Sorted, clock: Clock, grid: Grid, alignments: Indexes) -> Placed:
+def place(
+    rows: Sorted, clock: Clock, grid: Grid, alignments: Indexes, spec: DataSpec | None = None
+) -> Placed:
+    """`spec` is that of a training table."""
     ticks = grid.ticks(rows.times)
     row_alignments = np.repeat(alignments, np.diff(rows.offsets))
     held = grid.holds(rows.times, ticks, row_alignments)
     held[1:] &= _differs_within_series(ticks, rows.offsets)
+    if spec is not None and clock.dated and held.mean() < 0.5:  # then no single row is at fault
+        mend = 'To make steps of them, add `"aggregate": "sum"` (or "mean")'
+        raise InputError(
+            f"`frequency` is {spec.frequency!r}, but most rows lie between such steps. {mend}."
+            if spec.frequency
+            else f'The times follow no frequency. {mend} and a `frequency` such as "D".',
+            ("frequency",),
+        )
     if not held.all():
         row = int(held.argmin())
         nearest = clock.spell_one(grid.times(ticks[row : row + 1], row_alignments[row : row + 1])[0])

@@ -49,20 +49,17 @@ def _telling_column(table: pa.Table, spec: DataSpec, has_times_of_day: bool) -> 
         )
         is_hour |= pa.types.is_integer(column.type) and name.strip().casefold() in ("hour", "hr", "he")
         if is_hour and len(spec.time_columns) == 1 and not has_times_of_day:
-            mend, least = (
-                f'The hours are in {name!r}: give `"time": {_json([*spec.time_columns, name])}`.',
-                _NEARLY_ALL,
-            )
+            mend = f'The hours are in {name!r}: give `"time": {_json([*spec.time_columns, name])}`.'
+            least = _NEARLY_ALL
         elif not pa.types.is_floating(column.type) and len(pc.unique(column)) <= table.num_rows / 4:
             mend = f'{name!r} tells them apart: give `"series": {_json([*spec.series_columns, name])}`.'
             mend, least = f'{mend} Or add them up with `"aggregate": "sum"`.', 1
         else:
             continue
-        if (
-            table.select([*keys, name]).unify_dictionaries().group_by([*keys, name]).aggregate([]).num_rows
-            >= least * table.num_rows
-        ):
-            return mend
+        told = table.select([*keys, name]).unify_dictionaries().group_by([*keys, name]).aggregate([]).num_rows
+        if told >= least * table.num_rows:
+            twice = " Some come twice: if the clocks went back then, also train with `timezone`."
+            return mend + twice * (told < table.num_rows and not spec.timezone)
     return None
 
 

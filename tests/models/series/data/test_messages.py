@@ -48,6 +48,25 @@ def test_the_first_advice_works(table, given, advised):
     resolve(spec | offer, table)
 
 
+def test_hours_that_a_clock_change_repeats_get_both_mends_at_once():
+    hours = pd.date_range("2024-10-10", periods=24 * 30, freq="h", tz="Europe/Berlin")
+    table, spec = (
+        pd.DataFrame({"Date": hours.date, "Hour": hours.hour, "y": 1.5}),
+        {"target": "y", "horizon": 2},
+    )
+
+    assert re.search(r'"time": \["Date", "Hour"\].*`timezone`', refusal(table, spec))
+    resolve(spec | {"time": ["Date", "Hour"], "timezone": "Europe/Berlin"}, table)
+
+
+def test_a_coarser_frequency_is_blamed_and_not_the_first_row():
+    message = refusal(SALES, {"target": "y", "series": "id", "horizon": 2, "frequency": "W"})
+    assert message.startswith("`frequency` is 'W', but most rows")
+    moments = SALES.t + pd.to_timedelta(np.random.default_rng(0).integers(86_400, size=len(SALES)), "s")
+    message = refusal(SALES.assign(t=moments), {"target": "y", "series": "id", "horizon": 2})
+    assert message.startswith("The times follow no frequency")
+
+
 @pytest.mark.parametrize(
     ("column", "value", "complaint"),
     [
