@@ -54,8 +54,8 @@ class Recording:
         for name, call in self.calls.items():
             reply = reply_of(model, *call)
             for column, recorded in self.replies[name].items():
-                # An explanation's `other` is a remainder, so its rounding is that of the whole.
-                whole = self.replies[name][column.removesuffix(":other")]
+                # An explanation's parts are differences, so their rounding is that of the whole.
+                whole = self.replies[name].get(column.rpartition(":")[0], recorded)
                 if difference := _difference(recorded, reply.get(column), whole):
                     found.append(f"{name}, {column}: {difference}")
         return found

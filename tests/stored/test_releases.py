@@ -6,7 +6,12 @@ import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+from leadtime import Client, LeadtimeWarning
+from leadtime.client import LeadtimeError
+from tests.support.sales import sales
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/recorded.json"))
 
@@ -29,10 +34,41 @@ def check_call(service, model, call):
     assert answers(reply.json()) == close, model
 
 
+def check_a_weeks_work(client):
+    """On versions that may be older than any of these features."""
+    week = sales().groupby("store", as_index=False).last()
+    week["week"] += pd.Timedelta(weeks=1)
+    client.set_plan("table-ensemble", week)
+    client.issue("series-ensemble")
+    with pytest.warns(LeadtimeWarning, match="Retrain with `series`"):
+        client.issue("table-ensemble")
+    for name, scored in (("series-ensemble", 2), ("table-ensemble", 0)):
+        assert client.post_actuals(name, week)["added"] == 2
+        assert client.accuracy(name)["metrics"]["rows"] == scored
+        assert client.drift(name, week)
+        client.set_schedule(name, "0 0 1 1 *", forecast=None)
+        assert client.prune(name, keep=1)["kept"] == [1]
+
+    explained = client.predict("table-ensemble", week, explain=True)
+    assert explained.filter(like="units:").sum(axis=1).tolist() == pytest.approx(explained["units"].tolist())
+
+    second = week["week"][0] + pd.Timedelta(weeks=2)
+    explained = client.forecast("series-ensemble", start=second, end=second, explain=True)
+    assert explained["week"].tolist() == [second] * 2
+    assert explained.filter(like="units:").sum(axis=1).tolist() == pytest.approx(explained["units"].tolist())
+    sheet = client.orders("series-ensemble", week[["store"]].assign(lead_time=[2, 3], on_hand=0))
+    assert sheet["covers_until"][0] == second and (sheet["order"] > sheet["expected"]).all()
+    assert client.series("series-ensemble")["store"].tolist() == ["north", "south"]
+    assert client.history("series-ensemble", "north")["week"].max() == week["week"][0]
+    with pytest.raises(LeadtimeError, match=r"[Tt]rain"):
+        client.forecast("series-ensemble", by=[])
+
+
 def test_this_release_is_recorded():
     assert version("leadtime") in [release.name for release in RELEASES]
 
 
+@pytest.mark.filterwarnings("ignore::leadtime.client.errors.LeadtimeWarning")
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 def test_a_stored_database_migrates_and_predicts(release, database_url, tmp_path, start_service, request):
     recorded = json.loads((release / "recorded.json").read_text())
@@ -55,6 +91,7 @@ def test_a_stored_database_migrates_and_predicts(release, database_url, tmp_path
     again = service.wait(service.http.post("/v1/models/series-linear/retrain").json())
     assert (first["release"], made_it["dataset"]) == (release.name, first["dataset"])
     assert (again["status"], again["spec"]) == ("succeeded", made_it["spec"])
+    check_a_weeks_work(Client(service.url, recorded["key"]))
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

@@ -18,7 +18,7 @@ from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import MOST_SERIES_LISTED, Notice
 from leadtime_models.operating import issued
 from leadtime_models.operating.actuals import decoded
-from leadtime_models.operating.columns import find_series, id_texts, places_in
+from leadtime_models.operating.columns import find_series, id_texts, places_in, row_codes
 from leadtime_models.operating.groups import IssuedGroups
 from leadtime_models.operating.issued import ForecastSummary, IssuedRows
 from leadtime_models.operating.keys import RowKeys
@@ -202,13 +202,20 @@ def issue_table(model: TableModel, members: Mapping[str, Any], posted: Layer | N
         id_columns=keys.id_columns,
         targets=model.targets,
     )
+    warnings = prediction.warnings
     if keys.time_columns:
         times = keys.times(table)
+        if row_codes(table, keys.id_columns, times).max() + 1 < len(times):
+            message = (
+                "Rows that share a time and series cannot be matched with their actuals, so they will not be "
+                "scored. Retrain with `series` naming the columns that tell them apart."
+            )
+            warnings = [*warnings, Notice(code="not_scored", message=message)]
         steps = np.unique(times, return_inverse=True)[1] + 1
         steps[times <= model.provenance.trained_until] = issued.HINDSIGHT
         baselines = _table_baselines(model, future, rows, times, posted)
         rows, summary = _scorable(keys, rows, summary, times, steps, baselines)
-    return Batch(rows, summary, prediction.warnings)
+    return Batch(rows, summary, warnings)
 
 
 def _table_baselines(
