@@ -18,12 +18,16 @@ from tests.support.sales import QUICK_SPEC, sales
 DATABASES = ["sqlite", "postgres"]
 # What makes a test `slow`: each of these starts processes that only it, or only its database, needs.
 SLOW_FIXTURES = {"postgres", "cluster", "start_service", "start_worker", "browser"}
-SLOW_FILES = {
-    *("test_ensemble.py", "test_fitting.py", "test_kinds.py"),  # they train many models at full size
-    *("test_fuzz.py", "test_round_trips.py", "test_limits.py"),  # they try many inputs, or large ones
-    *("test_commands.py", "test_serve.py", "test_keys.py", "test_connections.py"),  # they start processes
-    *("test_schema.py", "test_generated_client.py"),
-}
+SLOW_FILES = (
+    # They train many models, or at full size.
+    *("test_ensemble.py", "test_fitting.py", "test_kinds.py", "test_traits.py", "models/test_calibration.py"),
+    *("test_jobs.py", "jobs/test_search.py", "test_openapi.py", "operations/test_forecasts.py"),
+    # They try many inputs, or large ones.
+    *("test_fuzz.py", "test_round_trips.py", "test_limits.py", "test_edited_checkpoints.py"),
+    # They start processes.
+    *("test_commands.py", "test_serve.py", "test_keys.py", "test_connections.py", "test_schema.py"),
+    *("test_generated_client.py", "test_unattended.py", "test_overload.py"),
+)
 
 
 def is_end_to_end(item):
@@ -34,7 +38,7 @@ def is_slow(item):
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
     on_postgres = any(isinstance(value, str) and value == "postgres" for value in parameters)
     starts_processes = on_postgres or is_end_to_end(item) or SLOW_FIXTURES.intersection(item.fixturenames)
-    return starts_processes or item.path.name in SLOW_FILES
+    return starts_processes or any(map(item.path.match, SLOW_FILES))
 
 
 @pytest.hookimpl(wrapper=True)
