@@ -113,7 +113,7 @@ def _evidence(contest: Contest) -> str:
     rows = f"on {_counted(contest.rows, 'row')}"
     if contest.span > 1 and contest.times < SkillTest.ample_spans * contest.span:
         return f"{rows} from {_counted(math.ceil(contest.times / contest.span), 'separate period')}"
-    return rows if contest.times == contest.rows else f"{rows} of {_counted(contest.times, 'time')}"
+    return rows if contest.times == contest.rows else f"{rows} from {_counted(contest.times, 'period')}"
 
 
 def _counted(count: int, noun: str) -> str:

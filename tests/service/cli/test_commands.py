@@ -143,7 +143,7 @@ def test_exit_codes(leadtime):
 
 def test_sample_overwrites_nothing(leadtime):
     assert "exists" in leadtime("sample", code=2).stderr
-    leadtime("sample new")
+    assert leadtime("sample new").stdout == leadtime("sample new").stdout
     assert pd.read_csv("new/future.csv")["week"].nunique() == 13
 
 

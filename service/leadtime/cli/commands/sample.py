@@ -22,9 +22,10 @@ def sample(folder: Path, name: str) -> None:
     """Write generated CSV files to try things on."""
     tables = import_module(f"leadtime.cli.samples.{name}").tables()
     files = {folder / f"{stem}.csv": frame for stem, frame in tables.items()}
-    if taken := [path for path in files if path.exists()]:
-        raise click.UsageError(f"{taken[0]} exists already. Name another folder.")
+    contents = {path: frame.to_csv(index=False).encode() for path, frame in files.items()}
+    if taken := [path for path in files if path.exists() and path.read_bytes() != contents[path]]:
+        raise click.UsageError(f"{taken[0]} exists already, with other rows. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for path, frame in files.items():
-        frame.to_csv(path, index=False)
+        path.write_bytes(contents[path])
         click.echo(f"{path}: {len(frame):,} rows of {', '.join(frame.columns)}")
