@@ -17,7 +17,8 @@ Indexes = NDArray[np.int64]
 
 def has_target(targets: Floats) -> Flags:
     """[rows], from [rows, targets]."""
-    return ~np.asarray(np.isnan(targets).all(axis=1))
+    empty = np.isnan(targets)
+    return ~np.asarray(empty[:, 0] if empty.shape[1] == 1 else empty.all(axis=1))
 
 
 def offsets_of(lengths: Indexes | Flags) -> Indexes:

@@ -104,9 +104,10 @@ def tabulate(plan: ForecastPlan, made: ForecastArrays, parts: Mapping[str, Float
     frame, panel, window = plan.frame, plan.panel, plan.window
     layout, ids, clock = frame.layout, frame.spans.ids, frame.layout.clock
     rows = panel.rows_ahead(np.arange(panel.n_series), panel.lengths, window.horizon)
-    times, series = frame.timeline[0][panel.time_index[rows]], np.nonzero(window.shown)[0]
+    times = frame.timeline[0].take(panel.time_index.take(rows))
+    series = np.arange(panel.n_series).repeat(window.shown.sum(1))
     keys = dict(zip(layout.id_columns, ids.take(series).columns, strict=True))
-    keys |= zip(clock.columns, clock.write(times[window.shown]), strict=True)
+    keys |= zip(clock.columns, clock.write(_shown(times, window.shown)), strict=True)
     mean, quantiles = _shown(made.mean, window.shown), _shown(made.quantiles, window.shown)
     shown = {name: _shown(part, window.shown) for name, part in parts.items()}
     table = _table(keys, _values(plan, series, mean, quantiles, shown, 1))

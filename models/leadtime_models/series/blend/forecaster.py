@@ -155,12 +155,15 @@ class Forecaster:
         ranges, near = self.featurizer.ranges[0], self.featurizer.lookback.near
         if ranges is None:
             return {}
-        far = np.empty((panel.n_series, len(ranges.low)), bool)
+        far, read = np.zeros((panel.n_series, len(ranges.low)), bool), self.featurizer.covariates.read_known
         for start in range(0, panel.n_series, self.featurizer.chunk):
             series = np.arange(start, min(start + self.featurizer.chunk, panel.n_series))
-            rows = history_rows(panel, series, panel.lengths[series], near, horizon)
-            beyond = ranges.confine(self.featurizer.covariates.read_known(panel, series, rows), near)[2]
-            far[series] = beyond.max(1) > ranges.warning
+            # A series' own history can only widen the range, so it is read only where that could matter.
+            ahead = read(panel, series, panel.rows_ahead(series, panel.lengths[series], horizon))
+            numbers = ahead[..., : len(ranges.low)]
+            if len(series := series[((numbers < ranges.low) | (numbers > ranges.high)).any((1, 2))]):
+                known = read(panel, series, history_rows(panel, series, panel.lengths[series], near, horizon))
+                far[series] = ranges.confine(known, near)[2].max(1) > ranges.warning
         return {name: own for name, own in zip(panel.known.number_names, far.T, strict=True) if own.any()}
 
 

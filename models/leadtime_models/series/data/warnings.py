@@ -33,7 +33,7 @@ def history_warnings(
     """Gaps count within the `recent` last steps, and wherever an overlay leaves steps uncovered."""
     spans, ends = frame.spans, frame.offsets[:-1] + frame.spans.lengths
     empty = frame.layout.lacks_target(frame.targets)
-    counts = np.add.reduceat(has_target(frame.targets), frame.offsets[:-1], dtype=np.int64)
+    counts = np.diff(frame.offsets - np.flatnonzero(~has_target(frame.targets)).searchsorted(frame.offsets))
     notices = []
     if (counts < spans.lengths).any():
         lookback = np.minimum(spans.lengths, recent or spans.lengths)
