@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from leadtime_models.data.names import select
 from leadtime_models.data.ordering import number_columns
 from leadtime_models.data.rows import raw_rows
 from leadtime_models.errors import InputError, listing
-from leadtime_models.notices import MOST_SERIES_LISTED, Notice
+from leadtime_models.notices import Notice
 from leadtime_models.operating import issued
 from leadtime_models.operating.actuals import decoded
 from leadtime_models.operating.columns import find_series, id_texts, places_in, row_codes
@@ -25,8 +24,8 @@ from leadtime_models.operating.keys import RowKeys
 from leadtime_models.operating.layers import Layer
 from leadtime_models.operating.promise import Promise
 from leadtime_models.series.arrays import Indexes
+from leadtime_models.series.batches import RowsByBatch
 from leadtime_models.series.data.frame import SeriesFrame
-from leadtime_models.series.data.ids import group_rows
 from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
 from leadtime_models.series.requests.origins import origins_of
 from leadtime_models.series.requests.request import Request
@@ -87,13 +86,11 @@ def _batches(
         yield members
         return
     edges = np.linspace(0, count, each * shares + 1).astype(int).tolist()
-    if (future := members.get("future")) is not None:
-        ids, series = group_rows(future, model.layout.id_columns)
-        places = (model.ids.find(ids.keys) % count)[series]  # a new series is at -1, so in the last batch
-    for start, stop in list(pairwise(edges))[share * each : (share + 1) * each]:
-        own = {} if future is None else {"future": future.filter((places >= start) & (places < stop))}
-        if start < stop:
-            yield members | own | {"among": slice(start, stop)}
+    rows = None if (future := members.get("future")) is None else RowsByBatch(model, future, edges)
+    for batch in range(share * each, (share + 1) * each):
+        if edges[batch] < edges[batch + 1]:
+            own = {} if rows is None else {"future": rows.of(batch)}
+            yield members | own | {"among": slice(*edges[batch : batch + 2])}
 
 
 def _indexed(table: pa.Table, totals: pa.Table | None, id_columns: Sequence[str]) -> IssuedRows:
@@ -261,20 +258,3 @@ def _scorable(
         "promise": Promise.of(keys.model.report),
     }
     return IssuedRows(table, rows.series, rows.totals), summary.model_copy(update=found)
-
-
-def merged_warnings(warnings: Sequence[Notice]) -> list[Notice]:
-    """The batches' warnings, one of each kind."""
-    kinds: dict[str, list[Notice]] = {}
-    for warning in dict.fromkeys(warnings):
-        kinds.setdefault(warning.code, []).append(warning)
-    return [_merged(alike) if alike[1:] else alike[0] for alike in kinds.values()]
-
-
-def _merged(alike: list[Notice]) -> Notice:
-    series = [id_ for warning in alike for id_ in warning.series or []][:MOST_SERIES_LISTED]
-    count, message = (
-        sum(warning.count or 0 for warning in alike),
-        f"{alike[0].message} The same holds for others.",
-    )
-    return Notice(code=alike[0].code, message=message, series=series or None, count=count or None)

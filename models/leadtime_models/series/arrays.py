@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from leadtime_models.arrays import Flags
@@ -35,6 +36,19 @@ def runs(starts: Indexes, lengths: Indexes) -> Indexes:
     return numbers
 
 
+def runs_of(matrix: Floats, starts: Indexes, length: int) -> Floats:
+    """[starts, length, columns]: the rows from each start on. The nearest stands in for any outside."""
+    width = matrix.shape[1]
+    if not (
+        matrix.flags.c_contiguous
+        and starts.size
+        and 0 <= starts.min() <= starts.max() <= len(matrix) - length
+    ):
+        return matrix.take(starts[:, None] + np.arange(length), 0, mode="clip")
+    cells: Floats = sliding_window_view(matrix.ravel(), length * width)[starts * width]
+    return cells.reshape(-1, length, width)
+
+
 def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
     """The sorted distinct values, and each value's place among them. Hashes, where np.unique sorts."""
     if (values[1:] > values[:-1]).all():
@@ -56,13 +70,15 @@ def distinct(values: Indexes) -> tuple[Indexes, Indexes]:
 
 def arcsinh(values: Floats) -> Floats:
     """Exact to the rounding of 1. Without AVX-512, NumPy's own takes several times as long as this."""
-    sizes = np.abs(values)
+    sizes, bits = np.abs(values), f"u{values.itemsize}"
+    signs = values.view(bits) ^ sizes.view(bits)  # `copysign` takes as long as the root and the logarithm
     sizes.clip(0, 1e18, out=sizes)  # so that its square fits float32
     logs = np.square(sizes)
     logs += 1
     np.sqrt(logs, out=logs)
     logs += sizes
-    return np.asarray(np.copysign(np.log(logs, out=logs), values, out=logs))
+    signs |= np.log(logs, out=logs).view(bits)
+    return np.asarray(signs.view(values.dtype))
 
 
 def sinh(values: Floats) -> Floats:

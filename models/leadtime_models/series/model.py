@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from leadtime_models.data.rows import as_table
 from leadtime_models.errors import check_quantiles
 from leadtime_models.report import Evaluation
 from leadtime_models.series.arrays import Floats
+from leadtime_models.series.batches import CheckCells, in_batches
 from leadtime_models.series.blend.forecaster import ForecastArrays
 from leadtime_models.series.explain.parts import n_parts, parts_of
 from leadtime_models.series.fitted import FittedSeries
@@ -34,8 +35,6 @@ from leadtime_models.series.requests.window import window_of
 from leadtime_models.series.scores import evaluating
 
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
-
-CheckCells = Callable[[int], None]
 
 
 class SeriesModel(FittedSeries):
@@ -100,18 +99,21 @@ class SeriesModel(FittedSeries):
             among,
             threads,
         )
-        with np.errstate(all="ignore"):
-            if by is None:
-                return self._of_series(request, explain, check_cells)
+        if by is not None:
             return self._of_groups(request, list(by), explain, check_cells)
+        if explain:
+            return self._of_series(request, check_cells, explain)
+        return in_batches(self, request, self._of_series, check_cells)
 
-    def _of_series(self, request: Request, explain: bool, check_cells: CheckCells | None) -> Forecast:
+    @np.errstate(all="ignore")
+    def _of_series(self, request: Request, check_cells: CheckCells | None, explain: bool = False) -> Forecast:
         origins, future = choose_series(self, request)
         corrections = self._corrections(request, origins) if self.groups else None
         origins = in_step(origins, corrections.end) if corrections else origins
         plan = plan_forecast(self, request, origins, future, check_cells, n_parts(self) * explain)
         return tabulate(plan, *self._predict(plan, corrections, explain))
 
+    @np.errstate(all="ignore")
     def _of_groups(
         self, request: Request, by: list[str], explain: bool, check_cells: CheckCells | None
     ) -> Forecast:

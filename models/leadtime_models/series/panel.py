@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leadtime_models.series.arrays import Codes, Floats, Indexes, runs
+from leadtime_models.series.arrays import Codes, Floats, Indexes, runs, runs_of
 
 _FEWEST_SEASONAL_CHANGES = 4
 
@@ -85,10 +85,9 @@ class Panel:
 
     def history(self, series: Indexes, origins: Indexes, steps: int) -> Floats:
         """[windows, steps, targets]: the targets before each origin; NaN before a series began."""
-        places = np.arange(-steps, 0)
-        values: Floats = self.targets.take((self.offsets[series] + origins)[:, None] + places, 0, mode="clip")
+        values = runs_of(self.targets, self.offsets[series] + origins - steps, steps)
         if (origins < steps).any():
-            values[places < -origins[:, None]] = np.nan
+            values[np.arange(-steps, 0) < -origins[:, None]] = np.nan
         return values
 
     def seasonal_changes(self, ends: Indexes) -> Floats:

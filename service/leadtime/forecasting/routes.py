@@ -29,9 +29,10 @@ from leadtime.tables.openapi import TABLE_FILES, body_with_tables_schema
 from leadtime.tables.raw import DatasetRef, ReadTable
 from leadtime.tables.replies import file_reply, named_table, reply_format
 from leadtime.tables.requests import body_with_tables, limits_of
+from leadtime_models.series.batches import CheckCells
 from leadtime_models.series.forecasting import Forecast
 from leadtime_models.series.groups.browsing import group_history, ids_within
-from leadtime_models.series.model import CheckCells, SeriesModel
+from leadtime_models.series.model import SeriesModel
 
 router = APIRouter(tags=["forecasting"])
 

@@ -9,6 +9,7 @@ from leadtime_models import train
 from leadtime_models.data.rows import as_table
 from leadtime_models.operating import issued, issuing
 from leadtime_models.operating.issued import IssuedRows
+from leadtime_models.series.data.warnings import merged_warnings
 from tests.service.operations.support import SPEC, plan, weeks
 
 
@@ -39,7 +40,7 @@ def test_the_pieces_make_up_the_whole(model, monkeypatch, shares, batch_cells):
     assert totals["store"].to_pylist() == whole.totals["store"].to_pylist()
     np.testing.assert_allclose(rows["units"], whole.table["units"], rtol=1e-5)
     assert {"launch", "s11"} <= set(rows["store"].to_pylist())
-    warnings = issuing.merged_warnings([warning for batch in batches for warning in batch.warnings])
+    warnings = merged_warnings([warning for batch in batches for warning in batch.warnings])
     assert {each.code: each.series for each in warnings} == {
         each.code: each.series for each in whole.warnings
     }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class Ids:
 
     def find(self, keys: Sequence[Key]) -> Indexes:
         """Each key's place, or -1."""
-        return np.fromiter((self._places.get(key, -1) for key in keys), np.int64, len(keys))
+        return np.fromiter(map(self._places.get, keys, repeat(-1)), np.int64, len(keys))
 
     def take(self, places: Indexes) -> Ids:
         indices = pa.array(places)

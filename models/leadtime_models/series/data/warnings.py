@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,7 @@ from leadtime_models.data.examples import Examples
 from leadtime_models.data.examples import TableLayout as Names
 from leadtime_models.data.names import find_names
 from leadtime_models.data.rows import Inputs
+from leadtime_models.data.types import label
 from leadtime_models.errors import listing
 from leadtime_models.metrics.leaks import leak_notices
 from leadtime_models.notices import MOST_SERIES_LISTED, Notice
@@ -18,13 +21,14 @@ from leadtime_models.series.arrays import Indexes, has_target, runs
 from leadtime_models.series.data.ending import ended_series
 from leadtime_models.series.data.frame import SeriesFrame
 from leadtime_models.series.data.history import Overlay, StoredHistory
-from leadtime_models.series.data.ids import Ids
+from leadtime_models.series.data.ids import Ids, describe
 from leadtime_models.series.data.layout import Columns
 from leadtime_models.series.panel import Panel, PanelSplit
 
 _MOST_NAMED = 5
 _ROWS_SEARCHED_FOR_LEAKS = 100_000
 _FEW_VALIDATION_VALUES = 12
+_WORDED_BY_BATCH = ("gaps", "unseen_category")  # their sentences hold more than the series
 
 
 def history_warnings(
@@ -140,9 +144,37 @@ def about(ids: Ids, affected: Flags, code: str, sentence: str) -> list[Notice]:
 
 
 def name_some(ids: Ids, places: Indexes) -> str:
-    few = ids.take(places[:_MOST_NAMED])
-    names = ", ".join(few.name(place) for place in range(len(few)))
-    return names if len(places) <= _MOST_NAMED else f"{names} and {len(places) - _MOST_NAMED:,} more"
+    return _named(ids.take(places[:_MOST_NAMED]).values(), len(places))
+
+
+def _named(series: Sequence[Sequence[object]], count: int) -> str:
+    names = ", ".join(describe(tuple(map(label, id_))) for id_ in series[:_MOST_NAMED])
+    return names if count <= _MOST_NAMED else f"{names} and {count - _MOST_NAMED:,} more"
+
+
+def merged_warnings(warnings: Sequence[Notice]) -> list[Notice]:
+    """Those of several batches of series, as if they had been one."""
+    kinds: dict[tuple[str, str], list[Notice]] = {}
+    for warning in dict.fromkeys(warnings):
+        sentence = "" if warning.code in _WORDED_BY_BATCH else _sentence(warning)
+        kinds.setdefault((warning.code, sentence), []).append(warning)
+    return [_merged(alike, sentence) if alike[1:] else alike[0] for (_, sentence), alike in kinds.items()]
+
+
+def _sentence(warning: Notice) -> str:
+    """As it was given to `about`."""
+    if not (warning.series and warning.count):
+        return warning.message
+    return warning.message.replace(_named(warning.series, warning.count), "{}", 1)
+
+
+def _merged(alike: list[Notice], sentence: str) -> Notice:
+    series = [id_ for warning in alike for id_ in warning.series or []][:MOST_SERIES_LISTED]
+    count = sum(warning.count or 0 for warning in alike)
+    message = (
+        sentence.replace("{}", _named(series, count), 1) or f"{alike[0].message} The same holds for others."
+    )
+    return Notice(code=alike[0].code, message=message, series=series or None, count=count or None)
 
 
 def _gaps(frame: SeriesFrame, rows: Indexes) -> list[Notice]:

@@ -31,8 +31,9 @@ from leadtime_models.series.smoothing.process import Smoother
 from leadtime_models.series.smoothing.regressors import regressors_of
 from leadtime_models.series.smoothing.warping import TargetProfile, level_and_spread
 
-_CHUNK_CELLS = 200_000  # windows x steps of history that are read at once
-_SQUASHED_CELLS = 100_000
+# Smaller pieces fit the processor's cache better, but threads then spend their time passing the GIL.
+_CHUNK_CELLS = 400_000  # windows x steps of history that are read at once
+_SQUASHED_CELLS = 400_000
 
 Block = tuple[list[str], Floats]  # features side by side along the last axis, and their names
 
@@ -142,7 +143,7 @@ class _Source:
             added = self.adjustment.uncertainty(self.warp.undo(smoothed.mean)) / self.warp.slope(
                 smoothed.mean
             )
-            widening = np.hypot(1, added / smoothed.spread)
+            widening = np.sqrt(1 + (added / smoothed.spread) ** 2)
         if self._ranges is not None and self._beyond is not None:
             widening = self._ranges.widening(self._beyond) * (1 if widening is None else widening)
         return widening
@@ -208,7 +209,8 @@ class _Source:
 
     def waves(self) -> list[Block]:
         calendar, waves = self._panel.calendar, self._covariates.waves
-        return [([calendar.number_names[wave] for wave in waves], calendar.numbers[self.times, waves])]
+        by_wave = calendar.numbers.T[waves].take(self.times[..., 0], 1)
+        return [([calendar.number_names[wave] for wave in waves], by_wave.transpose(1, 2, 0))]
 
     def changes(self) -> list[Block]:
         return [([name], column) for name, column in self.features.of_window().items()]

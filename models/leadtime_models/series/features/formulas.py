@@ -50,13 +50,17 @@ class Features:
         return self.smoothed.spread[:, :1]
 
     @cached_property
-    def sums(self) -> Floats:
-        return np.cumsum(self.smoothed.adjusted, 1)
+    def _by_age(self) -> Floats:
+        """[steps, windows + 1], 0 before a series began. With the spare column, NumPy adds ages in order."""
+        adjusted = self.smoothed.adjusted
+        by_age = np.zeros((adjusted.shape[1], len(adjusted) + 1), adjusted.dtype)
+        by_age[:, :-1] = (adjusted * self.history.inside).T
+        return by_age
 
     def level(self, steps: int) -> Floats:
         """[windows, 1]: the mean of the last steps, or of as many as there are."""
         counts = np.minimum(self.history.lengths, steps)
-        return np.asarray(self.sums[np.arange(len(counts)), counts - 1] / counts, np.float32)[:, None]
+        return np.asarray(self._by_age[:steps].sum(0)[:-1] / counts, np.float32)[:, None]
 
     @cached_property
     def changes(self) -> Floats:

@@ -23,7 +23,8 @@ from leadtime_models import SeriesModel
 from leadtime_models.errors import InputError, TrainingError
 from leadtime_models.notices import Notice
 from leadtime_models.operating.issued import ForecastSummary
-from leadtime_models.operating.issuing import can_be_shared, merged_warnings
+from leadtime_models.operating.issuing import can_be_shared
+from leadtime_models.series.data.warnings import merged_warnings
 
 _CELLS_A_SHARE = 50_000  # for fewer, another worker would spend longer loading the version than forecasting
 

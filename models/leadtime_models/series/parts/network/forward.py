@@ -32,7 +32,7 @@ from leadtime_models.series.parts.network.layers import (
 from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
 
-_CHUNK_CELLS = 4000  # windows x steps, whose hidden units stay in the processor's cache
+_CHUNK_CELLS = 16_000  # windows x steps, whose hidden units stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -155,9 +155,8 @@ class SeriesNetwork(Part):
             tuple(array[None, start : start + size] for array in flat)
             for start in range(0, len(flat[0]), size)
         )
-        return np.concatenate(
-            [forward(self.weights, self.encoder, chunk, constants).mean(0) for chunk in chunks]
-        )
+        by_member = (forward(self.weights, self.encoder, chunk, constants) for chunk in chunks)
+        return np.concatenate([each.mean(0) if len(each) > 1 else each[0] for each in by_member])
 
     def joined(self, other: SeriesNetwork) -> SeriesNetwork:
         weights = {name: np.concatenate([mine, other.weights[name]]) for name, mine in self.weights.items()}
