@@ -6,7 +6,6 @@ The model is trained on the first run, and kept for later ones.
 
 import argparse
 import shutil
-import statistics
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from leadtime.client import Client
 MODEL = "many-series"
 WEEKS, TRAINED, HORIZON = pd.date_range("2024-01-01", periods=40, freq="W-MON"), 30, 4
 SERIES = 'series=["S055","SKU057"]'
-# Each page, and what shows once its slowest part has arrived.
+# Each page, and its main chart or table. A page is complete once nothing on it is loading.
 PAGES = {
     "Overview": ("", "canvas"),
     "Forecast of a series": (f"/forecast?{SERIES}", "canvas"),
@@ -39,9 +38,13 @@ VISIT = """async ([hash, selector]) => {
     while (!document.querySelector(".empty")) await frame();
     const start = performance.now();
     location.hash = hash;
-    do await frame();
-    while (!document.querySelector(`main ${selector}`) || document.querySelector("[aria-busy=true]"));
-    return (performance.now() - start) / 1000;
+    async function until(isThere) {
+        do await frame();
+        while (!isThere());
+        return (performance.now() - start) / 1000;
+    }
+    const shown = await until(() => document.querySelector(`main ${selector}`));
+    return [shown, await until(() => !document.querySelector("[aria-busy=true]"))];
 }"""
 
 
@@ -72,11 +75,15 @@ def main() -> None:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(arguments.url)
-        print("| Page | First visit, s | Later ones (median), s |\n|---|---|---|")
+        print(
+            "| Page | First visit: shown, s | complete | Later (median): shown | complete |\n"
+            + "|---" * 5
+            + "|"
+        )
         for name, (route, selector) in PAGES.items():
             visit = [f"#/models/{MODEL}{route}", selector]
             first, *later = (page.evaluate(VISIT, visit) for _ in range(1 + arguments.visits))
-            print(f"| {name} | {first:.2f} | {statistics.median(later):.2f} |", flush=True)
+            print("|", name, *(f"| {one:.2f}" for one in (*first, *np.median(later, 0))), "|", flush=True)
 
 
 if __name__ == "__main__":

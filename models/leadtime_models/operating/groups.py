@@ -45,10 +45,10 @@ class IssuedGroups:
         series, by = in_step(origins, end).frame, list(asked["by"])
         membership = Membership.of(labels_of(series, model.groups.types), [by])
         matrix, every = membership.matrix, np.arange(len(series.spans.ids))
-        summing = Summing(series, every, matrix, end + 1, model.groups.settings)
         with np.errstate(all="ignore"):
+            summing = Summing(series, every, matrix, end + 1, model.groups.settings)
             sums = summing.frame(max(int(series.spans.firsts.min()), end + 1 - context), end)
-            means = np.hstack([summing.means_and_sizes(column)[0] for column in series.targets.T])
+        means = np.hstack(summing.means)
         layout = sums.layout.model_copy(update={"id_columns": by})
         frame = replace(sums, layout=layout, spans=replace(sums.spans, ids=membership.ids[0]))
         names = series.layout.id_columns

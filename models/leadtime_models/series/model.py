@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -146,17 +147,21 @@ class SeriesModel(FittedSeries):
     def _corrections(self, request: Request, origins: Origins) -> Corrections:
         """From all the series, whichever of them the request selects."""
         assert self.groups is not None
+        make = partial(Corrections.of, self.groups, self.forecaster, threads=request.threads)
         if origins.sent is None:
-            return self._stored_corrections
+            lock, kept = self._stored_corrections
+            with lock:
+                if not kept:
+                    kept.append(make(origins_of(self.stored, Request(()), self.forecaster.context)))
+            return kept[0]
         if request.series is not None:
             origins = origins_of(self.stored, replace(request, series=None), self.forecaster.context)
-        return Corrections.of(self.groups, self.forecaster, origins)
+        return make(origins)
 
     @cached_property
-    def _stored_corrections(self) -> Corrections:
-        assert self.groups is not None
-        origins = origins_of(self.stored, Request(()), self.forecaster.context)
-        return Corrections.of(self.groups, self.forecaster, origins)
+    def _stored_corrections(self) -> tuple[Lock, list[Corrections]]:
+        """The first forecast makes them, and others wait for it."""
+        return Lock(), []
 
     def evaluate(self, table: Any, private: bool = False) -> Evaluation:
         """Scores of back-to-back forecasts over rows with actual values, and each covariate's drift.

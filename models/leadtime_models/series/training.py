@@ -43,7 +43,7 @@ def train_series(
     if spec.groups:
         monitor.stage("reconciling")
         with np.errstate(all="ignore"):
-            grouped = fit_groups(prepared, fitted.held_out)
+            grouped = fit_groups(prepared, fitted.held_out, threads)
     monitor.stage("evaluating")
     features, keys = features_of(spec, prepared.given), frame.keys()
     kept = max(fitted.served.context, baseline_context(panel.seasons), _HORIZONS_KEPT * panel.horizon)

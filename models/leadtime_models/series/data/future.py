@@ -95,7 +95,7 @@ def _slots(frame: SeriesFrame, future: Future, needed: Flags) -> tuple[Indexes, 
     """The rows that are needed, and for each `series * horizon + step`."""
     grid, spans, horizon = frame.layout.grid, frame.spans, needed.shape[1]
     ticks = grid.ticks(future.times)
-    series = spans.ids.find(future.ids.keys)[future.series]
+    series = spans.ids.places_of(future.ids)[future.series]
     steps = ticks - spans.lasts[series] - 1
     ahead = (series >= 0) & (steps >= 0) & (steps < horizon)
     used = np.flatnonzero(ahead & grid.holds(future.times, ticks, spans.alignments[series]))

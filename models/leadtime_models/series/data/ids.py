@@ -45,6 +45,10 @@ class Ids:
         """Each key's place, or -1."""
         return np.fromiter(map(self._places.get, keys, repeat(-1)), np.int64, len(keys))
 
+    def places_of(self, others: Ids) -> Indexes:
+        """As `find`. Often they are the very same ids, and then no key is made."""
+        return np.arange(len(self)) if self.columns == others.columns else self.find(others.keys)
+
     def take(self, places: Indexes) -> Ids:
         indices = pa.array(places)
         return Ids([column.take(indices) for column in self.columns])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from leadtime_models.arrays import in_threads
 from leadtime_models.series.arrays import Codes, Floats, Indexes
 from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.explain.scenarios import Scenarios, of_cause
@@ -33,7 +35,8 @@ class Structure:
             featurizer, settings=replace(featurizer.settings, by_step=("lead",), by_window=("static",))
         )
         chunks = np.split(np.arange(usual.n_series), np.arange(lean.chunk, usual.n_series, lean.chunk))
-        pieces = [_read(scenarios, lean, usual, series, target) for series in chunks]
+        read = np.errstate(all="ignore")(partial(_read, scenarios, lean, usual, target=target))
+        pieces = in_threads(read, chunks, scenarios.plan.request.threads)
         return cls(*map(np.concatenate, zip(*pieces, strict=True)))
 
 

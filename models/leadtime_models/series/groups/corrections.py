@@ -39,7 +39,7 @@ class Corrections:
     _last: dict[bytes, tuple[ForecastArrays, dict[int, Shapes]]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, groups: Groups, forecaster: Forecaster, origins: Origins) -> Corrections:
+    def of(cls, groups: Groups, forecaster: Forecaster, origins: Origins, threads: int) -> Corrections:
         """Of the series that, once in step, end where most do."""
         end = int(origins.frame.spans.lasts.max())
         frame = in_step(origins, end).frame
@@ -51,7 +51,7 @@ class Corrections:
         if math.prod(shape) >= FEWEST_KEPT and not frame.layout.known.names:
             recorded = np.empty((len(groups.trusts), *shape, len(forecaster.grid.levels)))
             forecaster = _Recording(**fields_of(forecaster), recorded=recorded)
-        found, membership = Reconciliation.of(groups, forecaster, cohort), cohort.membership
+        found, membership = Reconciliation.of(groups, forecaster, cohort, threads=threads), cohort.membership
         targets = range(len(groups.trusts))
         factors = np.stack([found.widening(correlations_of(groups, cohort, one), one) for one in targets], 2)
         widening = [
@@ -70,7 +70,7 @@ class Corrections:
         )
 
     def forecaster_for(self, forecaster: Forecaster, frame: SeriesFrame) -> Forecaster:
-        places = self.ids.find(frame.spans.ids.keys)
+        places = self.ids.places_of(frame.spans.ids)
         series = np.flatnonzero((places >= 0) & (frame.spans.lasts + 1 == self.origin))
         rows = frame.offsets[series] + frame.spans.lengths[series]
         return Reconciled.of(forecaster, rows, self.shifts[places[series]])
@@ -78,7 +78,7 @@ class Corrections:
     def predict(self, model: FittedSeries, plan: ForecastPlan, forecaster: Forecaster) -> ForecastArrays:
         """Level after level is asked for under one plan, so the members' last large forecast is kept."""
         request, panel, steps = plan.request, plan.panel, plan.window.horizon
-        is_whole = panel.n_series * steps >= FEWEST_KEPT and plan.frame.spans.ids.keys == self.ids.keys
+        is_whole = panel.n_series * steps >= FEWEST_KEPT and plan.frame.spans.ids == self.ids
         if is_whole and isinstance(forecaster, Reconciled):
             forecaster = replace(forecaster, unshifted=self.unshifted)
         if not is_whole or request.totals or request.levels != forecaster.grid.levels:

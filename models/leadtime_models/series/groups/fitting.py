@@ -42,7 +42,7 @@ class _Linear:
         return {"linear": fit_line(problem, None, 0.5)}
 
 
-def fit_groups(prepared: Prepared, forecaster: Forecaster) -> GroupsFit:
+def fit_groups(prepared: Prepared, forecaster: Forecaster, threads: int) -> GroupsFit:
     """`forecaster` is the series', and never learned from the validation steps."""
     frame, horizon = prepared.frame, prepared.panel.horizon
     ends, counts = np.unique(frame.spans.lasts, return_counts=True)
@@ -51,13 +51,13 @@ def fit_groups(prepared: Prepared, forecaster: Forecaster) -> GroupsFit:
 
     def forecasts(origins: Indexes) -> list[PastForecast]:
         cohorts = (Cohort.at(frame, origin, groups.columns, groups.types) for origin in origins.tolist())
-        return [PastForecast.of(forecaster, cohort, prepared.panel) for cohort in cohorts if cohort]
+        return [PastForecast.of(forecaster, cohort, prepared.panel, threads) for cohort in cohorts if cohort]
 
     later, earlier = _origins(prepared, start, max(end, start + 1))
     pasts, windows = forecasts(later), min(len(later), max(end - start, 1) / horizon)
     every = pasts + forecasts(earlier)
     groups = with_correlations(groups, every)
-    found = [Reconciliation.of(groups, forecaster, past.cohort, past.members) for past in every]
+    found = [Reconciliation.of(groups, forecaster, past.cohort, past.members, threads) for past in every]
     rising = np.array([profile.rising for profile in forecaster.featurizer.profiles])
     if own is not None:  # shifts could make a running total fall
         groups = replace(groups, trusts=_trusts(pasts, found[: len(pasts)], windows) * ~rising)

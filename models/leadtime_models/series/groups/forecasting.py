@@ -111,11 +111,11 @@ class ByGroup:
     def _on_grid(
         self, members: ForecastArrays, grid: QuantileGrid, corrections: Corrections, target: int
     ) -> Floats:
-        level, keys = self.groups.levels[self.level], self.membership.ids[0].keys
+        level, ids = self.groups.levels[self.level], self.membership.ids[0]
         steps = members.mean.shape[1]
         widening = level.widening[target, :steps]
         if corrections.origin is not None:
-            own = corrections.widening[self.level][corrections.group_ids[self.level].find(keys)]
+            own = corrections.widening[self.level][corrections.group_ids[self.level].places_of(ids)]
             widening = widening * own[:, :steps, target, None]
         if target not in (shapes := corrections.shapes_kept_for(members)):
             floors = self.members.frame.floors(target)[:, None, None]
@@ -124,7 +124,7 @@ class ByGroup:
             self.membership, self._begun(members.mean[..., target]), shapes[target], grid
         )
         return moments.quantiles(
-            level.correlations[target, level.ids.find(keys)], widening, *self._bounds(target)
+            level.correlations[target, level.ids.places_of(ids)], widening, *self._bounds(target)
         )
 
     def _bounds(self, target: int) -> tuple[Floats, Floats]:
@@ -171,9 +171,9 @@ def _partial_groups(
     if origins.sent is None:
         return []
     stored = model.stored
-    absent = np.flatnonzero(~stored.ended & (origins.sent.find(stored.frame.spans.ids.keys) < 0))
+    absent = np.flatnonzero(~stored.ended & (origins.sent.places_of(stored.frame.spans.ids) < 0))
     if not len(absent):
         return []
     lacking = Membership.of(labels_of(stored.frame, groups.types).take(absent), [columns]).ids[0]
     sentence = "`history` lacks some members of {}, so the sum covers only the others."
-    return about(shown, lacking.find(found.keys) >= 0, "partial_groups", sentence)
+    return about(shown, lacking.places_of(found) >= 0, "partial_groups", sentence)

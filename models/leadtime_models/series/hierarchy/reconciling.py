@@ -53,7 +53,7 @@ class Cohort:
     def places(self, groups: Groups) -> list[Indexes]:
         """For each level, where its groups are among the trained ones, or -1."""
         pairs = zip(groups.levels, self.membership.ids, strict=True)
-        return [level.ids.find(ids.keys) for level, ids in pairs]
+        return [level.ids.places_of(ids) for level, ids in pairs]
 
     def under_reference_plan(self, context: int) -> SeriesFrame:
         """Its series up to the origin. Known columns repeat their last whole seasons."""
@@ -84,7 +84,12 @@ class Reconciliation:
 
     @classmethod
     def of(
-        cls, groups: Groups, forecaster: Forecaster, cohort: Cohort, members: ForecastArrays | None = None
+        cls,
+        groups: Groups,
+        forecaster: Forecaster,
+        cohort: Cohort,
+        members: ForecastArrays | None = None,
+        threads: int = 1,
     ) -> Reconciliation:
         """`members` is the cohort's forecast on the grid, if there is one. It serves unless it has a plan."""
         layout, membership, grid = cohort.frame.layout, cohort.membership, forecaster.grid
@@ -99,10 +104,10 @@ class Reconciliation:
             return cls(groups, cohort, own[:0], none, none[:0], np.stack([none[:0]] * 3))
         frame = cohort.under_reference_plan(forecaster.context)
         if members is None or layout.known.names:
-            members = _on_grid(forecaster, frame)
+            members = _on_grid(forecaster, frame, threads)
         sums, first = membership.take(own), int(frame.spans.firsts.min())
         summing = Summing(frame, np.arange(len(cohort.series)), sums.matrix, cohort.origin, groups.settings)
-        theirs = _on_grid(groups.forecaster, summing.frame(first, cohort.origin - 1, codes[own]))
+        theirs = _on_grid(groups.forecaster, summing.frame(first, cohort.origin - 1, codes[own]), threads)
         spreads, (low, high) = np.nan_to_num(deviation(members.quantiles, grid)), np.array(layout.limits).T
         variances = [
             deviation(theirs.quantiles, groups.forecaster.grid) ** 2,
@@ -153,10 +158,15 @@ def leeway_of(mean: Floats, spread: Floats, low: Floats | float, high: Floats | 
     return np.minimum(spread, np.minimum(mean - low, high - mean)).clip(0)
 
 
-def _on_grid(forecaster: Forecaster, frame: SeriesFrame) -> ForecastArrays:
+def _on_grid(forecaster: Forecaster, frame: SeriesFrame, threads: int) -> ForecastArrays:
     panel = frame.panel()
     return forecaster.predict(
-        panel, np.arange(panel.n_series), panel.lengths, forecaster.grid.levels, panel.horizon
+        panel,
+        np.arange(panel.n_series),
+        panel.lengths,
+        forecaster.grid.levels,
+        panel.horizon,
+        threads=threads,
     )
 
 

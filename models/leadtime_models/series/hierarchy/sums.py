@@ -15,7 +15,7 @@ from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.data.layout import Columns, SeriesLayout
 from leadtime_models.series.smoothing.warping import level_and_spread
 
-_BLOCK_CELLS = 2_000_000
+_BLOCK_CELLS = 200_000
 
 
 def group_layout(layout: SeriesLayout, id_columns: list[str], count: int) -> SeriesLayout:
@@ -27,9 +27,11 @@ def group_layout(layout: SeriesLayout, id_columns: list[str], count: int) -> Ser
 
 def aligned(frame: SeriesFrame, column: Floats, series: Indexes, ticks: Indexes) -> Floats:
     """[series, ticks] from a column of the frame; NaN where a series has no row."""
-    steps = ticks - frame.spans.firsts[series, None]
-    inside = (steps >= 0) & (steps < frame.spans.lengths[series, None] + frame.ahead)
-    return np.where(inside, column[frame.offsets[series, None] + steps * inside], np.nan)
+    firsts = frame.spans.firsts[series, None]
+    values = column.take(frame.offsets[series, None] - firsts + ticks, mode="clip")
+    return np.where(
+        (ticks < firsts) | (ticks > frame.spans.lasts[series, None] + frame.ahead), np.nan, values
+    )
 
 
 class Summing:
@@ -49,7 +51,10 @@ class Summing:
         """`matrix` is [groups, series], and `origin` a tick."""
         self._frame, self._series, self._matrix = frame, series, matrix.tocsc()
         self._least_seen = settings.least_seen
-        self._recent = np.arange(origin - max(frame.layout.seasons[0], settings.share_steps), origin)
+        ticks = np.arange(origin - max(frame.layout.seasons[0], settings.share_steps), origin)
+        recent = [aligned(frame, column, series, ticks) for column in frame.targets.T]
+        self.means = [level_and_spread(own)[0] for own in recent]  # for each target: [series, 1]
+        self._sizes = [level_and_spread(np.abs(own))[0] + 1e-30 for own in recent]
 
     def frame(self, first: int, last: int, codes: Indexes | None = None) -> SeriesFrame:
         """From tick to tick. With `codes` it is for the groups' forecaster, and has the known columns."""
@@ -62,14 +67,14 @@ class Summing:
         spans = Spans(ids, 0 * same if codes is None else codes, alignments, first * same, last * same)
         frame, ticks = SeriesFrame.blank(layout, spans, layout.horizon), np.arange(first, last + 1)
         for place, (low, _) in enumerate(layout.limits):
-            sums = self._target(source.targets[:, place], ticks, is_signed=low < 0)
+            sums = self._target(place, ticks, is_signed=low < 0)
             frame.targets.reshape(count, -1, len(layout.limits))[:, : len(ticks), place] = sums
         if layout.known.names:
             self._fill_known(frame, np.arange(first, last + 1 + layout.horizon))
         return frame
 
-    def _target(self, column: Floats, ticks: Indexes, is_signed: bool) -> Floats:
-        means, sizes = self.means_and_sizes(column)
+    def _target(self, target: int, ticks: Indexes, is_signed: bool) -> Floats:
+        column, means, sizes = self._frame.targets[:, target], self.means[target], self._sizes[target]
         sums, seen_sizes, absent = np.zeros((3, self._matrix.shape[0], len(ticks)))
         for chunk, matrix, values in self._blocks(column, ticks):
             seen = ~np.isnan(values)
@@ -83,8 +88,7 @@ class Summing:
 
     def _fill_known(self, frame: SeriesFrame, ticks: Indexes) -> None:
         """Numbers are weighted by the members' sizes, and categories are the largest member's."""
-        source, known = self._frame.steps["known"], frame.steps["known"]
-        sizes = self.means_and_sizes(self._frame.targets[:, 0])[1]
+        source, known, sizes = self._frame.steps["known"], frame.steps["known"], self._sizes[0]
         for place, column in enumerate(source.numbers.T):
             sums, weights = np.zeros((2, self._matrix.shape[0], len(ticks)))
             for chunk, matrix, values in self._blocks(column, ticks):
@@ -95,13 +99,8 @@ class Summing:
             largest = self._series[(self._matrix * sizes.T).argmax(1)]
             known.codes[:, place] = np.nan_to_num(aligned(self._frame, column, largest, ticks)).ravel()
 
-    def means_and_sizes(self, column: Floats) -> tuple[Floats, Floats]:
-        """[series, 1] each."""
-        recent = aligned(self._frame, column, self._series, self._recent)
-        return level_and_spread(recent)[0], level_and_spread(np.abs(recent))[0] + 1e-30
-
     def _blocks(self, column: Floats, ticks: Indexes) -> Iterator[tuple[slice, sparse.csc_array, Floats]]:
-        size = max(_BLOCK_CELLS // len(ticks), 1)
+        size, column = max(_BLOCK_CELLS // len(ticks), 1), np.ascontiguousarray(column)
         for start in range(0, len(self._series), size):
             chunk = slice(start, start + size)
             yield chunk, self._matrix[:, chunk], aligned(self._frame, column, self._series[chunk], ticks)

@@ -26,9 +26,9 @@ def with_new_series(
     layout = stored.frame.layout
     if future is None or not layout.id_columns:
         return origins
-    new = stored.frame.spans.ids.find(future.ids.keys) < 0
+    new = stored.frame.spans.ids.places_of(future.ids) < 0
     if new.any() and origins.sent is not None:
-        new &= origins.sent.find(future.ids.keys) < 0
+        new &= origins.sent.places_of(future.ids) < 0
     if not new.any():
         return origins
 

@@ -43,9 +43,9 @@ class PastForecast:
     _by_trust: dict[tuple[int, float], GroupMoments] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, forecaster: Forecaster, cohort: Cohort, panel: Panel) -> PastForecast:
+    def of(cls, forecaster: Forecaster, cohort: Cohort, panel: Panel, threads: int = 1) -> PastForecast:
         windows, grid = (cohort.series, cohort.origins), forecaster.grid
-        members = forecaster.predict(panel, *windows, grid.levels, panel.horizon)
+        members = forecaster.predict(panel, *windows, grid.levels, panel.horizon, threads=threads)
         return cls(cohort, grid, members, panel.targets[panel.rows_ahead(*windows, panel.horizon)])
 
     @cached_property

@@ -3,12 +3,13 @@
 import { points, TimeChart } from "../../charts/time.js";
 import { setQuery } from "../../core/address.js";
 import { count, formatFor, formatted, list, same, stepName, timeLabel, words } from "../../core/format.js";
-import { cellsOf } from "../../core/tables.js";
+import { useLoad } from "../../core/load.js";
+import { cellsOf, records } from "../../core/tables.js";
 import { html } from "../../core/view.js";
 import { Input, Select } from "../../ui/controls.js";
-import { Card } from "../../ui/layout.js";
+import { Card, Loaded } from "../../ui/layout.js";
 import { Table } from "../../ui/table.js";
-import { keyColumns, withChange } from "./scenario.js";
+import { forecast, keyColumns, withChange } from "./scenario.js";
 
 export const QUANTILES = [0.1, 0.25, 0.75, 0.9];
 const [LEAST_HISTORY, HORIZONS_OF_HISTORY] = innerWidth < 600 ? [26, 3] : [60, 5];
@@ -48,7 +49,13 @@ export function ForecastCard({ view: { name, history, rows, other }, version: { 
   <//>`;
 }
 
-export function PartsCard({ view: { rows }, version: { spec }, target }) {
+/** The parts cost several forecasts, so they follow the chart and do not hold it up. */
+export function PartsCard({ view: { subject, scenario }, version, target }) {
+  const state = useLoad(async (signal) => records((await forecast(version, scenario, { ...subject, explain: true }, signal)).forecast), [version.version, subject, scenario]);
+  return html`<${Loaded} state=${state}>${(rows) => html`<${Parts} rows=${rows} spec=${version.spec} target=${target} />`}<//>`;
+}
+
+function Parts({ rows, spec, target }) {
   const [prefix, base] = [`${target}:`, `${target}:base`];
   const names = Object.keys(rows[0]).filter((name) => name.startsWith(prefix) && name !== base);
   const label = (part) => (["season", "holidays", "other"].includes(part) ? words(part) : part);

@@ -1,7 +1,7 @@
 // A scenario is the plan that a page forecasts with: an uploaded one or the model's own, and changed cells over it.
 
 import { listIn, path } from "../../core/address.js";
-import { call, fetchFile } from "../../core/api.js";
+import { call, fetchFile, find } from "../../core/api.js";
 import { list, same } from "../../core/format.js";
 import { cellsOf, records } from "../../core/tables.js";
 import { isChampion, versionPath } from "../../ui/versions.js";
@@ -10,6 +10,7 @@ const PARQUET = "application/vnd.apache.parquet";
 
 export const scenarioIn = (query) => ({ plan: query.plan, changes: listIn(query.changes) ?? [] });
 export const needsPlan = ({ spec }) => list(spec.known_future).length > 0;
+export const hasPlan = ({ model }, signal) => find(path`models/${model}/plan`, { query: { limit: 1 }, signal });
 export const keyColumns = ({ spec }) => [...list(spec.series), ...list(spec.time)];
 
 /** The changes, with one cell of a plan's row set. With no value, that cell's change is taken back. */
@@ -36,29 +37,32 @@ export function planFile(version, scenario, options) {
   return fetchFile(route, { json, ...options });
 }
 
-/** The request for a forecast under the scenario. Charts and downloads both go through it, so they agree. */
-async function forecastRequest(version, scenario, members, signal) {
-  if (!needsPlan(version)) return { request: { json: members, signal }, warnings: [] };
+/** Has `ask` send the request for a forecast under the scenario. Charts and downloads both go through it, so they agree. */
+async function underScenario(version, scenario, members, signal, ask) {
+  async function withPlan(request, { table, warnings }) {
+    const reply = await ask({ ...request, signal });
+    return { ...reply, plan: table, warnings: [...warnings, ...reply.warnings] };
+  }
+  if (!needsPlan(version)) return ask({ json: members, signal });
   if (members.series && !members.by) {
     const [route, json] = templateRequest(version, scenario, members.series);
-    const { table, warnings } = await call(route, { json, signal });
-    return { request: { json: { ...members, future: table }, signal }, warnings, plan: table };
+    const template = await call(route, { json, signal });
+    return withPlan({ json: { ...members, future: template.table } }, template);
   }
-  const { blob, warnings } = await planFile(version, scenario, { accept: PARQUET, signal });
-  return { request: { form: { spec: members, future: blob }, signal }, warnings };
+  // The whole plan is large, so it is fetched only where the model's own will not do. It holds no new series, so a
+  // scenario that is drawn beside another takes the same way as that one.
+  const isOwnPlan = !scenario.plan && !scenario.changes?.length && !scenario.label && await hasPlan(version, signal);
+  const reply = isOwnPlan && await ask({ json: members, signal }).catch((error) => error.status !== 422 && Promise.reject(error));
+  if (reply) return reply;
+  const file = await planFile(version, scenario, { accept: PARQUET, signal });
+  return withPlan({ form: { spec: members, future: file.blob } }, file);
 }
 
 /** A forecast's reply. Where `members` names series, it also has their `plan`. */
-export async function forecast(version, scenario, members, signal) {
-  const { request, warnings, plan } = await forecastRequest(version, scenario, members, signal);
+export const forecast = (version, scenario, members, signal) => underScenario(version, scenario, members, signal, async (request) => {
   // Only a call to the champion by that name is told when it has grown stale.
-  let reply = isChampion(version) && await call(path`models/${version.model}/forecast`, request);
-  if (reply?.version !== version.version) reply = await call(`${versionPath(version)}/forecast`, request);
-  return { ...reply, plan, warnings: [...warnings, ...reply.warnings] };
-}
+  const reply = isChampion(version) && await call(path`models/${version.model}/forecast`, request);
+  return reply?.version === version.version ? reply : call(`${versionPath(version)}/forecast`, request);
+});
 
-export async function forecastFile(version, scenario, members) {
-  const { request, warnings } = await forecastRequest(version, scenario, members);
-  const file = await fetchFile(`${versionPath(version)}/forecast`, request);
-  return { ...file, warnings: [...warnings, ...file.warnings] };
-}
+export const forecastFile = (version, scenario, members) => underScenario(version, scenario, members, undefined, (request) => fetchFile(`${versionPath(version)}/forecast`, request));

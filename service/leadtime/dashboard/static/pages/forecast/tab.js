@@ -1,5 +1,5 @@
 import { listIn, setQuery } from "../../core/address.js";
-import { call, find } from "../../core/api.js";
+import { call } from "../../core/api.js";
 import { idLabel, list } from "../../core/format.js";
 import { useLoad } from "../../core/load.js";
 import { records } from "../../core/tables.js";
@@ -11,7 +11,7 @@ import { versionPath } from "../../ui/versions.js";
 import { ForecastCard, PartsCard, QUANTILES, StepsCard } from "./cards.js";
 import { groupLabel, Picker } from "./picker.js";
 import { PlanBar } from "./plan-bar.js";
-import { forecast, forecastFile, loadHistory, needsPlan, scenarioIn } from "./scenario.js";
+import { forecast, forecastFile, hasPlan, loadHistory, needsPlan, scenarioIn } from "./scenario.js";
 
 // A total needs a forecast of every series. With more than this, the page opens on one series.
 const MOST_SUMMED_UNASKED = 500;
@@ -24,13 +24,13 @@ function groupIn(query, { spec }) {
 }
 
 /** The scenario to draw beside this one: the same less its changes, or the model's own plan. */
-async function otherScenario(base, { plan, changes }, signal) {
+async function otherScenario(version, { plan, changes }, signal) {
   if (changes.length) return { label: "Before the changes", plan };
-  return plan && await find(`${base}/plan`, { query: { limit: 1 }, signal }) ? { label: "With the model's plan" } : null;
+  return plan && await hasPlan(version, signal) ? { label: "With the model's plan" } : null;
 }
 
 /** All that the cards show, so that they never mix one series' numbers with another's name. */
-async function loadView(base, version, group, asked, scenario, signal) {
+async function loadView(version, group, asked, scenario, signal) {
   const route = versionPath(version);
   const first = asked || group?.isAsked ? null : await call(`${route}/series`, { query: { limit: group ? MOST_SUMMED_UNASKED : 1 }, signal });
   const isGroup = group && !asked && !first?.next;
@@ -38,8 +38,8 @@ async function loadView(base, version, group, asked, scenario, signal) {
   const subject = { by: isGroup ? group.by : undefined, series: id.length ? [id] : undefined };
   const [history, reply, other] = await Promise.all([
     loadHistory(version, id, subject.by, signal),
-    forecast(version, scenario, { ...subject, quantiles: QUANTILES, explain: true }, signal),
-    otherScenario(base, scenario, signal).then(async (found) => found && { ...found, rows: records((await forecast(version, found, subject, signal)).forecast) }),
+    forecast(version, scenario, { ...subject, quantiles: QUANTILES }, signal),
+    otherScenario(version, scenario, signal).then(async (found) => found && { ...found, rows: records((await forecast(version, found, subject, signal)).forecast) }),
   ]);
   const name = isGroup ? groupLabel(group) : idLabel(id);
   return { id: isGroup ? undefined : id, name, subject, scenario, other, history, rows: records(reply.forecast), plan: reply.plan && records(reply.plan), warnings: reply.warnings };
@@ -47,7 +47,7 @@ async function loadView(base, version, group, asked, scenario, signal) {
 
 export function ForecastTab({ base, version, query }) {
   const [scenario, group, asked] = [scenarioIn(query), groupIn(query, version), listIn(query.series)];
-  const state = useLoad((signal) => loadView(base, version, group, asked, scenario, signal), [version.version, asked ?? group, scenario]);
+  const state = useLoad((signal) => loadView(version, group, asked, scenario, signal), [version.version, asked ?? group, scenario]);
   const target = version.targets.includes(query.target) ? query.target : version.targets[0];
   const hasIds = list(version.spec.series).length > 0;
   const download = (view, members, label) => html`<${DownloadButton} key=${JSON.stringify([members, view.scenario])} filename="${version.model}-${version.version}-forecast.csv"

@@ -26,7 +26,7 @@ const IDLE_MILLISECONDS = 15_000;
 export function OverviewTab({ base, model, version }) {
   const jobs = useLoad(async (signal) => (await call("jobs", { query: { model: model.name, limit: SHOWN_JOBS }, signal })).items, [base],
     { every: (items) => (items.some(isLive) ? LIVE_MILLISECONDS : IDLE_MILLISECONDS) });
-  const latest = useLoad(async (signal) => (await call(`${base}/forecasts`, { query: { limit: 1 }, signal })).items[0] ?? null, [base, jobs.data?.map(isLive)]);
+  const latest = useLoad(async (signal) => (await call(`${base}/forecasts`, { query: { limit: 1 }, signal })).items[0] ?? null, [base, jobs.data?.filter(isLive).length ?? 0]);
   const accuracy = useLoad((signal) => (latest.data ? call(`${base}/accuracy`, { signal }) : null), [base, latest.data?.id]).data;
   const schedule = useLoad((signal) => find(`${base}/schedule`, { signal }), [base]).data;
   const plan = useLoad((signal) => planWarnings(version, signal), [base, version.version]).data;
