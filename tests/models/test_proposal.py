@@ -109,3 +109,10 @@ def test_dips_that_most_countries_share_name_none():
     days = pd.date_range("2021-01-01", "2024-12-31")
     level = np.where(days.strftime("%m-%d").isin(["12-25", "01-01"]), 10, 100)
     assert "holidays" not in proposed(pd.DataFrame({"day": days, "units": RANDOM.poisson(level)}))[0]
+
+
+def test_lines_whose_quantity_is_always_one_are_counted():
+    placed = pd.Timestamp("2024-01-01") + pd.to_timedelta(RANDOM.integers(0, 86400 * 90, 900), "s")
+    lines = {"Depot": RANDOM.choice(["Lyon", "Bonn"], 900), "Part": RANDOM.choice(list("abc"), 900)}
+    spec, _ = proposed(pd.DataFrame(lines | {"placed": placed, "Qty": 1, "Net Price": RANDOM.random(900)}))
+    assert (spec["target"], spec["series"]) == ("Qty", ["Depot", "Part"])

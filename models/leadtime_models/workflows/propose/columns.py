@@ -20,7 +20,8 @@ _TARGETS = (
     "sales|load|consumption|volume|orders|visits|count|cnt",
     "revenue|turnover|amount|value|close",
 )
-_PLACES_AND_THINGS = "store|shop|sku|item|product|article|brand|location|site|warehouse|depot|meter|series"
+_PLACES = "store|shop|branch|outlet|location|site|plant|warehouse|depot"
+_PLACES_AND_THINGS = f"{_PLACES}|sku|item|product|article|part|material|ean|upc|gtin|brand|meter|series"
 _EVENTS = "order|invoice|receipt|transaction|line|customer|row"
 _IDS = "id|code|no|nr|number|key"
 _OFFERS = "promo|promotion|price|discount|markdown|coupon|offer|deal|feat|display|ad|advert|campaign"
@@ -78,12 +79,14 @@ class Survey:
 
     @cached_property
     def target(self) -> str | None:
-        numbers = [n for n in self.of_type("number") if n not in self.time and self.distinct(n) > 1]
-        amounts = [n for n in numbers if not self._is_whole_id(n) and not is_named(n, _PLANNED)]
-        named = iter([name for words in _TARGETS for name in amounts if is_named(name, words)])
-        if not self.time:  # where nothing is planned, a price may well be what to predict
-            amounts = [name for name in numbers if not self._is_whole_id(name)]
-        return next(named, None) or next(reversed(amounts or numbers), None)
+        numbers = [name for name in self.of_type("number") if name not in self.time]
+        amounts = [name for name in numbers if not self._is_whole_id(name)]
+        unplanned = [name for name in amounts if not is_named(name, _PLANNED)]
+        # A name is enough, since order lines whose quantity is always 1 still add up.
+        named = [name for words in _TARGETS for name in unplanned if is_named(name, words)]
+        # With no time nothing is planned, and a price may well be what to predict.
+        guesses = [*reversed(unplanned if self.time else amounts), *reversed(numbers)]
+        return next(iter(named or (name for name in guesses if self.distinct(name) > 1)), None)
 
     @cached_property
     def series(self) -> list[str]:
@@ -116,7 +119,7 @@ class Survey:
     @property
     def repeats(self) -> float:
         """The share of the rows that have another's series and time."""
-        return 1 - self.distinct(*self.time, *self.series) / self.table.num_rows
+        return 1 - self.distinct(*self.time, *self.series) / len(self.codes([]))
 
     @property
     def target_adds_up(self) -> bool:
