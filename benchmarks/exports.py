@@ -107,6 +107,7 @@ def orders(folder: Path, seeds: int) -> None:
 
     Noise is what another seed does to the clean table's. Lines of sales alone cannot tell since when an
     item was on offer, which the clean table does. A line of 0 units in each item's first step tells it too.
+    Last, the final three steps of carparts are hidden, to see how well each table's orders meet demand.
     """
     cases = (("carparts", carparts(folder), "MS", {}), ("chain", chain(), "W-SUN", {"weight": "stocked"}))
     for name, (clean, lines), alias, more in cases:
@@ -131,6 +132,17 @@ def orders(folder: Path, seeds: int) -> None:
             totals = ", ".join(f"{one.sum():+.1%}" for one in apart)
             each = np.mean([abs(one).sum() for one in apart])
             print(f"{name}, {label}: total {totals}; each {each:.1%} apart")
+        if name == "carparts":
+            cut = np.sort(clean.time.unique())[-3]
+            demand = clean[clean.time >= cut].groupby("series").y.sum()
+            for label, table, members in (("the clean table", clean, {}), ("lines", lines, summed)):
+                made = [order(table[table.time < cut], seed, **members) for seed in range(seeds)]
+                short = np.array([demand.sub(one, fill_value=0) for one in made])
+                print(
+                    f"{name}, {label}: {np.mean(made) * len(made[0]):.0f} units are enough for "
+                    f"{(short <= 0).mean():.1%} of items, at a pinball loss of "
+                    f"{np.maximum(0.95 * short, -0.05 * short).mean():.4f}"
+                )
 
 
 def launches(folder: Path) -> None:
