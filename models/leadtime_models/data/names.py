@@ -31,10 +31,10 @@ def find_names(
     for place, name in enumerate(given):
         exact[name].append(place)
         if name not in spoken_for:
-            loose[_fold(name)].append(place)
+            loose[name_key(name)].append(place)
     found: list[int | None] = []
     for name in wanted:
-        places = exact.get(name) or loose.pop(_fold(name), [])
+        places = exact.get(name) or loose.pop(name_key(name), [])
         if len(places) > 1:
             repeats = listing(given[place] for place in places)
             raise InputError(f"Column {name!r} is given more than once ({repeats}). Keep one of them.", loc)
@@ -47,7 +47,8 @@ def select(table: pa.Table, wanted: Sequence[str]) -> pa.Table:
     return table.select(bind_names(wanted, table.column_names)).rename_columns(list(wanted))
 
 
-def _fold(name: str) -> str:
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case and outer spaces."""
     return name.strip().casefold()
 
 

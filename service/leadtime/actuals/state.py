@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from leadtime.actuals.records import PlanRecord, Revision
@@ -82,7 +82,8 @@ def read_state(session: Session, name: str, ref: str | int | None = None) -> Dat
         find_dataset(session, version.dataset_id).created_at if version.dataset_id else version.created_at
     )
     plan = session.scalar(select(PlanRecord.dataset_id).filter_by(model=name))
-    return DataState(version, uploaded_at, standing_revisions(session, name), plan, *counts)
+    revisions = list(session.scalars(standing_revisions(name).order_by(Revision.number)))
+    return DataState(version, uploaded_at, revisions, plan, *counts)
 
 
 def pinned_state(session: Session, name: str, number: int, revisions: Collection[int] | None) -> DataState:
@@ -96,9 +97,8 @@ def pinned_state(session: Session, name: str, number: int, revisions: Collection
     )
 
 
-def standing_revisions(session: Session, name: str) -> list[Revision]:
-    standing = select(Revision).where(Revision.model == name, Revision.dataset_id.is_not(None))
-    return list(session.scalars(standing.order_by(Revision.number)))
+def standing_revisions(name: str) -> Select[Revision]:
+    return select(Revision).where(Revision.model == name, Revision.dataset_id.is_not(None))
 
 
 def is_later(one: object, other: object) -> bool:

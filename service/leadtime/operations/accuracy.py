@@ -24,7 +24,7 @@ _ROWS_HELD = 500_000
 
 
 @dataclass(frozen=True)
-class Report:
+class AccuracyReport:
     judgement: Judgement
     table: pa.Table
     degraded: bool
@@ -33,7 +33,7 @@ class Report:
 
 def report_accuracy(
     data: ModelData, scores: Scores, by: Sequence[str], since: str | None, ids: Sequence[str] | None
-) -> Report:
+) -> AccuracyReport:
     keys = _keys(data, scores, by)
     data.keys.not_before(np.array([data.keys.end]), since)  # refuses a bad one, even with no forecast
     kept = scores.by_time()
@@ -55,7 +55,7 @@ def report_accuracy(
         sums = sums.set_column(sums.column_names.index(issued.TIME), issued.TIME, spelt)
     table = accuracy_table(sums, keys, judgement.verdict.best_baseline)
     warnings = scores.warnings + ([Notice(code="degraded", message=degradation)] if degradation else [])
-    return Report(judgement, table, degradation is not None, warnings)
+    return AccuracyReport(judgement, table, degradation is not None, warnings)
 
 
 def _keys(data: ModelData, scores: Scores, by: Sequence[str]) -> dict[str, str]:

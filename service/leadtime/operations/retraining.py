@@ -36,14 +36,6 @@ def retrain_request(state: DataState, overrides: Json) -> TrainRequest:
     return validated(TrainRequest, {"promote": "if_better"} | members, "body")
 
 
-def named_columns(spec: Json) -> list[str]:
-    """Every text among a spec's members, so that no member that names a column is overlooked."""
-    values = (
-        part for value in spec.values() for part in (value if isinstance(value, list | dict) else [value])
-    )
-    return [value for value in values if isinstance(value, str)]
-
-
 def retrained_lineage(state: DataState) -> dict[str, Any]:
     return {
         "revisions": [revision.number for revision in state.revisions],

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from leadtime.tables.cells.native import simplified
-from leadtime.tables.expected import Expected, Role, name_key
-from leadtime_models.data.names import bind_names
+from leadtime.tables.expected import Expected, Role
+from leadtime_models.data.names import bind_names, name_key
 from leadtime_models.errors import InputError
 
 _ALL = "*"

@@ -1,10 +1,11 @@
 """What is known about a table before it is read, from the spec that will train on it or from a version."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from leadtime.tables.cells.date_forms import names_a_time
+from leadtime_models.data.names import name_key
 
 if TYPE_CHECKING:
     from leadtime_models import Model
@@ -51,27 +52,25 @@ class Expected:
         return convention
 
 
-def name_key(name: str) -> str:
-    return name.strip().casefold()
-
-
 def expected_by_spec(spec: "Spec") -> Expected:
     roles: dict[str, Role] = dict.fromkeys(spec.targets, "number")
     roles |= dict.fromkeys([*spec.series_columns, *spec.categorical], "id")
     roles |= dict.fromkeys(spec.time_columns, "order")
-    used = None if spec.features is None else frozenset(map(name_key, _texts(spec.model_dump())))
+    used = None if spec.features is None else frozenset(map(name_key, named_columns(spec.model_dump())))
     return Expected(
         _with_keys(roles), used=used, seeks_time=spec.time is None, takes_wide=spec.horizon is not None
     )
 
 
-def _texts(member: Any) -> Iterator[str]:
+def named_columns(members: Any) -> list[str]:
     """Every text among a spec's members, so that no member that names a column is overlooked."""
-    if isinstance(member, str):
-        yield member
-    elif isinstance(member, dict | list | tuple):
-        for part in member.items() if isinstance(member, dict) else member:
-            yield from _texts(part)
+    found = []
+    for member in members.values() if isinstance(members, dict) else members:
+        if isinstance(member, dict | list | tuple):
+            found += named_columns([*member, *member.values()] if isinstance(member, dict) else member)
+        elif isinstance(member, str):
+            found.append(member)
+    return found
 
 
 def expected_by_model(model: "Model") -> Expected:

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from leadtime.limits import Limits
 from leadtime.tables.cells import date_forms, native, times
 from leadtime.tables.cells.distinct import PADDING, Cells, every, matches
-from leadtime.tables.expected import name_key
 from leadtime.tables.options import ReadOptions
 from leadtime.tables.raw import INDEX, UNSAVED_FORMULA, UNSAVED_FORMULA_MEND, RawTable, shown
+from leadtime_models.data.names import name_key
 from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import Notice
 

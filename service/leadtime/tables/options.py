@@ -7,7 +7,8 @@ from typing import Annotated, Literal, cast
 from chardet.registry import lookup_encoding
 from pydantic import AfterValidator, BaseModel, Field
 
-from leadtime.tables.expected import Expected, Role, name_key
+from leadtime.tables.expected import Expected, Role
+from leadtime_models.data.names import name_key
 from leadtime_models.errors import InputError
 
 DateOrder = Literal["dmy", "mdy"]

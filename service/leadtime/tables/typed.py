@@ -12,12 +12,13 @@ from leadtime.tables.cells import date_forms, intervals
 from leadtime.tables.cells.faults import BadColumn, describe, refusal
 from leadtime.tables.cells.placeholders import placeholder_warnings
 from leadtime.tables.columns import ColumnReader, TypedColumn
-from leadtime.tables.expected import Expected, name_key
+from leadtime.tables.expected import Expected
 from leadtime.tables.iso import iso_text
 from leadtime.tables.names import holds_dates, name_columns
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.raw import RawTable, ReadTable, shown
 from leadtime_models.data.file_facts import with_file_facts
+from leadtime_models.data.names import name_key
 from leadtime_models.errors import InputError
 from leadtime_models.notices import Notice
 

@@ -9,9 +9,10 @@ import pytest
 
 from leadtime.limits import Limits
 from leadtime.tables import json_arrays, json_text
-from leadtime.tables.expected import Expected, name_key
+from leadtime.tables.expected import Expected
 from leadtime.tables.options import ReadOptions, ReadQuery
 from leadtime.tables.reading import read_table
+from leadtime_models.data.names import name_key
 from leadtime_models.data.types import column_type
 from leadtime_models.errors import InputError
 

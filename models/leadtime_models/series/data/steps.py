@@ -38,7 +38,7 @@ _MOST_LEVELS_OF_A_LINE = 1000  # a text column with more names orders or custome
 
 
 @dataclass(frozen=True)
-class Steps:
+class LaterSteps:
     table: pa.Table
     notices: list[Notice] = field(default_factory=list)
 
@@ -114,7 +114,7 @@ def later_steps(
     every_series: bool = False,
     private: bool = False,
     benchmarks: list[str] | None = None,
-) -> Steps:
+) -> LaterSteps:
     """Rows since training, by the version's rules. None may be left, if they cover no whole step.
 
     With `every_series`, a stored series that has no row sold nothing. Added zeros never replace stored
@@ -132,7 +132,7 @@ def later_steps(
         notices = made.notices(layout.aggregation.step_clock)
         starts_whole = all(name > made.end for name in made.broken)
     if not table.num_rows or not (layout.missing_rows == "zero" or through is not None or was_wide):
-        return Steps(table, notices)
+        return LaterSteps(table, notices)
 
     placed, known = stored.place(sort_rows(table, layout.id_columns, layout.clock)), stored.frame.spans
     if layout.aggregation is None:
@@ -155,7 +155,7 @@ def later_steps(
         starts_whole=starts_whole,
     )
     done = completion.apply(table, placed, end)
-    return Steps(done.table, notices + done.notices(zeros=False))
+    return LaterSteps(done.table, notices + done.notices(zeros=False))
 
 
 def long_rows(layout: SeriesLayout, table: pa.Table, values: list[str]) -> pa.Table:

@@ -5,11 +5,11 @@ from typing import Annotated
 import pyarrow as pa
 import pyarrow.compute as pc
 from fastapi import APIRouter, Path, Query, Request, Response
-from sqlalchemy import select
 
 from leadtime.actuals import plans
 from leadtime.actuals.posting import Post, Posted, expected_actuals, post_actuals, take_back
 from leadtime.actuals.records import Mode, Revision
+from leadtime.actuals.state import standing_revisions
 from leadtime.budget import in_thread
 from leadtime.datasets.store import find_dataset, load_rows, sweep_datasets
 from leadtime.db.paging import LARGEST_INTEGER, Page, fetch_page
@@ -95,10 +95,9 @@ async def read_actuals(
 
 @router.get("/actuals/revisions", summary="List the posts of actuals that stand")
 def list_revisions(name: ModelName, database: DatabaseDep, paging: PagingDep) -> Page[RevisionItem]:
-    standing = select(Revision).where(Revision.model == name, Revision.dataset_id.is_not(None))
     with database.read() as session:
         get_model(session, name)
-        revisions, cursor = fetch_page(session, standing, [Revision.number], paging)
+        revisions, cursor = fetch_page(session, standing_revisions(name), [Revision.number], paging)
     return Page(items=[RevisionItem.model_validate(revision) for revision in revisions], next=cursor)
 
 

@@ -9,8 +9,9 @@ from leadtime.jobs.dependencies import SubmissionDep
 from leadtime.jobs.kinds.train import TrainRequest
 from leadtime.jobs.schemas import JobReply
 from leadtime.names import CHAMPION
-from leadtime.operations.retraining import RetrainRequest, named_columns, retrain_request
+from leadtime.operations.retraining import RetrainRequest, retrain_request
 from leadtime.operations.routes.common import MODEL, model_data
+from leadtime.tables.expected import named_columns
 from leadtime.tables.openapi import inline_schema
 from leadtime.tables.requests import body_with_tables, limits_of
 
@@ -41,13 +42,8 @@ async def retrain(request: Request, name: ModelName, submission: SubmissionDep) 
     body = retrain_request(data.state, overrides.model_dump())
 
     def check() -> None:
-        admit(
-            data.database,
-            limits_of(request),
-            name,
-            body,
-            data.training_table(named_columns(body.arguments()["spec"])),
-        )
+        table = data.training_table(named_columns(body.arguments()["spec"]))
+        admit(data.database, limits_of(request), name, body, table)
 
     arguments = body.arguments() | {"version": version.number}
     return await submission.submit("retrain", arguments, {}, check, identity=overrides.model_dump())

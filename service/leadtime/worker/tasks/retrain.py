@@ -10,7 +10,8 @@ from leadtime.actuals.state import DataState, read_state
 from leadtime.datasets.records import Dataset
 from leadtime.datasets.store import save_dataset
 from leadtime.jobs.records import Job, Json
-from leadtime.operations.retraining import named_columns, retrained_lineage
+from leadtime.operations.retraining import retrained_lineage
+from leadtime.tables.expected import named_columns
 from leadtime.tables.raw import ReadTable
 from leadtime.worker.attempt import Attempt, Finish
 from leadtime.worker.publishing import fit, judge, train_and_publish
