@@ -4,7 +4,7 @@ who stalls, and on the number of connections."""
 import asyncio
 import resource
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 from starlette.exceptions import HTTPException
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -18,6 +18,7 @@ MOST_CONNECTIONS = 2000
 _LEAST_PROGRESS_BYTES = 4096  # a body that trickles slower than this in STALL_SECONDS has stalled too
 _MOST_PIPELINED = 64
 _LOOKS = 9  # in STALL_SECONDS
+_LONGEST_HELD_BYTES = 4096
 
 
 @cache
@@ -30,6 +31,33 @@ def connection_limit() -> int:
     return allowed // 2
 
 
+class _JoinedWrites:
+    """uvicorn writes a reply's head and body apart. The second packet is a tenth of a prediction's cost."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop, self._held = transport, loop, b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        held, self._held = self._held, b""
+        if held or len(data) > _LONGEST_HELD_BYTES:
+            self._transport.writelines([held, data])
+        else:
+            self._held = data
+            self._loop.call_soon(self.flush)
+
+    def flush(self) -> None:
+        held, self._held = self._held, b""
+        if held and not self._transport.is_closing():
+            self._transport.write(held)
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class BoundedConnection(HttpToolsProtocol):
     _head_bytes = 0  # trailers and chunk extensions count too
     _body_bytes = 0
@@ -38,6 +66,7 @@ class BoundedConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.app_state = {**self.app_state, HUNG_UP: transport.is_closing}
+        self._writes = _JoinedWrites(transport, self.loop)
         self._progressed = self.loop.time()
         self._timer = self.loop.call_later(STALL_SECONDS / _LOOKS, self._look)
         if len(self.connections) > connection_limit():
@@ -58,6 +87,8 @@ class BoundedConnection(HttpToolsProtocol):
             raise OverflowError("too many pipelined requests")  # the parser stops, and uvicorn closes
         self._head_bytes, self._progressed = 0, self.loop.time()
         super().on_headers_complete()
+        if self.cycle is not None:
+            self.cycle.transport = cast(asyncio.Transport, self._writes)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -73,6 +104,7 @@ class BoundedConnection(HttpToolsProtocol):
             self.flow.resume_reading()  # only a reader learns that the caller has hung up
 
     def on_response_complete(self) -> None:
+        self._writes.flush()
         self._progressed = self.loop.time()
         super().on_response_complete()
 

@@ -1,5 +1,6 @@
 """From a request's body to a reply, for every protocol that asks a table model to predict."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -21,11 +22,12 @@ from leadtime_models.notices import Notice
 from leadtime_models.table.explaining import Explanation
 from leadtime_models.table.model import Prediction
 
-# Work within these takes about a millisecond at most, so it stays on the event loop.
-_SMALL_BODY_BYTES = 32 * 1024
-_SMALL_NUMBERS_BYTES = 512 * 1024  # plain numbers parse that much faster, and hold the GIL wherever they do
-_SMALL_ROWS = 32
-_SMALL_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
+# Work within these takes a few milliseconds at most, so it stays on the event loop: in a thread it
+# would take half as long again, and parsing holds the GIL wherever it is done.
+_SMALL_BODY_BYTES = 256 * 1024
+_SMALL_NUMBERS_BYTES = 512 * 1024  # plain numbers parse that much faster
+_SHARED_ROWS, _SMALL_ROWS = 32, 1024
+_SHARED_WEIGHT_BYTES, _SMALL_WEIGHT_BYTES = 64 * 2**20, 2**30  # rows times the model's size
 _BRIEF_LEVELS = 9
 
 _ROWS_FOR_THREADS = 16_384
@@ -88,11 +90,14 @@ async def answer(
     """`small` says whether `read` is quick, and `brief` that all of the work takes milliseconds."""
     batches: Batches = request.scope["app"].state.batches
     question = read() if small else None
-    if question is not None and len(question) <= min(_SMALL_ROWS, _SMALL_WEIGHT_BYTES / model.nbytes):
+    if question is not None and len(question) <= min(_SHARED_ROWS, _SHARED_WEIGHT_BYTES / model.nbytes):
         if not isinstance(question.rows, RawRows):
             return _predict(request, model, question)
         return _reply(request, question, await batches.predict(model, question.rows, question.levels))
     async with batches.turn(model) if brief else nullcontext():
+        if brief and question and len(question) <= min(_SMALL_ROWS, _SMALL_WEIGHT_BYTES / model.nbytes):
+            await asyncio.sleep(0)  # with the turn, so that other requests pass between two of these
+            return _predict(request, model, question)
         return await in_thread(lambda: _predict(request, model, read() if question is None else question))
 
 

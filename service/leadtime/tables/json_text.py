@@ -22,7 +22,7 @@ def parse_json(data: bytes, limits: Limits, rows: bool = True, numbers: bool = F
     """The document. With `rows`, a long table's `data` is `LongRows`. With `numbers`, a long array of
     nothing but numbers is a NumPy array."""
     limits.check_size("max_json_bytes", len(data), "The JSON's size in bytes")
-    if len(data) > _SHORT_BYTES:
+    if len(data) > (_SHORT_BYTES if numbers else json_arrays.PIECE_BYTES):
         if len(data) > json_arrays.PIECE_BYTES:
             reserve(len(data) + _CELL_BYTES * occurrences(data, b","), "The table")
         envelope, aside = json_arrays.set_aside(data, rows, numbers)
@@ -34,18 +34,21 @@ def parse_json(data: bytes, limits: Limits, rows: bool = True, numbers: bool = F
 
 def _parse_whole(data: bytes, limits: Limits) -> Any:
     data = data.removeprefix(b"\xef\xbb\xbf")
-    containers = data.count(b"[") + data.count(b"{")
     if len(data) > json_arrays.PIECE_BYTES:
-        size = _CONTAINER_BYTES * containers
+        size = _CONTAINER_BYTES * _containers(data)
         reserve(2 * len(data) + _VALUE_BYTES * occurrences(data, b","), "The JSON")
         if size <= limits.max_json_bytes:
             reserve(size, "The JSON")
         elif json_arrays.is_valid(data):  # or else the parser names the fault, before it makes any value
             limits.check_size("max_json_bytes", size, "The parsed size of the JSON outside a table's rows")
     parsed = _loads(data)
-    if containers > limits.max_json_depth:
+    if len(data) > _SHORT_BYTES or _containers(data) > limits.max_json_depth:
         _check_depth(parsed, limits)
     return parsed
+
+
+def _containers(data: bytes) -> int:
+    return data.count(b"[") + data.count(b"{")
 
 
 def nan_as_null(data: bytes) -> bytes:
