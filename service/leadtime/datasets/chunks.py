@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from leadtime_models.data.types import column_type
 
 CHUNK_BYTES = 8 * 2**20
+_FEW_CATEGORIES = 1000
 
 
 def split(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
@@ -21,8 +22,11 @@ def split(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
 def encode(rows: pa.Table) -> bytes:
     for place, column in enumerate(rows.columns):
         # Parquet stores a whole dictionary in each chunk, used or not.
-        if pa.types.is_dictionary(column.type) and len(column.chunk(0).dictionary) > len(column) // 4:
-            rows = rows.set_column(place, rows.field(place).name, column.cast(pa.string()))
+        if pa.types.is_dictionary(column.type) and len(column.chunk(0).dictionary) > _FEW_CATEGORIES:
+            whole = column.combine_chunks()
+            used = whole.indices.dictionary_encode()
+            own = pa.DictionaryArray.from_arrays(used.indices, whole.dictionary.take(used.dictionary))
+            rows = rows.set_column(place, rows.field(place).name, own)
     sink = pa.BufferOutputStream()
     repetitive = [
         name for name, column in zip(rows.column_names, rows.columns, strict=True) if _repeats(column)

@@ -1,9 +1,10 @@
 """Add versions and read their parts. Everything here runs inside the caller's transaction."""
 
+import io
 from typing import Any
 
 import orjson
-from sqlalchemy import case, insert, literal, select
+from sqlalchemy import case, func, insert, literal, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -13,7 +14,7 @@ from leadtime.registry.records import ModelRecord, VersionPartRecord, VersionRec
 from leadtime_models import Model
 
 _CHECKPOINT = "checkpoint"
-_CHUNK_BYTES = 8 * 2**20
+_CHUNK_BYTES = 4 * 2**20
 # Long, or private, so each has a route of its own and stays out of the version's description.
 _LISTS = ("epochs", "importance", "validation_sample")
 
@@ -95,11 +96,12 @@ def _store_part(session: Session, name: str, number: int, part: str, data: bytes
 
 
 def _load_part(session: Session, name: str, number: int, part: str) -> bytes:
-    chunks = session.scalars(
-        select(VersionPartRecord.data)
-        .filter_by(model=name, number=number, part=part)
-        .order_by(VersionPartRecord.position)
-    ).all()
-    if not chunks:
-        raise NotFound(f"Model {name!r} has no version {number}: it has been deleted.")
-    return b"".join(chunks)
+    """A chunk at a time, since joining them would take the memory of a large checkpoint twice."""
+    own, data = {"model": name, "number": number, "part": part}, VersionPartRecord.data
+    sizes = session.scalars(select(func.length(data)).filter_by(**own)).all()
+    whole = io.BytesIO(bytes(sum(sizes)))
+    for position in range(max(len(sizes), 1)):
+        if (chunk := session.scalar(select(data).filter_by(**own, position=position))) is None:
+            raise NotFound(f"Model {name!r} has no version {number}: it has been deleted.")
+        whole.write(chunk)
+    return whole.getvalue()

@@ -19,7 +19,10 @@ class Cells:
     def of(cls, column: pa.ChunkedArray) -> "Cells":
         """`column` has at least one row."""
         was_encoded = pa.types.is_dictionary(column.type)
-        chunks = (column.unify_dictionaries() if was_encoded else column.dictionary_encode()).chunks
+        chunks = (column if was_encoded else column.dictionary_encode()).chunks
+        # pandas repeats all its categories in each row group, and comparing is quicker than uniting.
+        if was_encoded and not all(chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks):
+            chunks = column.unify_dictionaries().chunks
         indices = pa.chunked_array([chunk.indices for chunk in chunks]).cast(pa.int32())
         cells = cls(chunks[0].dictionary.cast(pa.string()), indices)
         if not was_encoded:

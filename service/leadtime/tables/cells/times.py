@@ -58,7 +58,7 @@ def cleaned(column: pa.ChunkedArray, keep_clock: bool) -> pa.ChunkedArray:
         raise BadCells(outside, "is too near or past the year 1 or 10000. Leave the cell empty")
     if is_date or keep_clock or column.type.tz:
         return column
-    for part in (column.slice(0, 100), column):
+    for part in (column.slice(0, 100), *column.chunks):
         if not every(pc.equal(pc.floor_temporal(part, unit="day"), part)):
             return column
     return column.cast(pa.date32())
