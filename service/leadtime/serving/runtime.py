@@ -1,21 +1,18 @@
 """Interpreter settings that keep small requests quick while large ones run beside them."""
 
-import ctypes
 import gc
 import importlib
-import platform
 import resource
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
+
+from leadtime.allocator import KEPT_BYTES, keep_freed_memory, return_freed_memory
 
 _SWITCH_SECONDS = 0.0002
 _OBJECTS_A_COLLECTION = 10_000  # more than the requests in flight hold, which the default 700 is not
-_KEPT_BYTES, _LARGEST_KEPT_BUFFER = 192 * 2**20, 64 * 2**20
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def tune_process() -> None:
@@ -32,7 +29,7 @@ def tune_process() -> None:
     gc.set_threshold(_OBJECTS_A_COLLECTION, 2, 2)
     # Cores are for more processes. BLAS threads would spin against those, and against training.
     threadpool_limits(1, user_api="blas")
-    _keep_freed_memory()
+    keep_freed_memory()
 
 
 class FreedMemory:
@@ -43,11 +40,8 @@ class FreedMemory:
 
     def give_back(self, held: int) -> None:
         """If more is kept than the next batch gains from. `held` is what requests hold now."""
-        if _resident_bytes() - held - self._at_rest > _KEPT_BYTES:
-            gc.collect()  # a refusal's traceback holds what the request had made
-            pa.default_memory_pool().release_unused()
-            if platform.libc_ver()[0] == "glibc":
-                ctypes.CDLL(None).malloc_trim(0)
+        if _resident_bytes() - held - self._at_rest > KEPT_BYTES:
+            return_freed_memory()
             if not held:  # the cache of versions may have grown
                 self._at_rest = _resident_bytes()
 
@@ -57,12 +51,3 @@ def _resident_bytes() -> int:
     with suppress(OSError):
         return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
     return 0
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands a batch's buffers back to the system as soon as they are free, and faulting them in
-    again for the next batch is a third of its time."""
-    if platform.libc_ver()[0] == "glibc":
-        for parameter, size in ((_M_TRIM_THRESHOLD, _KEPT_BYTES), (_M_MMAP_THRESHOLD, _LARGEST_KEPT_BUFFER)):
-            ctypes.CDLL(None).mallopt(parameter, size)
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)  # or each thread would keep that much

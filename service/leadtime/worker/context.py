@@ -22,6 +22,8 @@ from leadtime_models.report import Epoch
 
 Result = TypeVar("Result")
 
+_TICK_SECONDS = 0.05  # a round of trees can take less time than telling the worker of it
+
 
 class JobContext:
     """It is also the steps' Monitor, and lasts from one step of an attempt to the next."""
@@ -33,6 +35,7 @@ class JobContext:
         self._data: Json | None = request.get("data")
         self.kept: Any = None  # for a later call of the same attempt
         self._channel, self._database = channel, database
+        self._stage, self._next_tick = "", 0.0
 
     @cached_property
     def given(self) -> ReadTable:
@@ -77,7 +80,9 @@ class JobContext:
         self._channel.send("output", message)
 
     def stage(self, name: str, done: int | None = None, total: int | None = None) -> None:
-        self._channel.send("stage", Message({"stage": name, "done": done, "total": total}))
+        if name != self._stage or done == total or time.monotonic() >= self._next_tick:
+            self._stage, self._next_tick = name, time.monotonic() + _TICK_SECONDS
+            self._channel.send("stage", Message({"stage": name, "done": done, "total": total}))
 
     def epoch(self, epoch: Epoch) -> None:
         self._channel.send("epoch", Message(epoch.model_dump()))

@@ -1,14 +1,13 @@
 """The training process: it computes what its worker asks for, and never writes to the database."""
 
-import gc
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import walk_packages
 
-import pyarrow as pa
 import structlog
 
 import leadtime_models
+from leadtime.allocator import keep_freed_memory, return_freed_memory
 from leadtime.db.engine import Database
 from leadtime.errors import NotFound, Problem
 from leadtime.logs import configure_logging
@@ -40,14 +39,14 @@ def serve(channel: Channel) -> None:
     """Answer calls until the channel closes."""
     settings = Settings.model_validate_json(channel.receive()[1].data["json"])
     configure_logging(settings)
+    keep_freed_memory()
     database = Database(settings)
     context: JobContext | None = None
     while True:
         topic, message = channel.receive()
         if topic == "release_memory":
             context = None
-            gc.collect()
-            pa.default_memory_pool().release_unused()
+            return_freed_memory()
             continue
         context = context or JobContext(channel, database, settings.train_threads, message.data)
         with structlog.contextvars.bound_contextvars(**message.data["log"]):

@@ -21,6 +21,7 @@ from leadtime_models.table.ensemble.schedule import effort_for
 from leadtime_models.table.problem import TableProblem
 
 _PROBE_ROWS, _PROBE_ROUNDS = 20_000, 40
+_NARROW_COLUMNS = 64  # on no more, one thread fills LightGBM's histograms sooner row by row
 
 
 class TreeTrainer:
@@ -34,6 +35,11 @@ class TreeTrainer:
             | self._effort.trees
             | {"min_data_in_leaf": max(1, min(5, rows // 20)), "path_smooth": min(60, rows / 10)}
         )
+        if (
+            problem.threads == 1
+            and len(problem.layout.numbers) + len(problem.layout.sizes) <= _NARROW_COLUMNS
+        ):
+            self._parameters |= {"force_col_wise": False, "force_row_wise": True}
         if spec.loss.kind == "huber":  # its delta is in the target's standard deviations, not in spreads
             self._parameters["alpha"] *= float((problem.units.scale / relative.spread.mean(0)).mean())
 

@@ -1,3 +1,4 @@
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -120,11 +121,11 @@ def _with_lost_types(table: pa.Table, metadata: pq.FileMetaData) -> pa.Table:
 
 
 def _write(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()  # which gives up its bytes without a copy
     # Floats seldom repeat, and trying a dictionary for them takes two thirds of the time.
     repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(table, sink, use_dictionary=repeating)
-    return bytes(sink.getvalue())
+    pq.write_table(table, sink, use_dictionary=repeating, write_statistics=False)
+    return sink.getvalue()
 
 
 PARQUET = TableFormat(

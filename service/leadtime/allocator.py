@@ -1,0 +1,27 @@
+"""When freed memory goes back to the system, in the API's processes and in training."""
+
+import ctypes
+import gc
+import platform
+
+import pyarrow as pa
+
+KEPT_BYTES = 192 * 2**20
+_LARGEST_KEPT_BUFFER = 64 * 2**20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+
+
+def keep_freed_memory() -> None:
+    """glibc hands a batch's buffers back to the system as soon as they are free, and faulting them in
+    again for the next batch is a third of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in ((_M_TRIM_THRESHOLD, KEPT_BYTES), (_M_MMAP_THRESHOLD, _LARGEST_KEPT_BUFFER)):
+            ctypes.CDLL(None).mallopt(parameter, size)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)  # or each thread would keep that much
+
+
+def return_freed_memory() -> None:
+    gc.collect()  # an error's traceback holds what the work had made
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
