@@ -2,15 +2,17 @@
 
     python -m benchmarks.many_series_scale [--series 40000 400000] [--folder DIR --phases train issue]
 
-Each job has one thread. The forecast is issued by one worker, and then by two. Memory is read on Linux.
+Each job has one thread. The forecast is issued by one worker, which is two processes, on two cores and on
+one. Then two workers issue it on two cores. Needs Linux.
 """
 
 import argparse
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,17 @@ def run_job(service: Service, route: str, body: dict[str, Any]) -> tuple[Any, fl
     return watched(service, lambda: service.wait(reply(service.http.post(f"{MODEL}/{route}", json=body))))
 
 
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """For this process, and those that it starts."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def train(url: str, series: int) -> Iterator[Row]:
     file, headers = seasonal_sales(series, WEEKS, 7).to_parquet(index=False), {"Content-Type": PARQUET}
     with serve(database_url=url) as service:
@@ -56,14 +69,14 @@ def train(url: str, series: int) -> Iterator[Row]:
 
 
 def issue(url: str, series: int) -> Iterator[Row]:
-    for workers in (1, 2):
-        with serve("--workers", str(workers), database_url=url) as service:
+    for workers, cores in ((1, 2), (1, 1), (2, 2)):
+        with on_cores(cores), serve("--workers", str(workers), database_url=url) as service:
             run_job(service, "forecasts", {"series": ["item-000000"]})  # until the workers have started
             time.sleep(2)
             _, *cost = run_job(service, "forecasts", {})
             newest = reply(service.http.get(f"{MODEL}/forecasts"))["items"][0]
             assert newest["rows"] == series * SPEC["horizon"]
-            yield [f"Issue, {workers} worker{'s' * (workers > 1)}", *cost]
+            yield [f"Issue: {workers} worker{'s' * (workers > 1)}, {cores} core{'s' * (cores > 1)}", *cost]
 
 
 PHASES = {phase.__name__: phase for phase in (train, issue)}

@@ -13,6 +13,7 @@ from leadtime_models.data.examples import Examples
 from leadtime_models.data.names import select
 from leadtime_models.data.ordering import number_columns
 from leadtime_models.data.rows import raw_rows
+from leadtime_models.data.types import one_array
 from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import Notice
 from leadtime_models.operating import issued
@@ -26,13 +27,14 @@ from leadtime_models.operating.promise import Promise
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.batches import RowsByBatch
 from leadtime_models.series.data.frame import SeriesFrame
+from leadtime_models.series.data.ids import Ids
 from leadtime_models.series.model import DEFAULT_QUANTILES, SeriesModel
 from leadtime_models.series.requests.origins import origins_of
 from leadtime_models.series.requests.request import Request
 from leadtime_models.series.scores.baselines import baseline_context, baseline_forecasts
 from leadtime_models.table.model import TableModel
 
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS = 1_000_000
 _BASELINE_CELLS = 1_000_000
 
 
@@ -151,7 +153,7 @@ def _places(rows: IssuedRows, frame: SeriesFrame) -> Indexes:
     """Where each of the issued series is in the frame, or -1."""
     if not (names := frame.layout.id_columns):
         return np.zeros(1, np.int64)
-    return places_in(rows.series[issued.ID], id_texts(pa.table(frame.spans.ids.columns, names), names))
+    return frame.spans.ids.find(Ids([one_array(rows.series[name]) for name in names]).keys)
 
 
 @np.errstate(all="ignore")

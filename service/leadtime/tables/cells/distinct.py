@@ -71,7 +71,8 @@ class Cells:
 
     def as_categories(self) -> pa.ChunkedArray:
         encoded = self.values.dictionary_encode()
-        chunks = self.spread(encoded.indices).chunks
+        are_distinct = len(encoded.dictionary) == len(self.values)
+        chunks = (self.indices if are_distinct else self.spread(encoded.indices)).chunks
         arrays = [pa.DictionaryArray.from_arrays(chunk, encoded.dictionary, safe=False) for chunk in chunks]
         return pa.chunked_array(arrays, encoded.type)
 

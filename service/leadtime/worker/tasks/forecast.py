@@ -1,6 +1,8 @@
 """Issues a forecast. Each worker takes a share of the series, and stores its chunks as they are made."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial, reduce
+from itertools import count
 from operator import or_
 
 from sqlalchemy import delete, func, select
@@ -104,21 +106,24 @@ def issue_share(context: JobContext, arguments: Json) -> Message:
     }
     members = context.patiently(lambda: with_plan(data, given, arguments["plan"]))
     threads = {"threads": context.threads} if isinstance(data.version, SeriesModel) else {}
-    warnings, summaries, rows, position = (
-        [each for read in reads.values() for each in read.warnings],
-        [],
-        0,
-        0,
-    )
-    for batch in context.patiently(
-        lambda: issue_batches(data, members | threads, share, arguments["shares"])
-    ):
-        for chunk in batch.rows.chunks():
-            index, packed = forecasts.pack_chunk(chunk)
-            context.output(Message({"share": share, "position": position, "index": index}, packed))
-            rows, position = rows + chunk.rows.num_rows, position + 1
-        warnings += batch.warnings
-        summaries += [batch.summary.model_dump(mode="json")] if batch.summary else []
+    warnings, summaries, rows = [each for read in reads.values() for each in read.warnings], [], 0
+    batches = context.patiently(lambda: issue_batches(data, members | threads, share, arguments["shares"]))
+    positions, sending = count(), list[Future[None]]()
+    with ThreadPoolExecutor(1) as sender:  # so that the next batch is made while the worker stores this one
+        for batch in batches:
+            packed = [forecasts.pack_chunk(chunk) for chunk in batch.rows.chunks()]
+            for sent in sending:
+                sent.result()
+            outputs = (
+                Message({"share": share, "position": next(positions), "index": index}, blob)
+                for index, blob in packed
+            )
+            sending = [sender.submit(context.output, output) for output in outputs]
+            rows += batch.rows.rows.num_rows
+            warnings += batch.warnings
+            summaries += [batch.summary.model_dump(mode="json")] if batch.summary else []
+    for sent in sending:
+        sent.result()
     told = [warning.model_dump(mode="json") for warning in warnings + data.warnings]
     return Message(
         {"rows": rows, "summaries": summaries, "warnings": told, "used_plan": members is not given}
