@@ -260,7 +260,7 @@ class Groups:
         2.0,
     )  # that speak for leaving a level's bands alone; their largest factor
     usual_persistence = 0.4  # of an error from one step to the next, where the horizon has only one
-    caution = 20.0  # the variance that a lasting error adds, times the share of the history that is forecast
+    caution = 12.0  # the variance that a lasting error adds to a total, times the share of the history that is forecast
 
 
 class Totals:

@@ -98,7 +98,8 @@ def calibrated(groups: Groups, forecasts: list[Validated], windows: float, steps
             factor = np.clip(np.nan_to_num(found / expected, nan=1), 1 / preset.widest, preset.widest)
             factor **= independent / (independent + preset.prior_windows)
             # Errors that last are those of a trend or a level, whose changes a short history has not shown.
-            caution = np.sqrt(1 + preset.caution * np.sqrt(_persistence(scores)) * reach)
+            # A level of many groups has shown more of them.
+            caution = np.sqrt(1 + preset.caution * np.sqrt(_persistence(scores) / len(level.ids)) * reach)
             widenings[place, target] = factor * caution[:, None]
             shapes = (own - medians[..., None]) / units[..., None]
             totals[place][target] = level.totals[target].updated(scores, shapes, seen, independent)
