@@ -1,13 +1,15 @@
 """Forecasts by group: scaled CRPS, the 80% bands and CPU seconds, beside the peer and no groups.
 
-    python -m benchmarks.groups --shared DIR --peer peer.jsonl [--only NAME,NAME]
+    python -m benchmarks.groups --shared DIR --peer PYTHON [--only NAME,NAME]
     python -m benchmarks.groups --many 30000
 
-`peer.jsonl` comes from benchmarks.groups_peer. For each hierarchy, the peer is its best method there.
+PYTHON runs benchmarks.groups_peer on each hierarchy in turn. The peer is its best method on that one.
 """
 
 import argparse
+import io
 import resource
+import subprocess
 import time
 from pathlib import Path
 from typing import Any
@@ -56,10 +58,11 @@ def _summary(results: list[Result]) -> tuple[Any, float, float]:
     return crps, 100 * np.abs(coverage - 0.8).mean(), float(np.mean([seconds for _, seconds in results]))
 
 
-def compare(shared: Path, peer: pd.DataFrame, names: list[str]) -> None:
+def compare(shared: Path, python: str, names: list[str]) -> None:
     rows = []
     for name in names:
-        hierarchy, methods = HIERARCHIES[name], peer[peer["set"] == name].groupby("method")
+        lines = subprocess.check_output([python, "-m", "benchmarks.groups_peer", shared, name], text=True)
+        hierarchy, methods = HIERARCHIES[name], pd.read_json(io.StringIO(lines), lines=True).groupby("method")
         windows = list(hierarchy.windows(hierarchy.load(shared)))
         (crps, distance, seconds), alone = (
             _summary([run(hierarchy, *window, groups) for window in windows])
@@ -123,8 +126,8 @@ def many(count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path)
-    parser.add_argument("--peer", type=Path)
-    parser.add_argument("--only", help="By default, all that the peer was run on.")
+    parser.add_argument("--peer", help="A Python that has hierarchicalforecast and statsforecast.")
+    parser.add_argument("--only", default=",".join(HIERARCHIES))
     parser.add_argument("--many", type=int, help="Time this many generated series instead.")
     options = parser.parse_args()
     import leadtime_models.learners.loop  # noqa: F401  (torch, which is no part of the time)
@@ -132,8 +135,7 @@ def main() -> None:
     if options.many:
         many(options.many)
     else:
-        peer = pd.read_json(options.peer, lines=True)
-        compare(options.shared, peer, options.only.split(",") if options.only else list(peer["set"].unique()))
+        compare(options.shared, options.peer, options.only.split(","))
 
 
 if __name__ == "__main__":

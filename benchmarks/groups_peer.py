@@ -1,13 +1,13 @@
-"""Run hierarchicalforecast on one thread, and print a line of JSON for each hierarchy, origin and method.
+"""Run hierarchicalforecast on one thread, and print a line of JSON for each origin and method.
 
-    python -m benchmarks.groups_peer --shared DIR [--only NAME,NAME] > peer.jsonl
+    python -m benchmarks.groups_peer SHARED_DIR HIERARCHY
 
 AutoETS forecasts every series and group, and each method reconciles them, with bootstrapped intervals.
 Needs hierarchicalforecast and statsforecast. Keep them out of the project's venv.
 """
 
-import argparse
 import json
+import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -54,18 +54,9 @@ def _results(hierarchy: Hierarchy, past: pd.DataFrame, future: pd.DataFrame) -> 
         yield {"method": name, "seconds": seconds, "levels": scores}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, required=True)
-    parser.add_argument("--only", default=",".join(HIERARCHIES))
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for name in options.only.split(","):
-        hierarchy = HIERARCHIES[name]
-        for origin, window in enumerate(hierarchy.windows(hierarchy.load(options.shared))):
-            for result in _results(hierarchy, *window):
-                print(json.dumps({"set": name, "origin": origin} | result), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    chosen = HIERARCHIES[sys.argv[2]]
+    for window in chosen.windows(chosen.load(Path(sys.argv[1]))):
+        for result in _results(chosen, *window):
+            print(json.dumps(result), flush=True)
