@@ -14,12 +14,15 @@ from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.hierarchy.membership import SummingMatrix
 from leadtime_models.series.quantiles import QuantileGrid
 
+_ROWS_IN_CACHE = 2048
+
 
 def deviation(quantiles: Floats, grid: QuantileGrid) -> Floats:
     """The standard deviation."""
     flat = quantiles.reshape(-1, len(grid.levels))
-    distances = flat - (flat @ grid.mean)[:, None]
-    variances = np.square(distances, out=distances) @ grid.mean / (grid.normal**2 @ grid.mean)
+    blocks = np.array_split(flat, 1 + len(flat) // _ROWS_IN_CACHE)
+    squares = [np.square(block - (block @ grid.mean)[:, None]) @ grid.mean for block in blocks]
+    variances = np.concatenate(squares) / (grid.normal**2 @ grid.mean)
     return np.reshape(np.sqrt(variances), quantiles.shape[:-1])
 
 
@@ -43,7 +46,7 @@ class Shapes:
     """Of members' distributions, each [series, steps, ...]."""
 
     spreads: Floats
-    unit: float  # of the next two, so that float32 holds them
+    unit: float  # of the next two, so that float32 holds the cubes
     skews: Floats  # departures from normal quantiles
     weighted_skews: Floats  # times the variance
 
@@ -51,9 +54,11 @@ class Shapes:
     def of(cls, quantiles: Floats, grid: QuantileGrid) -> Shapes:
         spreads = deviation(quantiles, grid)
         unit = float(spreads.max()) or 1.0
-        skews = ((quantiles - (quantiles @ grid.mean)[..., None]) / unit).astype(np.float32)
+        skews = np.empty(quantiles.shape, np.float32)
+        np.subtract(quantiles, (quantiles @ grid.mean)[..., None], out=skews)
+        skews /= unit
         relative = (spreads / unit).astype(np.float32)[..., None]
-        skews -= relative * grid.normal
+        skews -= relative * grid.normal.astype(np.float32)
         return cls(spreads, unit, skews, skews * relative**2)
 
 
