@@ -255,12 +255,9 @@ class Groups:
     least_inflation = 0.05  # of a group's variance, over what it would be if its members were independent
     least_between = 0.05  # the variance of the logarithm by which a level's groups differ in their inflation
     most_scored, most_scored_origins = 300, 256  # groups of a level that are calibrated on and scored
-    prior_windows, widest = (
-        2.0,
-        2.0,
-    )  # that speak for leaving a level's bands alone; their largest factor
+    prior_windows, widest = 2.0, 2.0  # that speak for leaving a level's bands alone; their largest factor
     usual_persistence = 0.4  # of an error from one step to the next, where the horizon has only one
-    caution = 12.0  # the variance that a lasting error adds to a total, times the share of the history that is forecast
+    caution = 12.0  # what a lasting error adds to a total's variance, for a horizon as long as the history
 
 
 class Totals:
