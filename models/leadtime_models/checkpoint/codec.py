@@ -91,14 +91,12 @@ def _adapter(hint: Any) -> TypeAdapter[Any]:
 def _choice(hints: Sequence[Any], document: Document) -> Any:
     if document is None and NoneType in hints:
         return NoneType
-    if tagged := {hint.tag: hint for hint in hints if hasattr(hint, "tag")}:
+    tagged = {hint.tag: hint for hint in hints if hasattr(hint, "tag")}
+    hints = [hint for hint in hints if hint is not NoneType and not hasattr(hint, "tag")]
+    if tagged and (not hints or (isinstance(document, dict) and "tag" in document)):
         return tagged[document["tag"]]
     is_array = isinstance(document, np.ndarray)
-    alike = (
-        hint
-        for hint in hints
-        if hint is not NoneType and (get_origin(hint) in (np.ndarray, NDArray)) == is_array
-    )
+    alike = (hint for hint in hints if (get_origin(hint) in (np.ndarray, NDArray)) == is_array)
     return next(alike, hints[0])
 
 

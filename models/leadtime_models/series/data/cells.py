@@ -35,6 +35,10 @@ class Counts:
     def nbytes(self) -> int:
         return self.small.nbytes + self.other_cells.nbytes + self.others.nbytes
 
+    @property
+    def whole_bytes(self) -> int:
+        return self.small.size * self.others.itemsize
+
     def whole(self) -> Floats:
         numbers = self.small.astype(self.others.dtype)
         numbers.put(self.other_cells, self.others)
@@ -55,14 +59,50 @@ class Counts:
 
 
 @dataclass(frozen=True)
+class Bits:
+    """A float32 matrix of nothing but 0 and 1, such as promotions, at a bit each."""
+
+    tag = "bits"
+
+    packed: NDArray[np.uint8]  # row after row
+    rows: int
+    columns: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.packed.nbytes
+
+    @property
+    def whole_bytes(self) -> int:
+        return 4 * self.rows * self.columns
+
+    def whole(self) -> Floats:
+        return self._between(0, self.rows).astype(np.float32)
+
+    def runs(self, starts: Indexes, length: int) -> Floats:
+        """[starts, columns, length]"""
+        first = int(starts.min())
+        covered = self._between(first, int(starts.max()) + length)
+        return np.asarray(_runs(covered, length)[starts - first], np.float32)
+
+    def _between(self, first: int, stop: int) -> NDArray[np.uint8]:
+        (byte, bit), count = divmod(first * self.columns, 8), (stop - first) * self.columns
+        return np.unpackbits(self.packed[byte:], count=bit + count)[bit:].reshape(-1, self.columns)
+
+    def verify(self) -> None:
+        if min(self.rows, self.columns) < 1 or self.packed.shape != (-(-self.rows * self.columns // 8),):
+            raise ValueError("the stored flags do not match their count")
+
+
+@dataclass(frozen=True)
 class Cells:
-    held: Floats | Counts  # the numbers; as `Counts` they are only read
+    held: Floats | Counts | Bits  # the numbers; packed, they are only read
     codes: Codes  # [rows, category columns]; 0 is empty or unseen
 
     @cached_property
     def numbers(self) -> Floats:
         """[rows, number columns]; NaN is empty."""
-        return self.held.whole() if isinstance(self.held, Counts) else self.held
+        return self.held if isinstance(self.held, np.ndarray) else self.held.whole()
 
     def __getitem__(self, rows: Indexes) -> Cells:
         # `take` would walk through the rows of a matrix with no columns too.
@@ -82,22 +122,23 @@ class Cells:
         for own, given in ((self.numbers, source.held), (self.codes, source.codes)):
             if own.size:
                 _runs(own, length, writeable=True)[starts] = (
-                    given.runs(source_starts, length)
-                    if isinstance(given, Counts)
-                    else _runs(given, length)[source_starts]
+                    _runs(given, length)[source_starts]
+                    if isinstance(given, np.ndarray)
+                    else given.runs(source_starts, length)
                 )
 
     def packed(self) -> Cells:
-        """For storing: with its numbers as `Counts`, if that halves them."""
+        """For storing: with its numbers as `Bits`, or as `Counts` if that halves them."""
         counts = Counts.of(self.numbers)
+        if self.numbers.size and self.numbers.dtype == np.float32 and counts.small.max() <= 1:
+            return Cells(Bits(np.packbits(counts.small), *counts.small.shape), self.codes)
         return Cells(counts, self.codes) if 2 * counts.nbytes < self.numbers.nbytes else self
 
     @property
     def nbytes(self) -> int:
         """Once `numbers` has been read."""
         held = self.held
-        unpacked = held.small.size * held.others.itemsize if isinstance(held, Counts) else 0
-        return unpacked + held.nbytes + self.codes.nbytes
+        return (0 if isinstance(held, np.ndarray) else held.whole_bytes) + held.nbytes + self.codes.nbytes
 
 
 def _runs(matrix: NDArray[Any], length: int, writeable: bool = False) -> NDArray[Any]:

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from leadtime_models import dumps, loads
+from leadtime_models.checkpoint.codec import Decoder, encode
 from leadtime_models.series.arrays import arcsinh, runs, sinh
-from leadtime_models.series.data.cells import Cells, Counts
+from leadtime_models.series.data.cells import Bits, Cells, Counts
 from tests.models.series.made_up import fit, shops
 
 
@@ -28,6 +31,21 @@ def test_packed_counts_give_back_every_value_whole_or_by_runs(dtype):
     assert_array_equal(copy.codes[:, 0], rows)
     assert_array_equal(packed.numbers, numbers, strict=True)
     assert isinstance(cells_of(numbers + 0.5).packed().held, np.ndarray)
+
+
+def test_packed_flags_give_back_every_value_from_any_bit_of_a_byte():
+    numbers = np.random.default_rng(0).integers(0, 2, (101, 3)).astype(np.float32)
+    packed = Decoder({}).decode(Cells, encode(cells_of(numbers).packed()))
+    copy, sources = cells_of(np.zeros((40, 3), np.float32)), np.array([91, 3, 46, 13])
+    copy.copy_runs(np.arange(0, 40, 10), packed, sources, 10)
+
+    assert isinstance(packed.held, Bits)
+    assert_array_equal(copy.numbers, numbers[runs(sources, np.full(4, 10))], strict=True)
+    assert_array_equal(packed.numbers, numbers, strict=True)
+    with pytest.raises(ValueError, match="flags"):
+        replace(packed.held, rows=10**12).verify()
+    numbers[7, 1] = np.nan
+    assert isinstance(cells_of(numbers).packed().held, Counts)
 
 
 def test_a_version_of_counts_keeps_its_rows_and_forecasts_alike_in_threads(monkeypatch):
