@@ -43,6 +43,10 @@ class WarpSettings:
     spiky_gain: float = 1.5
     sparse_spread: float = 0.5  # of the quieter series' spread: a run of zeros is not certainty
     near_zero: float = 0.1  # likewise: a quantile of a sparse target this near 0 is 0
+    rank_scores: tuple[float, ...] = tuple(step / 3 for step in range(-6, 7))  # where ranks are read
+    rank_share: float = 0.85  # the rest of that scale is plain, so that a rare range is not squeezed flat
+    rank_step: float = 0.7  # in its units: the scale's slope is read over this much either way
+    rank_tails: float = 3.0  # mean deviations, beyond which it squashes values
     own_spread: float = 30  # values, from which a window needs no help to know its spread
 
 
@@ -88,6 +92,9 @@ class FeatureSettings:
     analogs: int = 9  # more are steadier, and less alike
     analog_memory: float = 24.0  # the most steps over which the weight of a match fades
     analog_targets: int = 7  # other targets that must match too
+    other_quantile: float = 1.3  # standard deviations, at which the other scale's band is read
+    similar_effect: float = 0.5  # of the covariates' effect's standard deviation: steps this near are alike
+    similar_cells: int = 40_000  # the most steps ahead x steps of history for which those are looked for
     quick_squash: bool = True  # its last bit differs, which is enough to change a tree's way
 
 
@@ -119,6 +126,7 @@ class Events:
     holiday_threshold, around_threshold, month_threshold, date_threshold = 2.0, 3.3, 3.8, 4.4
     flag_threshold, rare_flag, most_flag_values = 3.0, 0.1, 60  # commoner flags are left to the smoother
     series_alone, single_series_margin = 8, 0.7  # the largest series are tested alone too, more strictly
+    twice_margin = 1.0  # more is asked of an unnamed date that has come only twice
     holiday_preference = 1.1  # over a date that explains as much
     noise_occurrences = 4  # the usual noise counts for this many: fewer guards better against one-offs
     shrinkage = 0.8  # an effect whose statistic is this share of its threshold would be shrunk to nothing
@@ -154,8 +162,6 @@ class Smoothing:
     most_candidates = 32  # more suit unlike series better, and each costs a product in every forecast
     candidate_cells = 800_000  # bounds candidates x steps x steps
     mixture_windows = 4.0  # the even prior over candidates counts for this many separate windows
-    # Tuning by forecasts: the steps it needs, a move's factor, the moves one way, and a move's least gain.
-    fewest_to_tune, tuning_step, tuning_moves, tuning_gain = 150, 5.0, 2, 0.003
     lean_candidates = 5  # among many series
     prior_count = 0.5  # how strongly variances are pulled to their usual values
     first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
@@ -168,7 +174,14 @@ class Smoothing:
     fewest_rises = 30  # to take a target that never fell for a running total
     diversity = 2.0  # how far candidates depart from the best variances
     # By how much each scale must beat `root`, which is never far off.
-    shape_margins: ClassVar[dict[str, float]] = {"root": 0.0, "straight": 0.015, "log": 0.015, "spiky": 0.05}
+    shape_margins: ClassVar[dict[str, float]] = {
+        "root": 0.0,
+        "straight": 0.015,
+        "log": 0.015,
+        "spiky": 0.05,
+        "rank": 0.02,
+    }
+    refit_steps = 3000  # among fewer, the smoother learns again from the validation steps too
 
 
 class Sampling:
@@ -197,6 +210,8 @@ class SeriesNetwork:
         "averaging": 0.02,
     }
     batch_cells = 768  # windows x steps ahead
+    reference_odds = 0.6  # of all reference forecasts together against the smoother, before any training
+    widest = 0.35  # bands may widen by the separate windows to this power: among few, one shock would rule
     steps_per_epoch = 25
     width, dropout, decoder_width, embedding_width, step_width = 64, 0.2, 32, 8, 2
     lstm_steps = 12  # longer histories enter a few steps at a time
@@ -215,6 +230,7 @@ class SeriesEnsemble:
     rounds, patience = 300, 15
     huber_delta = 0.25  # in the smoother's spreads: so small that the trees learn about the median
     linear_series = 20  # among more series, a linear part adds nothing to the other two
+    linear_windows = 100  # separate ones: from fewer it extrapolates wildly
     trees: ClassVar[dict[str, Any]] = {
         "learning_rate": 0.3,
         "num_leaves": 24,
@@ -233,8 +249,13 @@ class PointParts:
 class Blending:
     sharpness = 2.0  # how fast validation overrules the priors
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
-    half_trust = 100  # separate training windows, at which the learners get half of the trust that they can
-    most_trust = 0.9
+    half_trust = 30  # separate training windows, at which the learners get half of the trust that they can
+    most_trust = 0.97
+    learners: ClassVar[dict[str, float]] = {
+        "network": 0.62,
+        "trees": 0.33,
+        "linear": 0.05,
+    }  # share that trust
     low_mean_prior = 50.0  # spreads of sales that speak for leaving a slow seller's mean as it is
     least_gain = 0.004  # of the loss, that a part must bring to be served to many series
     baseline_margin = 0.5  # a baseline takes over if it wins by this over the root of the separate windows

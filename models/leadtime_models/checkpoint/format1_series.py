@@ -22,6 +22,8 @@ _WARP = {
     "sparse_spread": 0.5,
     "near_zero": 0.1,
     "own_spread": 1e9,
+    "rank_scores": [],
+    **dict.fromkeys(("rank_share", "rank_step", "rank_tails"), 0.0),
 }
 _SMOOTHING = {
     "level_variance": 1e4,
@@ -90,6 +92,7 @@ def _forecaster(old: Document) -> Document:
             "grid": _GRID,
             "encoder": encoder,
             "sizes": network["layout"],
+            "widest": 4.0,
         }
     if points is not None and points["class"] == "Line":
         parts["points"] = points | {"tag": "linear"}
@@ -122,7 +125,7 @@ def _featurizer(old: Document) -> Document:
     for role in ("known", "past", "static"):
         old["covariates"][role]["farthest"] = _FEATURES["farthest_covariate"]
     return {
-        "lookback": old["reach"] | {"analog_steps": 0},
+        "lookback": old["reach"] | {"analog_steps": 0, "thorough": False},
         "covariates": old["covariates"],
         "profiles": [habits | {"settings": _WARP, "rising": False} for habits in old["habits"]],
         "smoothers": [

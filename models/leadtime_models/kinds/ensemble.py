@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+from operator import call
 from typing import Any, Literal
 
 from leadtime_models import presets
+from leadtime_models.arrays import in_threads
 from leadtime_models.kinds.kind import Kind
 from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.spec import TrainingSpec
@@ -49,24 +52,20 @@ class Ensemble(Kind):
         preset = presets.SeriesEnsemble
         is_many = problem.panel.n_series >= presets.Lookback.many_series
         is_lean = is_many and problem.panel.n_series * problem.panel.horizon >= preset.lean_steps
-        parts = {
-            "network": fit_network(
-                problem,
-                Lean() if is_lean else Residual(),
-                1 if is_lean else preset.members,
-                preset.network_time_share,
-                keep_held_out=not is_many,
+        encoder, members = (Lean(), 1) if is_lean else (Residual(), preset.members)
+        huber = Huber(delta=preset.huber_delta)
+        fits = [
+            partial(
+                fit_network, problem, encoder, members, preset.network_time_share, keep_held_out=not is_many
             ),
-            "trees": fit_boosting(
-                problem,
-                preset.trees,
-                Huber(delta=preset.huber_delta),
-                preset.rounds,
-                preset.patience,
-                reported=False,
+            partial(
+                fit_boosting, problem, preset.trees, huber, preset.rounds, preset.patience, reported=False
             ),
-        }
-        is_few = problem.panel.n_series < preset.linear_series
-        return parts | (
-            {"linear": replace(fit_line(problem, None, 0.0), describe=lambda line: {})} if is_few else {}
-        )
+        ]
+        parts = dict(zip(("network", "trees"), in_threads(call, fits, problem.threads), strict=True))
+        if (
+            problem.panel.n_series < preset.linear_series
+            and problem.train.independent >= preset.linear_windows
+        ):
+            parts["linear"] = replace(fit_line(problem, None, 0.0), describe=lambda line: {})
+        return parts

@@ -55,7 +55,7 @@ def train(
         if prepared is None:
             models: tuple[Model, Model] = train_table(table, spec, spec.estimator, monitor, useful, prior)
         else:
-            models = train_series(prepared, spec.estimator, monitor, useful)
+            models = train_series(prepared, spec.estimator, monitor, threads)
     models[0].report.given_options = [name for name, value in asked.training if value is not None]
     return Trained(*models, asked, prior, prepared)
 

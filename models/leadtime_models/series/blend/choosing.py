@@ -95,9 +95,8 @@ class _Target:
         pooled = self._problem.train.independent * (
             1 + preset.target_worth * (len(self._problem.spec.targets) - 1)
         )
-        blend = weigh(
-            parts, self._outcomes, preset.most_trust * pooled / (pooled + preset.half_trust), list(BASELINES)
-        )
+        trust = preset.most_trust / (1 + (preset.half_trust / pooled) ** 2)
+        blend = weigh(parts, self._outcomes, trust, list(BASELINES))
         # No prior may keep a blend that a baseline clearly beats.
         rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)
         margin = 1.02 + preset.baseline_margin / np.sqrt(max(self._outcomes.independent, 1))

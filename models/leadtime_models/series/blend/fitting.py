@@ -33,7 +33,6 @@ from leadtime_models.series.parts.problem import SeriesKind, SeriesProblem
 from leadtime_models.series.quantiles import QuantileGrid
 
 _FEWEST_STEPS = 8
-_CELLS_PER_THREAD = 3_000_000  # on less work than this, LightGBM's threads mostly wait for each other
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,11 @@ def fit_forecaster(
 ) -> SeriesFit:
     time_limit, random = TimeLimit(spec.training.max_seconds), np.random.default_rng(spec.training.seed)
     monitor.stage("smoothing")
-    grid, featurizer = QuantileGrid(presets.QUANTILE_GRID), fit_featurizer(panel, split.train_ends)
-    early = WindowSampler(panel, featurizer, Origins(np.ones_like(panel.lengths), split.train_ends))
-    late = WindowSampler(panel, featurizer, Origins(np.maximum(split.validation_starts, 1), panel.lengths))
+    grid, featurizer = QuantileGrid(presets.QUANTILE_GRID), fit_featurizer(panel, split.train_ends, threads)
+    early = WindowSampler(panel, featurizer, Origins(np.ones_like(panel.lengths), split.train_ends), threads)
+    late = WindowSampler(
+        panel, featurizer, Origins(np.maximum(split.validation_starts, 1), panel.lengths), threads
+    )
     train = early.draw(presets.Sampling.training_cells, random)
     validation = late.draw(presets.Sampling.validation_cells, random, whole=True)
     zeros = fit_zero_rules(panel, split.train_ends, featurizer.lookback)
@@ -65,7 +66,6 @@ def fit_forecaster(
     is_thinned = train.errors.shape[1] < panel.horizon
     stopping = (is_thinned and late.draw(presets.Sampling.validation_cells, random)) or validation
     whole = (is_thinned and early.draw(presets.Sampling.validation_cells, random, whole=True)) or train
-    threads = min(threads, 1 + train.inputs.steps.size // _CELLS_PER_THREAD)
     problem = SeriesProblem(spec, grid, early, train, stopping, monitor, threads, random, time_limit)
     fitted = kind.fit_parts(problem)
     monitor.stage("calibrating")
@@ -86,7 +86,7 @@ def fit_forecaster(
     )
     held_out = served = Forecaster(grid, featurizer, parts, list(blends), list(totals), zeros)
     if spec.training.refit:
-        parts = parts | {name: part.refit() for name, part in fitted.items() if name in used}
+        parts = parts | problem.refitted({name: part for name, part in fitted.items() if name in used})
         zeros = fit_zero_rules(panel, panel.lengths, featurizer.lookback)
         served = replace(held_out, featurizer=problem.final_featurizer, parts=parts, zeros=zeros)
 

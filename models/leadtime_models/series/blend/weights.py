@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -98,33 +98,50 @@ def weigh(parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[s
     cells = np.flatnonzero(weights)
     cells = cells[spaced(len(cells), _MOST_CELLS)]
     misses = np.abs(np.maximum(shares @ medians[:, cells], floors[cells]) - errors[cells])
-    log_prior = _log_prior(shares[:, learns], trust, preset.trust_sd)
+    usual = _usual(others, trust)
+    log_prior = _log_prior(shares[:, learns], usual[learns], preset.trust_sd)
     # A baseline that takes over leaves nothing for the learners, which must not count against it twice.
     log_prior = np.where(
         shares[:, ~learns].any(1), np.maximum(log_prior, -1) - preset.baseline_cost, log_prior
     )
-    chosen = outcomes.average(shares, misses @ weights[cells] / weights[cells].sum(), log_prior)
-    median_weights = _by_name(others, np.where(chosen < preset.least_weight, 0, chosen))
+    chosen = _moved(usual, shares, misses @ weights[cells] / weights[cells].sum(), log_prior, outcomes)
+    median_weights = _by_name(others, chosen)
 
     with_spread = [name for name in others if parts[name].shape[-1] > 1]
     shares = _simplex(len(with_spread), _SPREAD_STEPS)
     losses = [
         outcomes.loss(Blend(median_weights, _by_name(with_spread, one)).quantiles(parts)) for one in shares
     ]
-    chosen = outcomes.average(shares, np.array(losses), _log_prior(shares, trust, preset.spread_sd))
+    usual = _usual(with_spread, trust)
+    chosen = _moved(usual, shares, np.array(losses), _log_prior(shares, usual, preset.spread_sd), outcomes)
     return Blend(median_weights, _by_name(with_spread, chosen))
 
 
 def _simplex(count: int, steps: int) -> Floats:
     """[settings, count]: all shares in whole steps that add up to 1 or less."""
-    settings = [each for each in product(range(steps + 1), repeat=count) if sum(each) <= steps]
-    return np.array(settings, np.float32).reshape(len(settings), count) / steps
+    running_sums = np.array(list(combinations_with_replacement(range(steps + 1), count)), np.float32)
+    return np.diff(running_sums, prepend=np.float32(0)) / steps
 
 
-def _log_prior(shares: Floats, trust: float, sd: float) -> Floats:
+def _usual(names: list[str], trust: float) -> Floats:
+    shares = np.array([presets.Blending.learners.get(name, 0.0) for name in names])
+    return np.asarray(trust * shares / (shares.sum() or 1))
+
+
+def _moved(usual: Floats, shares: Floats, losses: Floats, log_prior: Floats, outcomes: Outcomes) -> Floats:
+    """The usual shares, moved as far as validation moves their mean, which itself is never near 0 or 1."""
+    after, before = (outcomes.average(shares, each, log_prior) for each in (losses, np.ones_like(losses)))
+    moved = after + (usual - before) * np.exp(-np.abs(after - before).sum())
+    moved = np.where(moved < presets.Blending.least_weight, 0, moved)
+    return np.asarray(moved / max(moved.sum(), 1))
+
+
+def _log_prior(shares: Floats, usual: Floats, sd: float) -> Floats:
     total = shares.sum(1)
-    unevenness = 2 * ((shares - total[:, None] / max(shares.shape[1], 1)) ** 2).sum(1)
-    return np.asarray(-0.5 * (((total - trust) / sd) ** 2 + unevenness / presets.Blending.balance_sd**2))
+    unevenness = 2 * ((shares - total[:, None] * usual / (usual.sum() or 1)) ** 2).sum(1)
+    return np.asarray(
+        -0.5 * (((total - usual.sum()) / sd) ** 2 + unevenness / presets.Blending.balance_sd**2)
+    )
 
 
 def _by_name(names: list[str], shares: Floats) -> dict[str, float]:

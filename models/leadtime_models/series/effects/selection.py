@@ -33,12 +33,17 @@ def select_events(candidates: Candidates, by_period: Floats, periods: Periods) -
     )
     weights = exposures.power(2) @ seen
     energy, counts, roots = total @ weights + 1e-12, total @ (weights > 0.05), np.sqrt(weights) + 1e-12
+    # An occurrence that the data only touch cannot show that the other was no one-off.
+    fullest = np.zeros_like(energy)
+    np.maximum.at(fullest, owners, weights)
+    repeats = total @ np.minimum(2 * weights / (fullest[owners] + 1e-12), 1) > 1.8
     lengths, thresholds, is_holiday = (
         np.array([getattr(one, name) for one in candidates.each])
         for name in ("length", "threshold", "is_holiday")
     )
-    possible = counts >= np.where(thresholds == preset.holiday_threshold, 1, 2)[:, None]
+    possible = np.where((thresholds == preset.holiday_threshold)[:, None], counts > 0, repeats)
     limits = thresholds[:, None] + preset.single_series_margin * (np.arange(left.shape[1]) > 0)
+    limits = limits + preset.twice_margin * ((counts < 3) & ~is_holiday[:, None])
     preference = np.where(is_holiday, preset.holiday_preference, 1) * np.where(
         thresholds == preset.date_threshold, 1, 1.1
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -23,7 +23,13 @@ from leadtime_models.series.features.formulas import (
 )
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.features.ranges import Ranges
-from leadtime_models.series.features.references import analogs, medians
+from leadtime_models.series.features.references import (
+    analogs,
+    extremes_and_moves,
+    medians,
+    seasonal_profiles,
+    similar_steps,
+)
 from leadtime_models.series.features.windows import WindowInputs, Windows, history_rows
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.context import Context
@@ -125,6 +131,7 @@ class _Source:
         regressors = regressors_of(offered, smoother.regressors, smoother.settings.slow_steps)
         typical = self.warp.apply(np.full((len(series), 1), profile.typical))
         history = Context.of(self.warp.apply(self._values), regressors, typical)
+        self._regressors = regressors
         self.features = Features(lookback, history, smoother.forecast(history))
 
     def _warped(self, ages: Indexes) -> Floats:
@@ -168,7 +175,28 @@ class _Source:
             distances["long-run median"] = np.nan_to_num(
                 nan_median(own[:, ::3])[:, None] - features.smoothed.mean
             )
+            distances |= {
+                name: np.nan_to_num(forecast - features.smoothed.mean)
+                for name, forecast in seasonal_profiles(lookback, own[:, ::-1]).items()
+            }
+        if lookback.thorough:
+            more = [self._on_other_scale(), extremes_and_moves(features)]
+            if self._known.shape[2]:
+                more.append(similar_steps(features, self._settings))
+            for ways, sizes in more:
+                distances, spreads = distances | ways, spreads | sizes
         return distances, spreads
+
+    def _on_other_scale(self) -> tuple[Named, Named]:
+        """The smoother's forecast of the window's ranks, which follows their skew, floor and modes."""
+        warp = replace(self._profile, shape="rank" if self._profile.shape != "rank" else "straight").warp(
+            self._values
+        )
+        ranked = self._smoother.forecast(Context.of(warp.apply(self._values), self._regressors))
+        band = self._settings.other_quantile * ranked.spread
+        low, middle, high = (self.warp.apply(warp.undo(ranked.mean + side * band)) for side in (-1, 0, 1))
+        spreads = {"lows by rank": np.abs(middle - low), "highs by rank": np.abs(high - middle)}
+        return {"forecast by rank": middle - self.features.smoothed.mean}, spreads
 
     def references(self) -> list[Block]:
         """These come first, so that a part can find them."""

@@ -23,9 +23,12 @@ from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoothers
 
 
-def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
-    """From the steps below `ends`."""
-    lookback, covariates, effects = Lookback.of(panel), Covariates.fit(panel, ends), fit_effects(panel, ends)
+def fit_featurizer(
+    panel: Panel, ends: Indexes, threads: int = 1, early: Featurizer | None = None
+) -> Featurizer:
+    """From the steps below `ends`. It keeps the scales of an `early` one, so that the same parts suit it."""
+    lookback, effects = Lookback.of(panel), fit_effects(panel, ends)
+    covariates = early.covariates if early else Covariates.fit(panel, ends)
     series, origins = _full_windows(ends, lookback.near, presets.Smoothing.cells // lookback.near)
     histories, actual = (
         panel.history(series, origins, lookback.near),
@@ -40,9 +43,10 @@ def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
     for target, own in enumerate(effects):
         history, ahead = adjusted_history(own, panel, series, origins, histories[..., target])
         following = actual[..., target] if ahead is None else ahead.remove(actual[..., target])
-        samples.append(FitWindows(history, following, known, len(covariates.slow_waves), share))
+        profile = early.profiles[target] if early else None
+        samples.append(FitWindows(history, following, known, len(covariates.slow_waves), share, profile))
     profiles, smoothers, evidence = zip(
-        *fit_smoothers(samples, lookback.periods, panel.n_series >= presets.Lookback.many_series), strict=True
+        *fit_smoothers(samples, lookback.periods, not lookback.thorough, threads), strict=True
     )
     ranges: list[Ranges | None] = [None] * len(samples)
     if panel.known.number_names:
@@ -61,8 +65,10 @@ def fit_featurizer(panel: Panel, ends: Indexes) -> Featurizer:
     )
 
 
-def refit_featurizer(early: Featurizer, panel: Panel) -> Featurizer:
+def refit_featurizer(early: Featurizer, panel: Panel, threads: int) -> Featurizer:
     """With the calendar effects, the clock changes and the covariates' ranges of every step."""
+    if panel.lengths.sum() < presets.Smoothing.refit_steps:
+        return fit_featurizer(panel, panel.lengths, threads, early)
     ranges = early.ranges
     if panel.known.number_names:
         low, high = early.covariates.known.extremes(panel.known, *training_rows(panel, panel.lengths))

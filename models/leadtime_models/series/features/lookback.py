@@ -20,6 +20,7 @@ class Lookback:
     far_cycles: int
     many: bool  # whether there are enough series to learn how one sort differs from another
     analog_steps: int  # that are searched for similar windows; 0 if none are
+    thorough: bool  # whether there are few enough series for the costlier reference forecasts
 
     @classmethod
     def of(cls, panel: Panel) -> Lookback:
@@ -43,6 +44,7 @@ class Lookback:
             cycles,
             panel.n_series >= presets.Lookback.enough_series,
             _analog_steps(panel),
+            panel.n_series < presets.Lookback.many_series,
         )
 
     @property

@@ -7,7 +7,7 @@ from scipy import fft
 
 from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Floats, nan_median
-from leadtime_models.series.features.formulas import Named
+from leadtime_models.series.features.formulas import Features, Named
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.smoothing.warping import level_and_spread
 
@@ -42,6 +42,68 @@ def medians(lookback: Lookback, values: Floats, settings: FeatureSettings) -> tu
             forecasts["last season"] = np.where(np.isnan(by_place[..., 0]), usual, by_place[..., 0])[:, ages]
             forecasts[f"{name}, from the last value"] = usual[:, ages] + (values[:, :1] - usual[:, :1])
     return forecasts, spreads
+
+
+def seasonal_profiles(lookback: Lookback, values: Floats) -> Named:
+    """From more cycles than the smoother reads, at an old and at a new level. `values` are newest first."""
+    forecasts = {}
+    for period in lookback.periods:
+        if (cycles := values.shape[1] // period) < 2:
+            continue
+        by_cycle = values[:, : cycles * period].reshape(len(values), cycles, period)
+        levels = level_and_spread(by_cycle.swapaxes(1, 2))[0].swapaxes(1, 2).astype(np.float32)
+        profile = nan_median((by_cycle - levels).swapaxes(1, 2))
+        left = (by_cycle - profile[:, None]).reshape(len(values), -1)
+        for name, steps in (("usual", None), ("slower", lookback.near // 3), ("recent", lookback.stretch)):
+            level = nan_median(left[:, :steps])[:, None]
+            forecasts[f"{period}-step profile at the {name} level"] = (
+                profile[:, lookback.ages(period, 1)] + level
+            )
+    return forecasts
+
+
+def extremes_and_moves(features: Features) -> tuple[Named, Named]:
+    """The way back into the window's range, and how far the window has lately moved over each lead."""
+    values, inside, horizon = features.smoothed.adjusted, features.history.inside, features.lookback.horizon
+    ordered, beyond = np.sort(values), values.shape[1] // 30
+    inside_range = features.base.clip(ordered[:, beyond, None], ordered[:, -1 - beyond, None])
+    steps = min(max(4 * horizon, 48), values.shape[1])
+    lags = np.unique(np.minimum(np.geomspace(1, horizon, 6).round().astype(int), steps // 2))
+    moves = [
+        (np.abs(values[:, : steps - lag] - values[:, lag:steps]) * inside[:, lag:steps]).sum(1)
+        / np.maximum(inside[:, lag:steps].sum(1, dtype=np.float32), 1)
+        for lag in lags
+    ]
+    by_lead = np.array(
+        [np.interp(np.arange(horizon) + 1, lags, one) for one in np.eye(len(lags))], np.float32
+    )
+    return {"range": inside_range - features.base}, {"moves": np.column_stack(moves) @ by_lead}
+
+
+def similar_steps(features: Features, settings: FeatureSettings) -> tuple[Named, Named]:
+    """What the covariates left unexplained where their effect was alike: a kernel regression (Nadaraya 1964).
+
+    Steps count more if they are recent, and at the same place in the season.
+    """
+    lookback, history, smoothed = features.lookback, features.history, features.smoothed
+    if lookback.near * lookback.horizon > settings.similar_cells:
+        return {}, {}
+    ages, season = np.arange(lookback.near), lookback.season
+    apart = (ages + np.arange(1, lookback.horizon + 1)[:, None]) % season
+    apart = np.minimum(apart, season - apart) / max(season / 12, 0.7)
+    by_time = np.exp(-np.minimum(apart**2 / 2, 4) - 1.5 * ages / lookback.near, dtype=np.float32)
+    effects = np.einsum("wk,kws->ws", smoothed.coefficients, history.covariates)
+    unit = settings.similar_effect * (effects.std(1, keepdims=True) + 1e-3)
+    weights = np.square((smoothed.effect / unit)[..., None] - (effects / unit)[:, None], dtype=np.float32)
+    weights = np.exp(-0.5 * np.minimum(weights, 36, out=weights), out=weights)
+    weights *= by_time
+    values = smoothed.adjusted - smoothed.adjusted[:, :1]
+    sums = weights @ (np.stack([values**0, values, values**2], 2) * history.seen[..., None])
+    mean, square = (sums[..., power] / (sums[..., 0] + 1e-30) for power in (1, 2))
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    return {"similar steps": smoothed.adjusted[:, :1] + mean - features.base}, {
+        "spread of similar steps": spread
+    }
 
 
 def analogs(

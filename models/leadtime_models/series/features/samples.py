@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import Integers
+from leadtime_models.arrays import Integers, in_threads
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.features.featurizer import Featurizer
 from leadtime_models.series.features.windows import WindowInputs
@@ -87,6 +87,7 @@ class WindowSampler:
     panel: Panel
     featurizer: Featurizer
     stretch: Origins
+    threads: int = 1
 
     def __post_init__(self) -> None:
         self._scales = np.nan_to_num(self.panel.seasonal_changes(self.stretch.ends))
@@ -113,7 +114,7 @@ class WindowSampler:
         size, targets, horizon = self.stretch.size, len(self.featurizer.profiles), self.panel.horizon
         steps = horizon if whole else self._kept_steps
         count = min(size, max(cells // (self._window_cost(steps) * targets), 64))
-        edges, pieces = np.arange(count + 1) * size // max(count, 1), []
+        edges, chunks = np.arange(count + 1) * size // max(count, 1), []
         strata = np.arange(steps + 1) + ((horizon - steps) * np.linspace(0, 1, steps + 1) ** 1.5).astype(int)
         strata[1] = 1  # the first step is always kept
         for target in range(targets):
@@ -125,13 +126,14 @@ class WindowSampler:
                     slice(start, start + self.featurizer.chunk),
                     random.integers(strata[:-1], strata[1:]),
                 )
-                piece = self._read(series[chunk], origins[chunk], target, leads)
-                pieces.append(replace(piece, weights=piece.weights * np.diff(strata).astype(np.float32)))
+                chunks.append((series[chunk], origins[chunk], target, leads))
+        pieces = in_threads(lambda chunk: self._read(*chunk), chunks, self.threads)
         if not any(piece.weights.any() for piece in pieces):
             return None
         sample = WindowSample.join(pieces)
+        weights = sample.weights * np.diff(strata).astype(np.float32)
         # Weighted so, the loss is close to the scaled pinball loss, but no few windows can rule it.
-        weights = np.minimum(sample.weights, 5 * np.median(sample.weights[sample.weights > 0]))
+        weights = np.minimum(weights, 5 * np.median(weights[weights > 0]))
         return replace(sample, weights=weights / weights[weights > 0].mean())
 
     def _later(self, series: Indexes, origins: Indexes) -> Indexes:

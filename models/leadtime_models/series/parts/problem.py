@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import spaced
+from leadtime_models.arrays import in_threads, spaced
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.time_limit import TimeLimit
 from leadtime_models.monitor import Monitor
@@ -48,13 +48,12 @@ class SeriesProblem:
     @cached_property
     def final_featurizer(self) -> Featurizer:
         """For a refit."""
-        return refit_featurizer(self.featurizer, self.panel)
+        return refit_featurizer(self.featurizer, self.panel, self.threads)
 
     def sampler_from(self, starts: Indexes) -> WindowSampler:
         """Of the windows from these origins to the end of the data."""
-        return WindowSampler(
-            self.panel, self.final_featurizer, Origins(np.maximum(starts, 1), self.panel.lengths)
-        )
+        stretch = Origins(np.maximum(starts, 1), self.panel.lengths)
+        return WindowSampler(self.panel, self.final_featurizer, stretch, self.threads)
 
     @cached_property
     def everything(self) -> WindowSample:
@@ -63,6 +62,13 @@ class SeriesProblem:
         cells = min(1.5 * later.cells / self.sampler.cells, 1) * presets.Sampling.training_cells
         sample = later.draw(int(cells), self.random)
         return self.train if sample is None else WindowSample.join([self.train, sample])
+
+    def refitted(self, parts: dict[str, FittedPart]) -> dict[str, Part]:
+        if parts:
+            _ = self.everything  # drawn once, before they run side by side
+        return dict(
+            zip(parts, in_threads(lambda part: part.refit(), list(parts.values()), self.threads), strict=True)
+        )
 
     def only_epoch(self, part: Part) -> Epoch:
         """For a part that gives only a median, and is fitted in one go. Also tells the monitor."""

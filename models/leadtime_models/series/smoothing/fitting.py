@@ -1,4 +1,4 @@
-"""Fit the smoother by likelihood, then choose its scale and tune it by its forecasts of training windows."""
+"""Fit the smoother by likelihood, and choose its scale by its forecasts of training windows."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leadtime_models import presets
+from leadtime_models.arrays import in_threads
 from leadtime_models.presets import SmoothingSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.quantiles import QuantileGrid
@@ -28,6 +29,7 @@ class FitWindows:
     known: Floats  # [windows, steps + horizon, columns]
     waves: int  # how many of those columns, the last, are the calendar's
     share: float  # they overlap, so each is worth only this share of a separate window
+    profile: TargetProfile | None = None  # if it is settled already
 
     def history(self, profile: TargetProfile, regressors: Indexes) -> Context:
         return Context.of(
@@ -42,23 +44,24 @@ class SmootherFit(NamedTuple):
     evidence: Floats  # [known columns]: the t-statistic of each one's effect
 
 
-def fit_smoothers(samples: list[FitWindows], periods: list[int], lean: bool = False) -> list[SmootherFit]:
+def fit_smoothers(
+    samples: list[FitWindows], periods: list[int], lean: bool = False, threads: int = 1
+) -> list[SmootherFit]:
     """One for each target. Several first fit their variances together, and each then departs from those.
 
     A `lean` smoother keeps only the candidates that matter, since each costs a product in every forecast.
     """
     preset, steps, horizon = presets.Smoothing, samples[0].histories.shape[1], samples[0].actual.shape[1]
     prior = kernel_prior(steps + horizon, periods)
-    fits = [_Fit(sample, prior, periods, lean) for sample in samples]
+    fits = in_threads(lambda sample: _Fit(sample, prior, periods, lean), samples, threads)
     values = np.vstack([fit.cleaned()[place :: len(fits)] for place, fit in enumerate(fits)])
     inside = np.vstack([fit.history.inside[place :: len(fits)] for place, fit in enumerate(fits)])
     pooled = prior.usual
     for _ in range(preset.pooled_rounds if len(fits) > 1 else preset.first_rounds):
         pooled = update_variances(pooled, values, inside, prior, min(samples[0].share * len(fits), 1))
     shared = replace(prior, usual=pooled, count=preset.pooled_count) if len(fits) > 1 else prior
-    return [
-        fit.finish(pooled, shared, preset.target_rounds if len(fits) > 1 else preset.rounds) for fit in fits
-    ]
+    rounds = preset.target_rounds if len(fits) > 1 else preset.rounds
+    return in_threads(lambda fit: fit.finish(pooled, shared, rounds), fits, threads)
 
 
 class _Fit:
@@ -67,8 +70,8 @@ class _Fit:
     def __init__(self, sample: FitWindows, prior: KernelPrior, periods: list[int], lean: bool) -> None:
         self._lean = lean
         steps, horizon = sample.histories.shape[1], sample.actual.shape[1]
-        self._sample, self._prior, profile = sample, prior, profile_of(sample.histories)
-        self._profiles = [replace(profile, shape=shape) for shape in _shapes(profile, sample.histories)]
+        self._sample, self._prior = sample, prior
+        self._profiles = [sample.profile] if sample.profile else _profiles(sample.histories, lean)
         regressors, self._evidence = choose_regressors(
             sample.known[:, :steps], sample.waves, sample.histories, periods, sample.share
         )
@@ -103,50 +106,17 @@ class _Fit:
         values = self.cleaned()
         for _ in range(rounds):
             variances = update_variances(variances, values, self.history.inside, prior, sample.share)
+        self._smoother, profile = replace(self._smoother, variances=variances[None]), self._profiles[0]
+        if len(self._profiles) > 1:
+            profile = min(
+                self._profiles, key=lambda one: self._loss(one) * (1 + preset.shape_margins[one.shape])
+            )
         self._smoother = replace(self._smoother, variances=self._candidates(variances, values, prior))
         self._smoother = _with(self._smoother, log_priors=self._log_priors(values))
-        fits = [(profile, self._suited(self._smoother, profile)) for profile in self._profiles]
-        losses = [_forecast_loss(*fit, sample) * (1 + preset.shape_margins[fit[0].shape]) for fit in fits]
-        profile, smoother = fits[int(np.argmin(losses))]
-        if (
-            smoother.steps >= preset.fewest_to_tune
-            and (factors := self._tuned(smoother, profile)) is not None
-        ):
-            smoother = self._suited(replace(smoother, variances=smoother.variances * factors), profile)
-        return SmootherFit(profile, smoother, self._evidence)
+        return SmootherFit(profile, self._suited(self._smoother, profile), self._evidence)
 
-    def _tuned(self, smoother: Smoother, profile: TargetProfile) -> Floats | None:
-        """[kernels]: factors on the variances that forecast the whole horizon better, if any do.
-
-        Likelihood heeds mostly the next step, and a wrong kernel then costs far ahead (Tiao and Xu 1993).
-        """
-        preset, components = presets.Smoothing, self._prior.components
-
-        def loss(factors: Floats) -> float:
-            return _forecast_loss(
-                profile,
-                replace(smoother, variances=smoother.variances[:1] * factors, log_priors=0.0),
-                self._sample,
-            )
-
-        factors = np.ones(len(components))
-        best = first = loss(factors)
-        for component in (
-            Component.TREND,
-            Component.WANDER,
-            Component.LEVEL,
-            Component.SEASON_CHANGE,
-            Component.NOISE,
-        ):
-            for direction in (1 / preset.tuning_step, preset.tuning_step) if component in components else ():
-                before, step = best, np.where(components == component, direction, 1)
-                for _ in range(preset.tuning_moves):
-                    if not (tried := loss(factors * step)) < best * (1 - preset.tuning_gain):
-                        break
-                    best, factors = tried, factors * step
-                if best < before:
-                    break
-        return factors if best < first else None
+    def _loss(self, profile: TargetProfile, smoother: Smoother | None = None) -> float:
+        return _forecast_loss(profile, self._suited(smoother or self._smoother, profile), self._sample)
 
     def _with_shifts(self) -> Smoother:
         """It looks for changes of level as far as they are rare. Where they are common they are the series'
@@ -166,7 +136,7 @@ class _Fit:
         if is_rare(options[0]):
             return options[0]
         eager, usual = options[0], next(filter(is_rare, options[1:]), plain)
-        losses = [_forecast_loss(profile, self._suited(one, profile), self._sample) for one in (eager, usual)]
+        losses = [self._loss(profile, one) for one in (eager, usual)]
         return eager if losses[0] < (1 - preset.shift_gain) * losses[1] else usual
 
     def _suited(self, smoother: Smoother, profile: TargetProfile) -> Smoother:
@@ -237,10 +207,18 @@ def _forecast_loss(profile: TargetProfile, smoother: Smoother, sample: FitWindow
     moves = np.abs(np.diff(np.hstack([sample.histories, sample.actual])))
     scales = level_and_spread(moves)[0]
     weights = ~np.isnan(sample.actual) * np.divide(1, scales, np.zeros_like(scales), where=scales > 0)
-    return grid.pinball(quantiles, np.nan_to_num(sample.actual), weights) if weights.any() else 0.0
+    shortfalls = np.nan_to_num(sample.actual)[..., None] - quantiles
+    losses = ((shortfalls * grid.levels - np.minimum(shortfalls, 0)).mean(2) * weights).sum(1)
+    # By their roots, or the few windows around a shock would decide for all.
+    return float(np.sqrt(losses).mean() ** 2)
 
 
-def _shapes(profile: TargetProfile, histories: Floats) -> list[Shape]:
-    if profile.sparse:
-        return ["straight"]
-    return ["straight", "spiky"] if (histories < 0).any() else ["root", "straight", "log", "spiky"]
+def _profiles(histories: Floats, lean: bool) -> list[TargetProfile]:
+    """One for each scale that might suit, the safest first."""
+    profile = profile_of(histories)
+    shapes: list[Shape] = ["straight"]
+    if not profile.sparse:
+        shapes = ["straight", "spiky"] if (histories < 0).any() else ["root", "straight", "log", "spiky"]
+    if not (lean or (profile.sparse and profile.whole)):
+        shapes.append("rank")
+    return [replace(profile, shape=shape) for shape in shapes]

@@ -18,7 +18,7 @@ from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.smoothing.cleaning import fill_gaps, tame_outliers
 from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.kernels import Kernel, by_lag_of
-from leadtime_models.series.smoothing.shifts import Steps, find_shifts
+from leadtime_models.series.smoothing.shifts import Steps, find_shifts, from_lasting_level
 
 
 @dataclass(frozen=True)
@@ -171,8 +171,7 @@ class Smoother:
             (errors**2).sum(1) / np.maximum(history.degrees[rows], 1) * self.factors.variance[0, -1, -1]
         )
         shifts[rows[np.abs(shifts[rows]).max(1) < self.settings.least_shift * wandering]] = 0
-        # What is too new to be called lasting stays, and is measured from the level before it.
-        shifts[:, : self.lasting] = 0
+        shifts[rows] = from_lasting_level(shifts[rows], history.lengths[rows], self.lasting)
         values = values.copy()
         values[rows] -= np.cumsum(shifts[rows], 1)
         return values, -shifts

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leadtime_models.presets import SmoothingSettings
-from leadtime_models.series.arrays import Floats
+from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.smoothing.context import Context
 
 
@@ -84,3 +84,24 @@ def find_shifts(
     triangle = np.triu(np.take_along_axis(bases, places[:, None], 2)) * (ages > 0)[:, None] + unused
     sizes[rows[:, None], places] = np.linalg.solve(triangle, lengths[..., None])[..., 0]
     return sizes
+
+
+def from_lasting_level(shifts: Floats, lengths: Indexes, lasting: int) -> Floats:
+    """The shifts that move a history to its newest level that is believed. A newer level stays as it is.
+
+    A level is believed once it has outlasted the window's shocks, or if the series is back where it was.
+    """
+    windows, ages = np.arange(len(shifts))[:, None], np.arange(shifts.shape[1])
+    count = max(int(np.count_nonzero(shifts, 1).max()), 1)
+    starts = np.sort(np.where(shifts != 0, ages, lengths[:, None]))[:, :count]
+    starts = np.column_stack([0 * lengths, starts])  # [windows, levels]: each one's newest age
+    spans = np.diff(starts, append=lengths[:, None])
+    levels = np.cumsum(shifts, 1)[windows, np.minimum(starts, lengths[:, None] - 1)]
+    jumps = np.diff(levels)
+    is_shock = (jumps[:, 1:] * jumps[:, :-1] < 0) & (spans[:, 1:-1] < np.minimum(spans[:, 2:], spans[:, :-2]))
+    believed = spans >= np.max(spans[:, 1:-1] * is_shock + 1, 1, initial=lasting)[:, None]
+    is_near = np.abs(levels) < 0.25 * np.abs(levels).max(1, keepdims=True)
+    believed[:, 0] |= (believed & is_near).any(1)
+    moved = shifts.copy()
+    moved[windows, np.minimum(starts[:, 1:2], ages[-1])] -= levels[windows, believed.argmax(1)[:, None]]
+    return moved

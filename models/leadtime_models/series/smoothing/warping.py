@@ -10,12 +10,13 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtr
 
 from leadtime_models import presets
 from leadtime_models.presets import WarpSettings
 from leadtime_models.series.arrays import Floats, arcsinh, sinh
 
-Shape = Literal["straight", "root", "log", "spiky"]
+Shape = Literal["straight", "root", "log", "spiky", "rank"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Warp:
         beyond /= np.hypot(1, self.limit)
         beyond += arcsinh(inside)
         beyond *= self.gain
-        return beyond.astype(np.float32, copy=False)
+        return np.asarray(beyond, np.float32)
 
     def undo(self, warped: Floats) -> Floats:
         """Takes [windows, ...], and keeps its order in memory."""
@@ -72,6 +73,51 @@ def _within(values: Floats, limit: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
+class RankWarp(Warp):
+    """A Gaussian copula (Wilson and Ghahramani 2010): it makes a window's own values about normal.
+
+    So a forecast inherits their skew, their floor and their modes. It bends the plain warp at some knots.
+    """
+
+    plain: Floats  # [windows, knots]: the window's quantiles on the plain scale
+    ranked: Floats  # [windows, knots]: and on this one
+    step: float
+
+    @classmethod
+    def bending(cls, warp: Warp, history: Floats, settings: WarpSettings) -> RankWarp:
+        scores, ordered = np.array(settings.rank_scores, np.float32), np.sort(warp.apply(history))
+        places = ndtr(scores) * np.maximum((~np.isnan(ordered)).sum(1, keepdims=True) - 1, 0)
+        below, above = (
+            np.take_along_axis(ordered, end(places).astype(int), 1) for end in (np.floor, np.ceil)
+        )
+        plain = np.nan_to_num(below + (above - below) * (places % 1).astype(np.float32))
+        unit = (plain[:, -1:] - plain[:, :1]) / np.ptp(scores)
+        ranked = settings.rank_share * unit * scores + (1 - settings.rank_share) * plain
+        return cls(warp.centre, warp.width, warp.gain, warp.limit, plain, ranked, settings.rank_step)
+
+    def apply(self, values: Floats) -> Floats:
+        return _bend(super().apply(values), self.plain, self.ranked)
+
+    def undo(self, warped: Floats) -> Floats:
+        flat = _bend(warped.reshape(len(warped), -1), self.ranked, self.plain)
+        return super().undo(flat).reshape(warped.shape)
+
+    def slope(self, warped: Floats) -> Floats:
+        """Over a usual deviation either way, since it is 0 across a value that often recurs."""
+        rise = self.undo(warped + self.step) - self.undo(warped - self.step)
+        return np.asarray(rise / (2 * self.step) + 0.02 * self.width / self.gain)
+
+
+def _bend(values: Floats, knots: Floats, images: Floats) -> Floats:
+    """Each window's piecewise linear map, with a slope of 1 beyond its knots. A tie goes to its middle."""
+    bent = values - values.clip(knots[:, :1], knots[:, -1:]) + images[:, :1]
+    halves, rises = np.diff(knots).T[..., None] / 2, np.diff(images).T[..., None] / 2
+    for start, half, rise in zip(knots.T[..., None], halves, rises, strict=False):
+        bent += rise * (1 + ((values - (start + half)) / (half + 1e-6)).clip(-1, 1))
+    return np.asarray(bent)
+
+
+@dataclass(frozen=True)
 class TargetProfile:
     """What a target looked like in training."""
 
@@ -98,6 +144,10 @@ class TargetProfile:
             )
         if self.shape == "straight":
             return around(level, settings.straight * spread, settings.straight)
+        if self.shape == "rank":
+            centre = np.where(count > 0, _median(history, count), level)
+            plain = around(centre, settings.rank_tails * spread, settings.rank_tails, headroom=1.0)
+            return RankWarp.bending(plain, history, settings)
         if self.shape == "spiky":
             # Medians, or the spikes would set the very scale that is to tame them.
             centre = np.where(count > 0, _median(history, count), level)

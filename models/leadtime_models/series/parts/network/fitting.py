@@ -70,6 +70,7 @@ def _new_network(problem: SeriesProblem, encoder: WindowEncoder, members: int) -
         encoder,
         code_sizes,
         {name: np.array([one[name] for one in each], np.float32) for name in each[0]},
+        presets.SeriesNetwork.widest * math.log(4 + problem.train.independent * len(featurizer.profiles)),
     )
 
 

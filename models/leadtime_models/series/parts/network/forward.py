@@ -2,7 +2,7 @@
 
 An encoder sums up each window. A small decoder, shared by the steps, turns that and each step's own features
 into quantiles that are in order by construction, as in MQ-RNN (Wen et al. 2017). With its last layers at
-zero, it repeats the smoother.
+zero, it stays near the smoother.
 """
 
 from __future__ import annotations
@@ -79,6 +79,7 @@ def initial_weights(
     weights |= layer("middle", decoder, decoder, random)
     weights |= layer("head", decoder, levels + 1, random, gain=0, bias=encoder.head_intercept)
     weights |= layer("gates", decoder, references, random, gain=0)
+    weights["gates_bias"] += np.log(preset.reference_odds / references) / 3
     weights |= layer("direct", features, 1, random, gain=0, bias=False)
     return weights
 
@@ -99,6 +100,7 @@ def forward(
     encoder: WindowEncoder,
     flat: tuple[Any, ...],
     constants: tuple[Any, ...],
+    widest: float,
     drop: Drop = keep_all,
 ) -> Numeric:
     """Takes `CodeSizes.flat` with a first axis of members or 1; gives [members, windows, horizon, levels]."""
@@ -129,10 +131,11 @@ def forward(
 
     logs, sums = constants
     median = head[:, :1] + 0.3 * by_column(weights, "direct", cells)
-    if "gates" in weights:  # the share of the way to each reference forecast: it can land on one exactly
+    if "gates" in weights:  # a weighted mean of the smoother and the references, which cannot overshoot them
         ways = unsquash(cells[:, : weights["gates"].shape[-1]].clip(-7, 7))
-        median = median + 0.5 * (by_column(weights, "gates", hidden) * ways).sum(1)[:, None]
-    quantiles = median + sums.T @ library.exp((logs.T @ head).clip(-8, 4))
+        odds = library.exp((3 * by_column(weights, "gates", hidden)).clip(-20, 10))
+        median = 0.3 * median + ((odds * ways).sum(1) / (1 + odds.sum(1)))[:, None]
+    quantiles = median + sums.T @ library.exp((logs.T @ head).clip(-8, widest))
     return quantiles.swapaxes(1, 2).reshape(members, windows, horizon, -1)
 
 
@@ -144,6 +147,7 @@ class SeriesNetwork(Part):
     encoder: WindowEncoder
     sizes: CodeSizes
     weights: Weights
+    widest: float  # the logarithm of the largest factor on a gap between quantiles
 
     def quantiles(self, inputs: WindowInputs) -> Floats:
         """[windows, horizon, levels]: the members' mean."""
@@ -155,7 +159,7 @@ class SeriesNetwork(Part):
             tuple(array[None, start : start + size] for array in flat)
             for start in range(0, len(flat[0]), size)
         )
-        by_member = (forward(self.weights, self.encoder, chunk, constants) for chunk in chunks)
+        by_member = (forward(self.weights, self.encoder, chunk, constants, self.widest) for chunk in chunks)
         return np.concatenate([each.mean(0) if len(each) > 1 else each[0] for each in by_member])
 
     def joined(self, other: SeriesNetwork) -> SeriesNetwork:

@@ -74,7 +74,8 @@ class NetworkTask:
 
     def loss(self, batch: list[torch.Tensor]) -> torch.Tensor:
         *flat, errors, weights = batch
-        quantiles = forward(self._weights, self._start.encoder, tuple(flat), self._constants, self._drop)
+        encoder, widest = self._start.encoder, self._start.widest
+        quantiles = forward(self._weights, encoder, tuple(flat), self._constants, widest, self._drop)
         losses: torch.Tensor = pinball_errors(quantiles, errors[..., None], self._levels, 1 - self._levels)
         return (losses.mean(-1) * weights).sum() / weights.sum()
 
