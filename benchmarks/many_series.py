@@ -30,8 +30,6 @@ from benchmarks.serving_models import features, json_call, train_versions
 
 DATA = {"steady": steady_sales, "seasonal": seasonal_sales, "promoted": promoted_sales}
 DAYS, HORIZON, CONNECTIONS, MODEL = 730, 28, (16, 64), "/v1/models/items"
-# On more series the peer fits only the last days, untimed. That leaves the cost of its `predict` as it is.
-MOST_SERIES_FITTED, DAYS_OTHERWISE = 10_000, 30
 
 Row = list[object]
 
@@ -52,15 +50,13 @@ class Contest:
         spec = {"target": "units", "series": "item", "horizon": HORIZON}
         spec |= {} if self.future is None else {"known_future": ["promotion"]}
         _, ours = self.service.train("items", self.history, spec)
-        is_timed, history = len(self.items) <= MOST_SERIES_FITTED, self.history
-        recent = history.day > history.day.max() - pd.Timedelta(days=DAYS if is_timed else DAYS_OTHERWISE)
         paths = [self.service.folder / name for name in ("history.parquet", "future.parquet")]
-        history[recent].to_parquet(paths[0])
+        self.history.to_parquet(paths[0])
         if self.future is not None:
             self.future.to_parquet(paths[1])
         self.peer("read", paths[0], None if self.future is None else paths[1])
         theirs = self.peer("fit")
-        yield ["Upload and train, s", ours, *([theirs, theirs / ours] if is_timed else ["", ""])]
+        yield ["Upload and train, s", ours, theirs, theirs / ours]
 
     def cold(self) -> Iterator[Row]:
         body: dict[str, Any] = {"series": self.items[:1]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import call
@@ -62,7 +63,11 @@ class Ensemble(Kind):
                 fit_boosting, problem, preset.trees, huber, preset.rounds, preset.patience, reported=False
             ),
         ]
-        parts = dict(zip(("network", "trees"), in_threads(call, fits, problem.threads), strict=True))
+        # The trees are done first, and their thread then has time to prepare the refit.
+        ahead = [lambda: problem.final_featurizer] if is_many and problem.spec.training.refit else []
+        work: list[Callable[[], Any]] = [*fits, *ahead]
+        network, trees, *_ = in_threads(call, work, problem.threads)
+        parts: dict[str, FittedPart] = {"network": network, "trees": trees}
         if (
             problem.panel.n_series < preset.linear_series
             and problem.train.independent >= preset.linear_windows

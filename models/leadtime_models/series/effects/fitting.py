@@ -158,17 +158,20 @@ class _Fitting:
         for flag in closures:
             residuals.effects[flag.is_set(self._panel.known, residuals.rows)] = CLOSED
         terms = list(self._terms(residuals, flags, events))
-        count, adjusted = len(residuals.series), residuals.adjusted()
+        count = len(residuals.series)
         sizes = np.zeros((1 + count, len(terms)))
         if not terms:
             return sizes
-        cells = np.unique(np.concatenate([term.cells for term in terms]))
+        is_in_a_term = np.zeros(len(residuals.rows), bool)
+        is_in_a_term[np.concatenate([term.cells for term in terms])] = True
+        cells = np.flatnonzero(is_in_a_term)
         some = (
             residuals.offsets[:-1, None]
             + residuals.lengths[:, None] * np.arange(_NOISE_CELLS) // _NOISE_CELLS
         )
-        found = np.empty(len(adjusted), np.float32)
+        found = np.empty(len(residuals.rows), np.float32)
         for _ in range(_PASSES):
+            adjusted = residuals.adjusted()
             noise = (1.25 * np.nan_to_num(level_and_spread(residuals.at(some, adjusted))[1][:, 0])) ** 2
             found[cells] = residuals.at(cells, adjusted)
             for term, old in zip(terms, sizes.T, strict=True):
@@ -183,7 +186,6 @@ class _Fitting:
                 found[term.cells] -= change * term.contrast
                 residuals.effects[term.cells] += change * term.exposure
                 old[:] = new
-            adjusted = residuals.adjusted()
         return sizes
 
     def _terms(self, residuals: Residuals, flags: dict[Flag, float], events: list[Chosen]) -> Iterator[_Term]:
