@@ -38,6 +38,7 @@ _SMOOTHING = {
     **dict.fromkeys(("shift_threshold", "least_shift", "most_shifts", "fewest_for_shifts"), 0),
 }
 _FEATURES = {
+    **dict.fromkeys(("other_quantile", "similar_effect", "similar_cells"), 0),
     "by_step": ["lags", "far_season", "lead", "known", "waves"],
     "by_window": ["changes", "scale", "past", "static"],
     "most_recent": 48,
