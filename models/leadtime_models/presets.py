@@ -133,6 +133,8 @@ class Events:
     most_events, selection_cells = 48, 200_000
     annual_widths = (0.5, 1.0, 2.0, 4.0)  # weeks of smoothing that are tried
     annual_evidence, least_annual_share = 9.0, 0.02  # chi-squared, and of the weekly changes' variance
+    # A yearly wave is tested from so many years on, against swings of up to so many cycles a year.
+    wave_years, wave_neighbours, wave_chance, wave_series = 1.08, 4, 0.002, 200
     most_years, shock = 8, 5.0  # a shock is this many median changes from the other years
 
 
@@ -211,12 +213,16 @@ class SeriesNetwork:
     }
     batch_cells = 768  # windows x steps ahead
     reference_odds = 0.6  # of all reference forecasts together against the smoother, before any training
-    widest = 0.35  # bands may widen by the separate windows to this power: among few, one shock would rule
+    widest = 0.37  # bands may widen by the separate windows to this power: among few, one shock would rule
     steps_per_epoch = 25
     width, dropout, decoder_width, embedding_width, step_width = 64, 0.2, 32, 8, 2
     lstm_steps = 12  # longer histories enter a few steps at a time
     most_embedded = 2000  # each of more values than this would be met too seldom to be learned
     unknown_share = 0.15  # of series and categories are hidden in training, so that unseen ones work
+    sure_epochs, windows_an_epoch = (
+        8,
+        6,
+    )  # the most that a refit gets whatever validation says; what earns one
     passes_per_draw = 3
     refit_share = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
 

@@ -92,10 +92,7 @@ class _Target:
         if not self._has_values:
             return Blend.alone(SMOOTHING, self.by_part)
         preset, parts = presets.Blending, {name: self.by_part[name] for name in [SMOOTHING, *names]}
-        pooled = self._problem.train.independent * (
-            1 + preset.target_worth * (len(self._problem.spec.targets) - 1)
-        )
-        trust = preset.most_trust / (1 + (preset.half_trust / pooled) ** 2)
+        trust = preset.most_trust / (1 + (preset.half_trust / self._problem.separate_windows) ** 2)
         blend = weigh(parts, self._outcomes, trust, list(BASELINES))
         # No prior may keep a blend that a baseline clearly beats.
         rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)

@@ -1,12 +1,13 @@
 """The annual profile of daily series, from week-to-week changes: a shock or a new level spoils only two.
 
-It is smoothed and shrunk as far as each year is predicted best by the other years, and left out if none is.
+Beside one yearly wave, it is smoothed and shrunk as far as each year is predicted best by the other years.
 """
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import fdtrc
 
 from leadtime_models import presets
 from leadtime_models.arrays import spaced
@@ -20,7 +21,7 @@ def annual_profiles(residuals: Residuals, days: Indexes, week: int) -> Floats:
     changes = _weekly_changes(residuals, days, week)
     seen = ~np.isnan(changes)
     pooled = np.nansum(changes, 0, keepdims=True) / seen.sum(0)
-    common, own = _repeating(pooled), _repeating(changes - pooled) if len(changes) > 1 else None
+    common, own = _seasonal(pooled), _seasonal(changes - pooled) if len(changes) > 1 else None
     if common is None and own is None:
         return np.zeros((1, 0), np.float32)
     steps = np.zeros((1, WEEKS)) if common is None else common
@@ -53,6 +54,35 @@ def _weekly_changes(residuals: Residuals, days: Indexes, week: int) -> Floats:
         (~np.isnan(means)).sum((1, 2), keepdims=True), 1
     )
     return np.asarray(means - trends)
+
+
+def _seasonal(changes: Floats) -> Floats | None:
+    """[series, WEEKS]: each series' yearly wave, and what else comes back."""
+    if len(changes) > presets.Events.wave_series or not (waves := np.array([*map(_wave, changes)])).any():
+        return _repeating(changes)
+    rest = _repeating(changes - waves[:, None])
+    return waves if rest is None else waves + rest
+
+
+def _wave(changes: Floats) -> Floats:
+    """[WEEKS], from [years, WEEKS]. One slow wave hardly shows in a week's change, but stands out from other
+    slow swings: an F-test against the neighbouring frequencies, which a random walk has as much of.
+    """
+    preset, weeks = presets.Events, np.flatnonzero(~np.isnan(changes))
+    if len(weeks) < preset.wave_years * WEEKS or np.ptp(weeks) > 1.2 * len(weeks):
+        return np.zeros(WEEKS)
+    angles, values = 2 * np.pi * np.arange(WEEKS) / WEEKS, changes.ravel()[weeks]
+    yearly = np.column_stack([np.cos(angles), np.sin(angles)])
+    # Sines, since the noise of the first and last week does not cancel in a sum of changes.
+    orders = np.arange(1, 2 * preset.wave_neighbours * len(weeks) // WEEKS + 1)
+    slow = np.sin(np.pi * np.outer(weeks - weeks[0] + 0.5, orders) / (np.ptp(weeks) + 1))
+    swings, design = values @ slow, slow.T @ np.column_stack([yearly[weeks % WEEKS], np.ones(len(weeks))])
+    sizes = np.linalg.lstsq(design, swings)[0]
+    left, degrees = np.sum((swings - design @ sizes) ** 2), len(orders) - 3
+    statistic = np.sum((design[:, :2] @ sizes[:2]) ** 2) / 2 / (left / degrees + 1e-30)
+    if fdtrc(2, degrees, statistic) > preset.wave_chance:
+        return np.zeros(WEEKS)
+    return np.asarray(yearly @ sizes[:2] * (1 - 1 / statistic))
 
 
 def _repeating(changes: Floats) -> Floats | None:

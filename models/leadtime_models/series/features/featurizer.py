@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import or_
 
 import numpy as np
 
 from leadtime_models.presets import FeatureSettings
-from leadtime_models.series.arrays import Floats, Indexes, nan_median
+from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.effects.effects import Adjustment, Effects
+from leadtime_models.series.features.analogs import from_long_history
 from leadtime_models.series.features.covariates import Covariates
 from leadtime_models.series.features.formulas import (
     Features,
@@ -24,10 +26,9 @@ from leadtime_models.series.features.formulas import (
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.features.ranges import Ranges
 from leadtime_models.series.features.references import (
-    analogs,
     extremes_and_moves,
     medians,
-    seasonal_profiles,
+    on_other_scale,
     similar_steps,
 )
 from leadtime_models.series.features.windows import WindowInputs, Windows, history_rows
@@ -35,7 +36,7 @@ from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.process import Smoother
 from leadtime_models.series.smoothing.regressors import regressors_of
-from leadtime_models.series.smoothing.warping import TargetProfile, level_and_spread
+from leadtime_models.series.smoothing.warping import Shape, TargetProfile, level_and_spread
 
 # Smaller pieces fit the processor's cache better, but threads then spend their time passing the GIL.
 _CHUNK_CELLS = 400_000  # windows x steps of history that are read at once
@@ -157,46 +158,23 @@ class _Source:
 
     @cached_property
     def _references(self) -> tuple[Named, Named]:
-        features, lookback = self.features, self._lookback
-        forecasts, spreads = medians(
-            lookback, np.where(features.history.inside, features.smoothed.adjusted, np.nan), self._settings
-        )
-        distances = {name: forecast - features.base for name, forecast in forecasts.items()}
+        features, lookback, settings = self.features, self._lookback, self._settings
+        found = [medians(features, settings)]
         if steps := lookback.analog_steps:
-            others = np.delete(self._targets[:, -steps:], self._target, 2)[
-                ..., : self._settings.analog_targets
-            ]
-            own = self._warped(np.arange(steps)[::-1])
-            forecasts, more = analogs(lookback, own, others, self._settings)
-            distances |= {
-                name: np.nan_to_num(forecast - features.smoothed.mean) for name, forecast in forecasts.items()
-            }
-            spreads |= more
-            distances["long-run median"] = np.nan_to_num(
-                nan_median(own[:, ::3])[:, None] - features.smoothed.mean
-            )
-            distances |= {
-                name: np.nan_to_num(forecast - features.smoothed.mean)
-                for name, forecast in seasonal_profiles(lookback, own[:, ::-1]).items()
-            }
+            others = np.delete(self._targets[:, -steps:], self._target, 2)[..., : settings.analog_targets]
+            found.append(from_long_history(features, self._warped(np.arange(steps)[::-1]), others, settings))
         if lookback.thorough:
-            more = [self._on_other_scale(), extremes_and_moves(features)]
+            shape: Shape = "straight" if self._profile.shape == "rank" else "rank"
+            other = replace(self._profile, shape=shape).warp(self._values)
+            smoothed = self._smoother.forecast(Context.of(other.apply(self._values), self._regressors))
+            found.append(
+                on_other_scale(features, smoothed, lambda z: self.warp.apply(other.undo(z)), settings)
+            )
+            found.append(extremes_and_moves(features))
             if self._known.shape[2]:
-                more.append(similar_steps(features, self._settings))
-            for ways, sizes in more:
-                distances, spreads = distances | ways, spreads | sizes
+                found.append(similar_steps(features, settings))
+        distances, spreads = (reduce(or_, each) for each in zip(*found, strict=True))
         return distances, spreads
-
-    def _on_other_scale(self) -> tuple[Named, Named]:
-        """The smoother's forecast of the window's ranks, which follows their skew, floor and modes."""
-        warp = replace(self._profile, shape="rank" if self._profile.shape != "rank" else "straight").warp(
-            self._values
-        )
-        ranked = self._smoother.forecast(Context.of(warp.apply(self._values), self._regressors))
-        band = self._settings.other_quantile * ranked.spread
-        low, middle, high = (self.warp.apply(warp.undo(ranked.mean + side * band)) for side in (-1, 0, 1))
-        spreads = {"lows by rank": np.abs(middle - low), "highs by rank": np.abs(high - middle)}
-        return {"forecast by rank": middle - self.features.smoothed.mean}, spreads
 
     def references(self) -> list[Block]:
         """These come first, so that a part can find them."""

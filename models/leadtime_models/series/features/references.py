@@ -1,19 +1,25 @@
-"""Plain forecasts that the parts may move towards: medians of the past, and what followed similar windows."""
+"""Plain forecasts that the parts may move towards.
+
+Each function gives their distances from the smoother's forecast, and the spreads behind them.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy import fft
 
 from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Floats, nan_median
 from leadtime_models.series.features.formulas import Features, Named
-from leadtime_models.series.features.lookback import Lookback
-from leadtime_models.series.smoothing.warping import level_and_spread
+from leadtime_models.series.smoothing.process import Smoothed
 
 
-def medians(lookback: Lookback, values: Floats, settings: FeatureSettings) -> tuple[Named, Named]:
-    """Forecasts, and the spreads behind them. `values` are newest first, and NaN before the start."""
+def medians(features: Features, settings: FeatureSettings) -> tuple[Named, Named]:
+    lookback, values = (
+        features.lookback,
+        np.where(features.history.inside, features.smoothed.adjusted, np.nan),
+    )
     recent = max(lookback.stretch, 8)
     ordered = np.sort(values)
     count = values.shape[1] - np.isnan(ordered).sum(1, keepdims=True)
@@ -41,25 +47,17 @@ def medians(lookback: Lookback, values: Floats, settings: FeatureSettings) -> tu
         if period == lookback.season:
             forecasts["last season"] = np.where(np.isnan(by_place[..., 0]), usual, by_place[..., 0])[:, ages]
             forecasts[f"{name}, from the last value"] = usual[:, ages] + (values[:, :1] - usual[:, :1])
-    return forecasts, spreads
+    return {name: forecast - features.base for name, forecast in forecasts.items()}, spreads
 
 
-def seasonal_profiles(lookback: Lookback, values: Floats) -> Named:
-    """From more cycles than the smoother reads, at an old and at a new level. `values` are newest first."""
-    forecasts = {}
-    for period in lookback.periods:
-        if (cycles := values.shape[1] // period) < 2:
-            continue
-        by_cycle = values[:, : cycles * period].reshape(len(values), cycles, period)
-        levels = level_and_spread(by_cycle.swapaxes(1, 2))[0].swapaxes(1, 2).astype(np.float32)
-        profile = nan_median((by_cycle - levels).swapaxes(1, 2))
-        left = (by_cycle - profile[:, None]).reshape(len(values), -1)
-        for name, steps in (("usual", None), ("slower", lookback.near // 3), ("recent", lookback.stretch)):
-            level = nan_median(left[:, :steps])[:, None]
-            forecasts[f"{period}-step profile at the {name} level"] = (
-                profile[:, lookback.ages(period, 1)] + level
-            )
-    return forecasts
+def on_other_scale(
+    features: Features, smoothed: Smoothed, rescale: Callable[[Floats], Floats], settings: FeatureSettings
+) -> tuple[Named, Named]:
+    """The smoother's forecast of the window's ranks, which follows their skew, floor and modes."""
+    band = settings.other_quantile * smoothed.spread
+    low, middle, high = (rescale(smoothed.mean + side * band) for side in (-1, 0, 1))
+    spreads = {"lows on another scale": np.abs(middle - low), "highs on another scale": np.abs(high - middle)}
+    return {"forecast on another scale": middle - features.smoothed.mean}, spreads
 
 
 def extremes_and_moves(features: Features) -> tuple[Named, Named]:
@@ -104,61 +102,3 @@ def similar_steps(features: Features, settings: FeatureSettings) -> tuple[Named,
     return {"similar steps": smoothed.adjusted[:, :1] + mean - features.base}, {
         "spread of similar steps": spread
     }
-
-
-def analogs(
-    lookback: Lookback, own: Floats, others: Floats, settings: FeatureSettings
-) -> tuple[Named, Named]:
-    """The method of analogs (Lorenz 1969). `own` is [windows, steps], oldest first; `others` adds targets.
-
-    One set matches the last steps anywhere. The other matches their shape, at the same place in the season.
-    """
-    (windows, steps), horizon = own.shape, lookback.horizon
-    scaled = np.empty((windows, 1 + others.shape[2], steps), np.float32)
-    scaled[:, 0], scaled[:, 1:] = own, others.swapaxes(1, 2)
-    level, spread, _ = (
-        part.astype(np.float32)[:, 0, :, None] for part in level_and_spread(scaled[..., ::-7].swapaxes(1, 2))
-    )
-    shares = np.r_[1, np.full(others.shape[2], 1 / max(others.shape[2], 1))][:, None] ** 0.5
-    scaled -= level
-    scaled *= (shares / (spread + 1e-20)).astype(np.float32)
-    scaled[np.isnan(scaled)] = 0
-    scaled.clip(-6, 6, out=scaled)
-    memory = min(max(horizon / 4, 3), settings.analog_memory)
-    weights = (
-        np.exp(-np.arange(min(int(4 * memory), steps)) / memory)
-        + np.exp(-np.arange(min(int(4 * memory), steps)) / 1.5) * memory / 4
-    )
-    weights = (weights / weights.sum()).astype(np.float32)
-    query, size = scaled[..., : -len(weights) - 1 : -1], fft.next_fast_len(steps + len(weights), real=True)
-    spectra, kernel = fft.rfft(scaled, size), fft.rfft(weights, size)
-    squares = (
-        fft.rfft(np.einsum("wcs,wcs->ws", scaled, scaled) + np.float32(100) * np.isnan(own), size) * kernel
-    )
-    distances = fft.irfft(squares - 2 * (spectra * fft.rfft(query * weights, size)).sum(1), size)[
-        :, : steps - horizon
-    ]
-    offsets = (query[:, 0] @ weights)[:, None] - fft.irfft(spectra[:, 0] * kernel, size)[:, : steps - horizon]
-    distances[:, : len(weights)] = np.inf
-    in_season = (steps - 1 - np.arange(steps - horizon)) % lookback.season == 0
-
-    forecasts, spreads = {}, {}
-    for name, costs, moved in (
-        ("analogs", distances, 0.0),
-        ("seasonal analogs", np.where(in_season, distances - offsets**2, np.inf), 1.0),
-    ):
-        costs[:, 1:-1][(costs[:, 1:-1] > costs[:, :-2]) | (costs[:, 1:-1] > costs[:, 2:])] = np.inf
-        best = np.argpartition(costs, settings.analogs, 1)[:, : settings.analogs]
-        rows = np.arange(windows)[:, None]
-        paths = own[rows[:, None], best[:, None] + np.arange(1, horizon + 1)[:, None]]
-        paths = (
-            paths
-            + np.where(np.isfinite(costs[rows, best]), moved * offsets[rows, best] * spread[:, 0], np.nan)[
-                :, None
-            ]
-        )
-        forecasts[name] = nan_median(paths)
-        spreads[f"spread of {name}"] = (
-            np.nansum(np.abs(paths - forecasts[name][..., None]), 2) / settings.analogs
-        )
-    return forecasts, spreads

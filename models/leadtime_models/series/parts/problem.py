@@ -45,6 +45,11 @@ class SeriesProblem:
     def featurizer(self) -> Featurizer:
         return self.sampler.featurizer
 
+    @property
+    def separate_windows(self) -> float:
+        """How many training windows there would be if none overlapped, over all targets."""
+        return self.train.independent * (1 + presets.Blending.target_worth * (len(self.spec.targets) - 1))
+
     @cached_property
     def final_featurizer(self) -> Featurizer:
         """For a refit."""

@@ -41,7 +41,9 @@ def fit_network(
         task = _task(
             problem, held_out, problem.everything, problem.sampler_from(0 * problem.panel.lengths), None
         )
-        epochs = math.ceil(presets.SeriesNetwork.refit_share * history.best_epoch)
+        epochs = max(
+            math.ceil(presets.SeriesNetwork.refit_share * history.best_epoch), _fewest_epochs(problem)
+        )
         out_of_time = problem.time_limit.share(0.9 * time_share)
         run(
             task,
@@ -51,6 +53,15 @@ def fit_network(
         return held_out.joined(task.network()) if keep_held_out else task.network()
 
     return FittedPart(held_out, refit, history.epochs, history.best_epoch)
+
+
+def _fewest_epochs(problem: SeriesProblem) -> int:
+    """Of a refit. Few series validate on one short stretch of time, which often stops a network too soon."""
+    preset = presets.SeriesNetwork
+    if problem.featurizer.lookback.many:
+        return 1
+    earned = (problem.separate_windows - presets.Blending.half_trust) / preset.windows_an_epoch
+    return int(min(earned, preset.sure_epochs, problem.spec.training.epochs or math.inf))
 
 
 def _new_network(problem: SeriesProblem, encoder: WindowEncoder, members: int) -> SeriesNetwork:
@@ -70,7 +81,7 @@ def _new_network(problem: SeriesProblem, encoder: WindowEncoder, members: int) -
         encoder,
         code_sizes,
         {name: np.array([one[name] for one in each], np.float32) for name in each[0]},
-        presets.SeriesNetwork.widest * math.log(4 + problem.train.independent * len(featurizer.profiles)),
+        presets.SeriesNetwork.widest * math.log(4 + problem.separate_windows),
     )
 
 
