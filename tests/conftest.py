@@ -4,6 +4,7 @@ Postgres comes from LEADTIME_TEST_POSTGRES_URL (a server on which tests may crea
 the installed binaries. With neither its tests are skipped, unless CI is set: then they fail.
 """
 
+import gc
 import os
 import shutil
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -22,11 +23,12 @@ SLOW_FILES = (
     # They train many models, or at full size.
     *("test_ensemble.py", "test_fitting.py", "test_kinds.py", "test_traits.py", "models/test_calibration.py"),
     *("test_jobs.py", "jobs/test_search.py", "test_openapi.py", "operations/test_forecasts.py"),
+    *("test_actuals.py", "test_promotion.py", "forecasting/test_groups.py"),
     # They try many inputs, or large ones.
     *("test_fuzz.py", "test_round_trips.py", "test_limits.py", "test_edited_checkpoints.py"),
     # They start processes.
     *("test_commands.py", "test_serve.py", "test_keys.py", "test_connections.py", "test_schema.py"),
-    *("test_generated_client.py", "test_unattended.py", "test_overload.py"),
+    *("test_generated_client.py", "test_unattended.py", "test_overload.py", "dashboard/test_*.py"),
 )
 
 
@@ -39,6 +41,23 @@ def is_slow(item):
     on_postgres = any(isinstance(value, str) and value == "postgres" for value in parameters)
     starts_processes = on_postgres or is_end_to_end(item) or SLOW_FIXTURES.intersection(item.fixturenames)
     return starts_processes or any(map(item.path.match, SLOW_FILES))
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The fast tests need not import the slow files."""
+    is_left_out = collection_path.name == "end_to_end" or any(map(collection_path.match, SLOW_FILES))
+    return (is_left_out and config.option.markexpr == "not slow") or None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports leave little garbage, and millions of objects that every full collection would visit."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)
