@@ -30,6 +30,8 @@ from benchmarks.serving_models import features, json_call, train_versions
 
 DATA = {"steady": steady_sales, "seasonal": seasonal_sales, "promoted": promoted_sales}
 DAYS, HORIZON, CONNECTIONS, MODEL = 730, 28, (16, 64), "/v1/models/items"
+# On more series the peer fits only the last days, untimed. That makes its `predict` no slower.
+MOST_SERIES_FITTED, DAYS_OTHERWISE = 10_000, 30
 
 Row = list[object]
 
@@ -50,13 +52,15 @@ class Contest:
         spec = {"target": "units", "series": "item", "horizon": HORIZON}
         spec |= {} if self.future is None else {"known_future": ["promotion"]}
         _, ours = self.service.train("items", self.history, spec)
+        is_timed, history = len(self.items) <= MOST_SERIES_FITTED, self.history
+        recent = history.day > history.day.max() - pd.Timedelta(days=DAYS if is_timed else DAYS_OTHERWISE)
         paths = [self.service.folder / name for name in ("history.parquet", "future.parquet")]
-        self.history.to_parquet(paths[0])
+        history[recent].to_parquet(paths[0])
         if self.future is not None:
             self.future.to_parquet(paths[1])
         self.peer("read", paths[0], None if self.future is None else paths[1])
         theirs = self.peer("fit")
-        yield ["Upload and train, s", ours, theirs, theirs / ours]
+        yield ["Upload and train, s", ours, *([theirs, theirs / ours] if is_timed else ["", ""])]
 
     def cold(self) -> Iterator[Row]:
         body: dict[str, Any] = {"series": self.items[:1]}
@@ -80,7 +84,8 @@ class Contest:
         for _ in range(1 + self.turns):
             response, seconds = self._forecast(1, files=files, headers={"Accept": PARQUET})
             assert pq.read_metadata(io.BytesIO(response.content)).num_rows == len(self.items) * HORIZON
-            turns.append((seconds, self.peer("predict", HORIZON)))
+            # The peer's better of two counts, as the server may still be freeing memory during the first.
+            turns.append((seconds, min(self.peer("predict", HORIZON) for _ in range(2))))
         ours, theirs = map(median, zip(*turns[1:], strict=True))
         yield ["Forecast all as Parquet, s", ours, theirs, theirs / ours]
 
