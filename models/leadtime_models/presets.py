@@ -262,7 +262,8 @@ class Blending:
         "trees": 0.33,
         "linear": 0.05,
     }  # share that trust
-    low_mean_prior = 50.0  # spreads of sales that speak for leaving a slow seller's mean as it is
+    low_mean_prior = 30.0  # sales that speak for leaving a slow seller's mean as it is
+    low_mean_cells = 40_000  # windows x steps ahead, on which that mean is checked
     least_gain = 0.004  # of the loss, that a part must bring to be served to many series
     baseline_margin = 0.5  # a baseline takes over if it wins by this over the root of the separate windows
     target_worth = 0.5  # each further target adds this share of the first one's windows

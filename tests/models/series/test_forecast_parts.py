@@ -99,6 +99,17 @@ def test_fewer_steps_and_series_have_the_same_base_and_totals_sum_the_parts(mode
     )
 
 
+@pytest.mark.parametrize("swing", [0.0, 0.2])
+def test_a_yearly_wave_is_told_from_two_years_of_days(swing):
+    random, days = np.random.default_rng(2), np.arange(814)
+    season = 200 * swing * np.sin(2 * np.pi * (days + 15) / 365.25)
+    rows = pd.DataFrame({"day": pd.date_range("2022-01-01", periods=814), "y": 200 + season})
+    rows["y"] *= random.normal(1, 0.08, 814)
+    model = train(rows[:800], {"target": "y", "time": "day", "horizon": 14, "training": {"epochs": 2}}).model
+    found = model.forecast(explain=True).table["y:season"].to_numpy()
+    assert found.mean() == pytest.approx(season[800:].mean(), rel=0.15, abs=2)
+
+
 def test_a_season_longer_than_the_horizon_is_told_from_the_trend():
     random, months = np.random.default_rng(1), np.arange(123)
     base, factor = 100 + months, 1 + 0.3 * np.cos(2 * np.pi * (months - 1) / 12)

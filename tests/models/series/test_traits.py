@@ -88,6 +88,28 @@ def test_a_shock_does_not_come_back_but_the_time_of_year_does():
     np.testing.assert_allclose(forecast(noisy(times, shocked, 60), 60)[1].y, truth[-60:], rtol=0.08)
 
 
+def test_a_spike_that_has_just_passed_is_no_level():
+    times, truth = pd.date_range("2023-01-02", periods=314), np.full(314, 500.0)
+    truth[291:298] = 10_000
+    np.testing.assert_allclose(forecast(noisy(times, truth, 14), 14)[1].y, 500, rtol=0.1)
+
+
+def test_a_date_that_has_only_begun_to_come_again_is_no_event():
+    times = pd.date_range("2022-01-01", "2023-09-07")
+    truth = np.where(((times >= "2022-08-23") & (times < "2022-09-06")) | (times == "2023-08-23"), 200, 100.0)
+    model, made = forecast(noisy(times, truth, 14), 14)
+    assert not model.report.details["events"]["y"]
+    np.testing.assert_allclose(made.y, 100, rtol=0.15)
+
+
+def test_very_slow_sellers_get_a_fair_mean():
+    random = np.random.default_rng(1)
+    sales = random.poisson(random.uniform(0.05, 0.15, (300, 1)), (300, 60))
+    months = pd.date_range("2018-01-01", periods=60, freq="MS")
+    rows = pd.DataFrame({"id": np.repeat(range(300), 60), "t": np.tile(months, 300), "y": sales.ravel()})
+    assert forecast(rows, 6, series="id")[1].y.mean() == pytest.approx(sales.mean(), rel=0.1)
+
+
 def test_a_closed_day_and_a_stopped_item_are_exactly_zero_and_a_slow_one_is_not():
     times, random = pd.date_range("2023-01-02", periods=300), np.random.default_rng(0)
     rates = {

@@ -72,13 +72,3 @@ def _widening(
 def is_low(quantiles: Floats, floors: Floats | float, grid: QuantileGrid) -> Flags:
     """Whether a step has a fair chance to be at its floor."""
     return np.asarray(quantiles[..., grid.middle - 3] <= floors)
-
-
-def fair_low_mean(blend: Blend, parts: ByPart, outcomes: Outcomes) -> Blend:
-    """A few quantiles cannot follow the jump from 0 to 1, so their mean is off for a slow seller."""
-    quantiles, floors = blend.quantiles(parts), outcomes.floors
-    cells = is_low(quantiles, floors, outcomes.grid) & (outcomes.weights > 0)
-    weights, floors = outcomes.weights[cells], floors[cells]
-    expected = weights @ (np.maximum(quantiles[cells] - floors[:, None], 0) @ outcomes.grid.mean)
-    actual, prior = weights @ (outcomes.errors[cells] - floors), presets.Blending.low_mean_prior
-    return replace(blend, low_mean=float(np.clip((actual + prior) / (expected + prior), 0.6, 1.4)))

@@ -9,11 +9,10 @@ import numpy as np
 from leadtime_models import presets
 from leadtime_models.arrays import spaced
 from leadtime_models.series.arrays import Floats
-from leadtime_models.series.blend.calibration import calibrate, fair_low_mean, keep_mean, smoothing_shape
+from leadtime_models.series.blend.calibration import calibrate, keep_mean, smoothing_shape
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import SMOOTHING, Blend, ByPart, Outcomes, weigh
 from leadtime_models.series.features.samples import WindowSample
-from leadtime_models.series.parts.part import Part
 from leadtime_models.series.parts.problem import SeriesProblem
 
 BASELINES = {
@@ -28,20 +27,6 @@ def error_shape(problem: SeriesProblem, whole: WindowSample, target: int) -> Flo
     if not train.n_values or train.errors.shape[1] < horizon:
         return np.tile(problem.grid.normal, (horizon, 1))
     return smoothing_shape(Outcomes.of(problem.grid, train))
-
-
-def with_fair_mean(
-    problem: SeriesProblem, whole: WindowSample, parts: dict[str, Part], blend: Blend, target: int
-) -> Blend:
-    """By training windows: validation holds too few sales, and one number cannot overfit them."""
-    train = _some(whole, target)
-    is_bounded = (
-        np.isfinite(problem.panel.bounds[target][0]) and train.errors.shape[1] == problem.panel.horizon
-    )
-    if not (is_bounded and problem.featurizer.profiles[target].sparse):
-        return blend
-    by_part = {name: part.quantiles(train.inputs) for name, part in parts.items()}
-    return fair_low_mean(blend, by_part, Outcomes.of(problem.grid, train))
 
 
 def _some(sample: WindowSample, target: int) -> WindowSample:

@@ -13,7 +13,7 @@ from leadtime_models.learners.time_limit import TimeLimit
 from leadtime_models.monitor import Monitor
 from leadtime_models.notices import Notice
 from leadtime_models.report import Epoch, PartScore, Weights
-from leadtime_models.series.blend.choosing import BASELINES, choose_blends, error_shape, with_fair_mean
+from leadtime_models.series.blend.choosing import BASELINES, choose_blends, error_shape
 from leadtime_models.series.blend.describing import (
     event_sizes,
     holiday_warnings,
@@ -21,6 +21,7 @@ from leadtime_models.series.blend.describing import (
     part_scores,
 )
 from leadtime_models.series.blend.forecaster import Forecaster
+from leadtime_models.series.blend.slow_sellers import with_fair_means
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import SMOOTHING, Blend, Outcomes
 from leadtime_models.series.features.featurizer import Featurizer
@@ -81,14 +82,13 @@ def fit_forecaster(
     used = {name for blend in blends for name in blend.median_weights | blend.spread_weights}
     by_part = {name: own for name, own in by_part.items() if name in used or name not in BASELINES}
     parts = {name: part for name, part in parts.items() if name in used}
-    blends = tuple(
-        with_fair_mean(problem, whole, parts, blend, target) for target, blend in enumerate(blends)
-    )
-    held_out = served = Forecaster(grid, featurizer, parts, list(blends), list(totals), zeros)
+    held_out = Forecaster(grid, featurizer, parts, list(blends), list(totals), zeros)
+    held_out = served = with_fair_means(held_out, panel, split.train_ends)
     if spec.training.refit:
         parts = parts | problem.refitted({name: part for name, part in fitted.items() if name in used})
         zeros = fit_zero_rules(panel, panel.lengths, featurizer.lookback)
         served = replace(held_out, featurizer=problem.final_featurizer, parts=parts, zeros=zeros)
+        served = with_fair_means(served, panel, panel.lengths)
 
     scores = part_scores(held_out.blends, by_part, Outcomes.of(grid, validation)) if len(fitted) > 1 else []
     details: dict[str, Any] = {

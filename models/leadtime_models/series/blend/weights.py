@@ -98,7 +98,7 @@ def weigh(parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[s
     cells = np.flatnonzero(weights)
     cells = cells[spaced(len(cells), _MOST_CELLS)]
     misses = np.abs(np.maximum(shares @ medians[:, cells], floors[cells]) - errors[cells])
-    usual = _usual(others, trust)
+    usual = _usual(others, trust, baselines)
     log_prior = _log_prior(shares[:, learns], usual[learns], preset.trust_sd)
     # A baseline that takes over leaves nothing for the learners, which must not count against it twice.
     log_prior = np.where(
@@ -123,8 +123,9 @@ def _simplex(count: int, steps: int) -> Floats:
     return np.diff(running_sums, prepend=np.float32(0)) / steps
 
 
-def _usual(names: list[str], trust: float) -> Floats:
-    shares = np.array([presets.Blending.learners.get(name, 0.0) for name in names])
+def _usual(names: list[str], trust: float, baselines: Sequence[str] = ()) -> Floats:
+    learners = presets.Blending.learners
+    shares = np.array([learners.get(name, 1 / len(learners)) * (name not in baselines) for name in names])
     return np.asarray(trust * shares / (shares.sum() or 1))
 
 

@@ -36,7 +36,7 @@ def select_events(candidates: Candidates, by_period: Floats, periods: Periods) -
     # An occurrence that the data only touch cannot show that the other was no one-off.
     fullest = np.zeros_like(energy)
     np.maximum.at(fullest, owners, weights)
-    repeats = total @ np.minimum(2 * weights / (fullest[owners] + 1e-12), 1) > 1.8
+    repeats = total @ np.minimum(2 * weights / (fullest[owners] + 1e-12), 1) > 1.9
     lengths, thresholds, is_holiday = (
         np.array([getattr(one, name) for one in candidates.each])
         for name in ("length", "threshold", "is_holiday")

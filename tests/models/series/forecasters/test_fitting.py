@@ -193,6 +193,12 @@ def test_mostly_zero_counts_get_whole_quantiles_and_a_fair_mean(kind):
     assert 0.8 < np.mean((sums >= bounds[:, [1]]) & (sums <= bounds[:, [-2]])) < 0.97
 
 
+def test_threads_change_no_forecast():
+    spec = {"target": ["y", "visits"], "horizon": HORIZON, "training": {"epochs": 1}} | SHOPS
+    one, two = (train(shops(), spec | {"known_future": []}, threads=count).model for count in (1, 2))
+    assert one.forecast().table.equals(two.forecast().table)
+
+
 def test_totals_of_a_random_walk_cover_what_happens():
     walks = np.random.default_rng(0).normal(size=(300, 50)).cumsum(1)
     prepared, fitted = fitted_to(table_of(walks[:, :-HORIZON]), training={"epochs": 3})
