@@ -292,6 +292,7 @@ CASES = {
     "steps": SeriesCase(np.arange(200), 5, (9,), SMALL),
     "steps-without-season": SeriesCase(10 * np.arange(120), 1, (), SMALL, ("straight",), covariates=True),
     "long-horizon": regular("h", 1500, 200, 24, 168, count=1),
+    "one-flag": daily(SMALL | {"known_future": ["promo"]}, covariates=True),
     "slow-effects": daily(SMALL, covariates=True, slow_effects=True),
     "edge-scales": OddHistories(
         dates("MS", 130, "2010"), 3, (12,), SMALL, ("straight", "root", "log", "spiky"), covariates=True

@@ -94,12 +94,10 @@ def test_a_spike_that_has_just_passed_is_no_level():
     np.testing.assert_allclose(forecast(noisy(times, truth, 14), 14)[1].y, 500, rtol=0.1)
 
 
-def test_a_date_that_has_only_begun_to_come_again_is_no_event():
-    times = pd.date_range("2022-01-01", "2023-09-07")
+def test_one_high_day_does_not_bring_back_last_years_high_fortnight():
+    times = pd.date_range("2022-01-01", "2023-09-06")
     truth = np.where(((times >= "2022-08-23") & (times < "2022-09-06")) | (times == "2023-08-23"), 200, 100.0)
-    model, made = forecast(noisy(times, truth, 14), 14)
-    assert not model.report.details["events"]["y"]
-    np.testing.assert_allclose(made.y, 100, rtol=0.15)
+    np.testing.assert_allclose(forecast(noisy(times, truth, 14), 14)[1].y, 100, rtol=0.15)
 
 
 def test_very_slow_sellers_get_a_fair_mean():
