@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +29,7 @@ from leadtime_models.series.panel import Panel, PanelSplit
 _MOST_NAMED = 5
 _ROWS_SEARCHED_FOR_LEAKS = 100_000
 _FEW_VALIDATION_VALUES = 12
-_WORDED_BY_BATCH = ("gaps", "unseen_category")  # their sentences hold more than the series
+_COUNTED_STEPS = re.compile(r"([\d,]+) steps? ha(?:s|ve)")
 
 
 def history_warnings(
@@ -156,9 +157,15 @@ def merged_warnings(warnings: Sequence[Notice]) -> list[Notice]:
     """Those of several batches of series, as if they had been one."""
     kinds: dict[tuple[str, str], list[Notice]] = {}
     for warning in dict.fromkeys(warnings):
-        sentence = "" if warning.code in _WORDED_BY_BATCH else _sentence(warning)
-        kinds.setdefault((warning.code, sentence), []).append(warning)
-    return [_merged(alike, sentence) if alike[1:] else alike[0] for (_, sentence), alike in kinds.items()]
+        kinds.setdefault((warning.code, _subject(warning)), []).append(warning)
+    return [_merged(alike) if alike[1:] else alike[0] for alike in kinds.values()]
+
+
+def _subject(warning: Notice) -> str:
+    """What its words share with those of other batches."""
+    if warning.code == "unseen_category":
+        return warning.message.rpartition(" in ")[2]  # the column
+    return "" if warning.code == "gaps" else _sentence(warning)
 
 
 def _sentence(warning: Notice) -> str:
@@ -168,13 +175,21 @@ def _sentence(warning: Notice) -> str:
     return warning.message.replace(_named(warning.series, warning.count), "{}", 1)
 
 
-def _merged(alike: list[Notice], sentence: str) -> Notice:
+def _merged(alike: list[Notice]) -> Notice:
+    code, sentence = alike[0].code, _sentence(alike[0])
     series = [id_ for warning in alike for id_ in warning.series or []][:MOST_SERIES_LISTED]
+    if not series:
+        return Notice(code=code, message=f"{sentence} The same holds for others.")
+    if code == "gaps":
+        counted = (_COUNTED_STEPS.findall(warning.message)[0] for warning in alike)
+        sentence = _COUNTED_STEPS.sub(_steps_have(sum(int(n.replace(",", "")) for n in counted)), sentence, 1)
     count = sum(warning.count or 0 for warning in alike)
-    message = (
-        sentence.replace("{}", _named(series, count), 1) or f"{alike[0].message} The same holds for others."
-    )
-    return Notice(code=alike[0].code, message=message, series=series or None, count=count or None)
+    message = sentence.replace("{}", _named(series, count), 1)
+    return Notice(code=code, message=message, series=series, count=count)
+
+
+def _steps_have(count: int) -> str:
+    return "1 step has" if count == 1 else f"{count:,} steps have"
 
 
 def _gaps(frame: SeriesFrame, rows: Indexes) -> list[Notice]:
@@ -183,8 +198,9 @@ def _gaps(frame: SeriesFrame, rows: Indexes) -> list[Notice]:
     series = np.searchsorted(frame.offsets, rows, side="right") - 1
     times, places = frame.timeline
     first = frame.layout.clock.spell_one(times[places[rows[0]]])
-    steps = "1 step has" if len(rows) == 1 else f"{len(rows):,} steps have"
-    sentence = f"{steps} no value in {{}}, first at {first}. Gaps are masked, not read as zero"
+    sentence = (
+        f"{_steps_have(len(rows))} no value in {{}}, first at {first}. Gaps are masked, not read as zero"
+    )
     if frame.layout.missing_rows != "zero":
         sentence += ': where nothing happened, send rows with 0, or train with `"missing_rows": "zero"`'
     return about(
