@@ -32,7 +32,7 @@ _URGENT, _ORDINARY = 1, 2
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _SWEEP_BATCH = 5000
 _POLL_SECONDS = 0.1
-_SLOT_FREED_SECONDS = 0.01
+_WAKING_PAUSES = (0.002, 0.004, 0.008, 0.016, 0.032)
 
 
 def migrate_queue(settings: Settings) -> None:
@@ -110,13 +110,16 @@ def listen(
     if settings.url.get_backend_name() != "sqlite":
         config["system_database_engine"] = _patient_engine(settings)
     DBOS(config=config)
+    busy = threading.Event()
 
     # Attempts are counted on the job's row.
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
     def workflow(job_id: str) -> None:
+        busy.set()
         # Out of DBOS's sight: a job is never replayed, and it issues tickets as any client does.
         Context().run(run_job, job_id)
-        threading.Timer(_SLOT_FREED_SECONDS, DBOS.wake_queue, [QUEUE]).start()  # the next may be waiting
+        busy.clear()
+        threading.Thread(target=_draw_next, args=[busy], daemon=True).start()
 
     @DBOS.workflow(name=TICK)
     def on_schedule(_moment: Any, _context: Any) -> None:
@@ -124,6 +127,14 @@ def listen(
             Context().run(tick)
 
     DBOS.launch()
+
+
+def _draw_next(busy: threading.Event) -> None:
+    """DBOS frees the worker's slot one commit after a job returns, and does not say when that is."""
+    for pause in _WAKING_PAUSES:
+        if busy.wait(pause):
+            return
+        DBOS.wake_queue(QUEUE)
 
 
 def still_waiting(tickets: list[str]) -> set[str]:
