@@ -43,6 +43,8 @@ def memory_of(value: Any) -> int:
     """Roughly the bytes that a fitted object holds in its fields."""
     if isinstance(value, str):
         return 100 + len(value)
+    if isinstance(value, bytes):
+        return 3 * len(value)  # trees: as stored, decoded, and as LightGBM holds them
     if isinstance(value, BaseModel):
         return 10 * len(
             value.model_dump_json(warnings=False)

@@ -25,6 +25,7 @@ class Batches:
     def __init__(self) -> None:
         self._waiting: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
         self._turns: WeakKeyDictionary[TableModel, asyncio.Lock] = WeakKeyDictionary()
+        self.seconds_a_row: WeakKeyDictionary[TableModel, float] = WeakKeyDictionary()  # in the last turn
 
     def turn(self, model: TableModel) -> asyncio.Lock:
         """For work of a few milliseconds. Side by side, its threads would lose a third passing the GIL."""

@@ -1,8 +1,9 @@
 """From a request's body to a reply, for every protocol that asks a table model to predict."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -26,8 +27,9 @@ from leadtime_models.table.model import Prediction
 # would take half as long again, and parsing holds the GIL wherever it is done.
 _SMALL_BODY_BYTES = 256 * 1024
 _SMALL_NUMBERS_BYTES = 512 * 1024  # plain numbers parse that much faster
-_SHARED_ROWS, _SMALL_ROWS = 32, 1024
-_SHARED_WEIGHT_BYTES, _SMALL_WEIGHT_BYTES = 64 * 2**20, 2**30  # rows times the model's size
+_SHARED_ROWS = 32
+_SHARED_WEIGHT_BYTES = 64 * 2**20  # rows times the model's size
+_SMALL_SECONDS = 0.015  # at the model's last pace: its size says too little, as deep trees are far slower
 _BRIEF_LEVELS = 9
 
 _ROWS_FOR_THREADS = 16_384
@@ -94,11 +96,20 @@ async def answer(
         if not isinstance(question.rows, RawRows):
             return _predict(request, model, question)
         return _reply(request, question, await batches.predict(model, question.rows, question.levels))
-    async with batches.turn(model) if brief else nullcontext():
-        if brief and question and len(question) <= min(_SMALL_ROWS, _SMALL_WEIGHT_BYTES / model.nbytes):
+
+    def timed() -> tuple[Response, float]:
+        asked, start = read() if question is None else question, time.thread_time()
+        return _predict(request, model, asked), (time.thread_time() - start) / max(len(asked), 1)
+
+    if not brief:
+        return (await in_thread(timed))[0]
+    async with batches.turn(model):
+        if question and len(question) * batches.seconds_a_row.get(model, math.inf) <= _SMALL_SECONDS:
             await asyncio.sleep(0)  # with the turn, so that other requests pass between two of these
-            return _predict(request, model, question)
-        return await in_thread(lambda: _predict(request, model, read() if question is None else question))
+            response, batches.seconds_a_row[model] = timed()
+        else:
+            response, batches.seconds_a_row[model] = await in_thread(timed)
+        return response
 
 
 def _predict(request: Request, model: TableModel, question: Question) -> Response:

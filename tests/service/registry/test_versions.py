@@ -1,9 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
+from leadtime.db.engine import Database
+from leadtime.errors import NotFound
+from leadtime.registry.versions import add_version, load_checkpoint
+from leadtime.settings import Settings
 from tests.support.processes import new_name
 from tests.support.sales import QUICK_SPEC, ROWS, sales
 
@@ -56,6 +61,20 @@ def test_an_imported_checkpoint_is_the_same_model(service, checkpoint):
     assert service.http.get(f"{model}/versions/latest/checkpoint").content == checkpoint
     assert len(service.http.get(f"{model}/versions/1/epochs").json()["items"]) == 5
     assert service.http.post(f"{model}/predict", json=ROWS).json()["version"] == 1
+
+
+def test_a_checkpoint_of_several_chunks_is_read_back_whole(service):
+    name, checkpoint = new_name(), np.random.default_rng(0).bytes(9 * 2**20)
+    lists = {"epochs": [], "importance": [], "validation_sample": []}
+    with (
+        closing(Database(Settings(database_url=service.database_url))) as database,
+        database.write() as session,
+    ):
+        number = add_version(session, name, lists, checkpoint, None)
+        assert load_checkpoint(session, name, number) == checkpoint
+        with pytest.raises(NotFound):
+            load_checkpoint(session, name, number + 1)
+        session.rollback()  # the service is shared, and this is no model
 
 
 def test_an_import_takes_the_champion_only_if_asked(sqlite_service, checkpoint):

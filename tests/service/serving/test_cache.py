@@ -13,7 +13,9 @@ from leadtime.registry.records import VersionPartRecord
 from leadtime.registry.versions import add_version, describe
 from leadtime.serving.cache import Predictors
 from leadtime.settings import Settings
+from leadtime_models import dumps, train
 from tests.service.serving.shop import named, predictions, refusal
+from tests.support.sales import QUICK_SPEC, sales
 
 
 @pytest.fixture
@@ -91,3 +93,10 @@ def test_a_checkpoint_cut_short_is_a_clear_error_for_that_version_alone(service,
     intact = predictions(ask(2))
     store(shop_checkpoint)
     assert (predictions(ask(1)) == intact).all()
+
+
+def test_a_versions_trees_count_toward_its_size():
+    model = train(
+        sales(), QUICK_SPEC | {"estimator": {"kind": "forest", "n_trees": 500}, "training": {}}, threads=1
+    ).model
+    assert model.nbytes > 2 * len(dumps(model))
