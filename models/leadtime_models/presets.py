@@ -256,7 +256,11 @@ class Blending:
     sharpness = 2.0  # how fast validation overrules the priors
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
     half_trust = 30  # separate training windows, at which the learners get half of the trust that they can
-    most_trust = 0.97
+    least_trust, most_trust = 0.2, 0.97
+    panel_series, panel_trust = (
+        8,
+        0.7,
+    )  # the most among so many series: their windows share the same few years
     learners: ClassVar[dict[str, float]] = {
         "network": 0.62,
         "trees": 0.33,

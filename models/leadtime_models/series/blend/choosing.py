@@ -60,6 +60,14 @@ def choose_blends(
     return list(map(_Target.calibrated, targets, blends))
 
 
+def _trust(problem: SeriesProblem) -> float:
+    """The learners' share before any validation. It grows with what they had to learn from."""
+    preset = presets.Blending
+    most = preset.most_trust if problem.panel.n_series < preset.panel_series else preset.panel_trust
+    earned = 1 / (1 + (preset.half_trust / problem.separate_windows) ** 2)
+    return preset.least_trust + (most - preset.least_trust) * earned
+
+
 class _Target:
     """One target's validation windows."""
 
@@ -77,8 +85,7 @@ class _Target:
         if not self._has_values:
             return Blend.alone(SMOOTHING, self.by_part)
         preset, parts = presets.Blending, {name: self.by_part[name] for name in [SMOOTHING, *names]}
-        trust = preset.most_trust / (1 + (preset.half_trust / self._problem.separate_windows) ** 2)
-        blend = weigh(parts, self._outcomes, trust, list(BASELINES))
+        blend = weigh(parts, self._outcomes, _trust(self._problem), list(BASELINES))
         # No prior may keep a blend that a baseline clearly beats.
         rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)
         margin = 1.02 + preset.baseline_margin / np.sqrt(max(self._outcomes.independent, 1))
