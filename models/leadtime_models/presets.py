@@ -228,7 +228,7 @@ class SeriesNetwork:
 
 
 class SeriesEnsemble:
-    members = 2
+    members, more_members = 2, 1  # more for one target of few series, where all else costs little
     # Among many series, from this many steps in a forecast of all: one lean network takes the members' place
     # and their batches. It has a quarter of their cost in a forecast, for about 0.2% more loss.
     lean_steps = 100_000

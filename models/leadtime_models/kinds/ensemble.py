@@ -53,7 +53,9 @@ class Ensemble(Kind):
         preset = presets.SeriesEnsemble
         is_many = problem.panel.n_series >= presets.Lookback.many_series
         is_lean = is_many and problem.panel.n_series * problem.panel.horizon >= preset.lean_steps
-        encoder, members = (Lean(), 1) if is_lean else (Residual(), preset.members)
+        is_few = problem.panel.n_series < preset.linear_series
+        members = preset.members + (is_few and len(problem.spec.targets) == 1) * preset.more_members
+        encoder, members = (Lean(), 1) if is_lean else (Residual(), members)
         huber = Huber(delta=preset.huber_delta)
         fits = [
             partial(
@@ -68,9 +70,6 @@ class Ensemble(Kind):
         work: list[Callable[[], Any]] = [*fits, *ahead]
         network, trees, *_ = in_threads(call, work, problem.threads)
         parts: dict[str, FittedPart] = {"network": network, "trees": trees}
-        if (
-            problem.panel.n_series < preset.linear_series
-            and problem.train.independent >= preset.linear_windows
-        ):
+        if is_few and problem.train.independent >= preset.linear_windows:
             parts["linear"] = replace(fit_line(problem, None, 0.0), describe=lambda line: {})
         return parts
