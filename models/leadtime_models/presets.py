@@ -256,6 +256,7 @@ class Blending:
     sharpness = 2.0  # how fast validation overrules the priors
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
     half_trust = 30  # separate training windows, at which the learners get half of the trust that they can
+    half_spread_trust = 80  # likewise for their bands, which are too narrow after learning from few windows
     least_trust, most_trust = 0.2, 0.97
     panel_series, panel_trust = (
         8,
@@ -267,6 +268,7 @@ class Blending:
         "linear": 0.05,
     }  # share that trust
     low_mean_prior = 30.0  # sales that speak for leaving a slow seller's mean as it is
+    low_margin = 0.03  # of the highest quantile: a low one this near the floor is at it
     low_mean_cells = 40_000  # windows x steps ahead, on which that mean is checked
     least_gain = 0.004  # of the loss, that a part must bring to be served to many series
     baseline_margin = 0.5  # a baseline takes over if it wins by this over the root of the separate windows

@@ -114,7 +114,7 @@ def _blend(old: Document, parts: Document) -> Document:
     spreads = {"network": old["network_shape"]} if "network" in parts else {}
     return (
         old
-        | {"learned_steps": None, "low_mean": 1.0}
+        | {"learned_steps": None, "low_mean": 1.0, "low_margin": 0.0}
         | {
             member: {"smoothing": 1 - sum(shares.values())} | shares
             for member, shares in (("median_weights", medians), ("spread_weights", spreads))

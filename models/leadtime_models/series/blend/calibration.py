@@ -7,10 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import Flags
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.blend.weights import Blend, ByPart, Outcomes
-from leadtime_models.series.quantiles import QuantileGrid
 
 _LOG_FACTORS = np.linspace(-1.2, 1.2, 25)
 _SHIFTS = (-1.0, -0.6, -0.3, -0.15, 0.0)
@@ -67,8 +65,3 @@ def _widening(
     log_prior -= 0.5 * ((logs[:, 0] - logs[:, -1]) / prior_sd) ** 2
     chosen = np.column_stack([outcomes.average(logs, loss, log_prior) for loss in losses.T])
     return np.asarray(np.exp(chosen), np.float32)
-
-
-def is_low(quantiles: Floats, floors: Floats | float, grid: QuantileGrid) -> Flags:
-    """Whether a step has a fair chance to be at its floor."""
-    return np.asarray(quantiles[..., grid.middle - 3] <= floors)

@@ -85,7 +85,8 @@ class _Target:
         if not self._has_values:
             return Blend.alone(SMOOTHING, self.by_part)
         preset, parts = presets.Blending, {name: self.by_part[name] for name in [SMOOTHING, *names]}
-        blend = weigh(parts, self._outcomes, _trust(self._problem), list(BASELINES))
+        for_spread = 1 / (1 + preset.half_spread_trust / self._problem.separate_windows)
+        blend = weigh(parts, self._outcomes, _trust(self._problem), list(BASELINES), for_spread)
         # No prior may keep a blend that a baseline clearly beats.
         rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)
         margin = 1.02 + preset.baseline_margin / np.sqrt(max(self._outcomes.independent, 1))

@@ -11,7 +11,6 @@ import numpy as np
 
 from leadtime_models.arrays import Flags, in_threads, memory_of
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.blend.calibration import is_low
 from leadtime_models.series.blend.totals import Totals
 from leadtime_models.series.blend.weights import Blend
 from leadtime_models.series.features.featurizer import Featurizer
@@ -96,7 +95,9 @@ class Forecaster:
             medians, inside = on_grid[..., self.grid.middle], on_grid.clip(low, high)
             means = inside @ self.grid.mean
             if (factor := self.blends[target].low_mean) != 1:
-                means = np.where(is_low(on_grid, low, self.grid), low + factor * (means - low), means)
+                means = np.where(
+                    self.blends[target].is_low(on_grid, low, self.grid), low + factor * (means - low), means
+                )
             mean[chunk, :, target] = means.clip(low, high)
             quantiles[chunk, :, target] = _served(on_grid @ self.grid.at_levels(levels), profile, low, high)
             if has_totals:

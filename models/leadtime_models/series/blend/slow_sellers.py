@@ -9,10 +9,10 @@ import numpy as np
 from leadtime_models import presets
 from leadtime_models.arrays import spaced
 from leadtime_models.series.arrays import Indexes
-from leadtime_models.series.blend.calibration import is_low
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.features.samples import Origins, actual_values
 from leadtime_models.series.panel import Panel
+from leadtime_models.series.smoothing.warping import level_and_spread
 
 
 def with_fair_means(forecaster: Forecaster, panel: Panel, ends: Indexes) -> Forecaster:
@@ -36,10 +36,16 @@ def _factor(forecaster: Forecaster, panel: Panel, ends: Indexes, target: int) ->
     series, origins = later.places(spaced(later.size, count).astype(np.int64))
     quantiles = forecaster.grid_quantiles(panel, series, origins, target)
     actual = actual_values(panel, series, origins, ends)[..., target] - floor
-    low = is_low(quantiles, floor, grid)
+    low = forecaster.blends[target].is_low(quantiles, floor, grid)
+    expected = np.maximum(quantiles - floor, 0) @ grid.mean
+    if not len(sales := actual[low & (actual > 0)]):
+        return 1.0
     # Whole windows: a part may remember the steps that sold, and then only the others are low.
-    cells = low.any(1, keepdims=True) & ~np.isnan(actual)
-    sold, expected, low = actual[cells], np.maximum(quantiles[cells] - floor, 0) @ grid.mean, low[cells]
+    # A good seller that has just stopped is low too, but is no slow seller.
+    history = panel.history(series, origins, forecaster.featurizer.lookback.near)[..., target] - floor
+    slow = low.any(1) & (level_and_spread(history)[0][:, 0] <= np.median(sales))
+    cells = slow[:, None] & ~np.isnan(actual)
+    sold, expected, low = actual[cells], expected[cells], low[cells]
     if not sold.sum() > 0:
         return 1.0
     # Where a few large sales make up the sum, it says little.

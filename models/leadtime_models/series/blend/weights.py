@@ -13,7 +13,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import spaced
+from leadtime_models.arrays import Flags, spaced
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.features.samples import WindowSample
 from leadtime_models.series.quantiles import QuantileGrid
@@ -60,12 +60,18 @@ class Blend:
     widening: Floats | float = 1.0  # [horizon, levels]
     shift: float = 0.0
     low_mean: float = 1.0  # the factor on the mean of a step that may well be at its lower bound
+    low_margin: float = presets.Blending.low_margin
     learned_steps: int | None = None  # beyond these the other parts never trained, so they fade out
 
     @classmethod
     def alone(cls, name: str, parts: ByPart) -> Blend:
         """A part that gives only a median borrows the smoother's spread."""
         return cls({name: 1.0}, {name if parts[name].shape[-1] > 1 else SMOOTHING: 1.0})
+
+    def is_low(self, quantiles: Floats, floor: float, grid: QuantileGrid) -> Flags:
+        """Whether a step has a fair chance to be at its floor."""
+        margin = self.low_margin * (quantiles[..., -1] - floor)
+        return np.asarray(quantiles[..., grid.middle - 3] <= floor + margin)
 
     def median(self, parts: ByPart) -> Floats:
         median = sum(share * _median(parts[name]) for name, share in self.median_weights.items())
@@ -86,8 +92,13 @@ class Blend:
         return np.asarray(self.median(parts) + self.distances(parts))
 
 
-def weigh(parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[str] = ()) -> Blend:
-    """`trust` is the learners' share before any validation. That of `baselines` is 0, until they earn one."""
+def weigh(
+    parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[str] = (), for_spread: float = 1.0
+) -> Blend:
+    """`trust` is the learners' share before any validation. That of `baselines` is 0, until they earn one.
+
+    `for_spread` is how much of that trust holds for the bands.
+    """
     preset, others = presets.Blending, [name for name in parts if name != SMOOTHING]
     shares, learns = (
         _simplex(len(others), _MEDIAN_STEPS),
@@ -112,7 +123,7 @@ def weigh(parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[s
     losses = [
         outcomes.loss(Blend(median_weights, _by_name(with_spread, one)).quantiles(parts)) for one in shares
     ]
-    usual = _usual(with_spread, trust)
+    usual = _usual(with_spread, for_spread * trust)
     chosen = _moved(usual, shares, np.array(losses), _log_prior(shares, usual, preset.spread_sd), outcomes)
     return Blend(median_weights, _by_name(with_spread, chosen))
 
