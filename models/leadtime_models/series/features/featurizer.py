@@ -11,7 +11,7 @@ import numpy as np
 
 from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.effects.effects import Adjustment, Effects
+from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.features.analogs import from_long_history
 from leadtime_models.series.features.covariates import Covariates
 from leadtime_models.series.features.formulas import (
@@ -31,7 +31,7 @@ from leadtime_models.series.features.references import (
     on_other_scale,
     similar_steps,
 )
-from leadtime_models.series.features.windows import WindowInputs, Windows, history_rows
+from leadtime_models.series.features.windows import WindowInputs, Windows, adjusted_history, history_rows
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.context import Context
 from leadtime_models.series.smoothing.process import Smoother
@@ -273,17 +273,6 @@ _BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
     "past": _Source.past,
     "static": _Source.static,
 }
-
-
-def adjusted_history(
-    effects: Effects | None, panel: Panel, series: Indexes, origins: Indexes, history: Floats
-) -> tuple[Floats, Adjustment | None]:
-    """A target's history [windows, steps] without its effects, and those of the steps ahead."""
-    if effects is None:
-        return history, None
-    steps = history.shape[1]
-    adjustment = effects.read(panel, series, history_rows(panel, series, origins, steps, panel.horizon))
-    return adjustment[:steps].remove(history), adjustment[steps:]
 
 
 def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes, quick: bool) -> Block:

@@ -12,12 +12,12 @@ from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.effects.fitting import fit_effects
 from leadtime_models.series.features.covariates import Covariates, training_rows
-from leadtime_models.series.features.featurizer import Featurizer, adjusted_history
+from leadtime_models.series.features.featurizer import Featurizer
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.features.ranges import Ranges
 from leadtime_models.series.features.samples import Origins, actual_values
 from leadtime_models.series.features.wall_clock import follows_wall_clock
-from leadtime_models.series.features.windows import history_rows
+from leadtime_models.series.features.windows import adjusted_history, history_rows
 from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.fitting import FitWindows, fit_smoothers

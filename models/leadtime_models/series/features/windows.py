@@ -9,7 +9,7 @@ import numpy as np
 
 from leadtime_models.arrays import Integers
 from leadtime_models.series.arrays import Floats, Indexes
-from leadtime_models.series.effects.effects import Adjustment
+from leadtime_models.series.effects.effects import Adjustment, Effects
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.smoothing.process import Smoothed
 from leadtime_models.series.smoothing.warping import Warp
@@ -82,3 +82,14 @@ def history_rows(panel: Panel, series: Indexes, origins: Indexes, before: int, a
     firsts = panel.offsets[series][:, None]
     rows: Indexes = firsts + origins[:, None] + np.arange(-before, after)
     return np.maximum(rows, firsts, out=rows) if (origins < before).any() else rows
+
+
+def adjusted_history(
+    effects: Effects | None, panel: Panel, series: Indexes, origins: Indexes, history: Floats
+) -> tuple[Floats, Adjustment | None]:
+    """A target's history [windows, steps] without its effects, and those of the steps ahead."""
+    if effects is None:
+        return history, None
+    steps = history.shape[1]
+    adjustment = effects.read(panel, series, history_rows(panel, series, origins, steps, panel.horizon))
+    return adjustment[:steps].remove(history), adjustment[steps:]
