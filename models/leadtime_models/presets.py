@@ -219,10 +219,8 @@ class SeriesNetwork:
     lstm_steps = 12  # longer histories enter a few steps at a time
     most_embedded = 2000  # each of more values than this would be met too seldom to be learned
     unknown_share = 0.15  # of series and categories are hidden in training, so that unseen ones work
-    sure_epochs, windows_an_epoch = (
-        8,
-        6,
-    )  # the most that a refit gets whatever validation says; what earns one
+    sure_epochs = 8  # the most that a refit gets whatever validation says
+    windows_an_epoch = 6  # separate ones, that earn one of those
     passes_per_draw = 3
     refit_share = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
 
@@ -258,15 +256,10 @@ class Blending:
     half_trust = 30  # separate training windows, at which the learners get half of the trust that they can
     half_spread_trust = 80  # likewise for their bands, which are too narrow after learning from few windows
     least_trust, most_trust = 0.2, 0.97
-    panel_series, panel_trust = (
-        8,
-        0.7,
-    )  # the most among so many series: their windows share the same few years
-    learners: ClassVar[dict[str, float]] = {
-        "network": 0.62,
-        "trees": 0.33,
-        "linear": 0.05,
-    }  # share that trust
+    # The most trust among so many series or more, whose windows share the same few years.
+    panel_series, panel_trust = 8, 0.7
+    # How the learners share the trust.
+    learners: ClassVar[dict[str, float]] = {"network": 0.62, "trees": 0.33, "linear": 0.05}
     low_mean_prior = 30.0  # sales that speak for leaving a slow seller's mean as it is
     low_margin = 0.03  # of the highest quantile: a low one this near the floor is at it
     low_mean_cells = 40_000  # windows x steps ahead, on which that mean is checked

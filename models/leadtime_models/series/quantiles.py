@@ -46,10 +46,14 @@ class QuantileGrid:
         weights[below, np.arange(len(scores))], weights[below + 1, np.arange(len(scores))] = 1 - share, share
         return weights
 
+    def summed_pinball(self, quantiles: Floats, actual: Floats) -> Floats:
+        """[...]: the pinball loss of quantiles [..., levels] for each value, summed over the levels."""
+        shortfall = actual[..., None] - quantiles
+        return np.asarray(shortfall @ np.array(self.levels, np.float32) - np.minimum(shortfall, 0).sum(-1))
+
     def pinball(self, quantiles: Floats, actual: Floats, weights: Floats) -> float:
         """The weighted mean pinball loss of quantiles [..., levels] for values [...]."""
-        shortfall = actual[..., None] - quantiles
-        losses = shortfall @ np.array(self.levels, np.float32) - np.minimum(shortfall, 0).sum(-1)
+        losses = self.summed_pinball(quantiles, actual)
         return float(np.sum(losses * weights) / (np.sum(weights) * len(self.levels)))
 
     def verify(self) -> None:

@@ -16,10 +16,8 @@ from leadtime_models.series.smoothing.process import Smoothed
 
 
 def medians(features: Features, settings: FeatureSettings) -> tuple[Named, Named]:
-    lookback, values = (
-        features.lookback,
-        np.where(features.history.inside, features.smoothed.adjusted, np.nan),
-    )
+    lookback = features.lookback
+    values = np.where(features.history.inside, features.smoothed.adjusted, np.nan)
     recent = max(lookback.stretch, 8)
     ordered = np.sort(values)
     count = values.shape[1] - np.isnan(ordered).sum(1, keepdims=True)
@@ -53,7 +51,7 @@ def medians(features: Features, settings: FeatureSettings) -> tuple[Named, Named
 def on_other_scale(
     features: Features, smoothed: Smoothed, rescale: Callable[[Floats], Floats], settings: FeatureSettings
 ) -> tuple[Named, Named]:
-    """The smoother's forecast of the window's ranks, which follows their skew, floor and modes."""
+    """The smoother's forecast by rank, which follows skew and floors; by value, if ranks are its scale."""
     band = settings.other_quantile * smoothed.spread
     low, middle, high = (rescale(smoothed.mean + side * band) for side in (-1, 0, 1))
     spreads = {"lows on another scale": np.abs(middle - low), "highs on another scale": np.abs(high - middle)}
@@ -99,6 +97,5 @@ def similar_steps(features: Features, settings: FeatureSettings) -> tuple[Named,
     sums = weights @ (np.stack([values**0, values, values**2], 2) * history.seen[..., None])
     mean, square = (sums[..., power] / (sums[..., 0] + 1e-30) for power in (1, 2))
     spread = np.sqrt(np.maximum(square - mean**2, 0))
-    return {"similar steps": smoothed.adjusted[:, :1] + mean - features.base}, {
-        "spread of similar steps": spread
-    }
+    distance = smoothed.adjusted[:, :1] + mean - features.base
+    return {"similar steps": distance}, {"spread of similar steps": spread}

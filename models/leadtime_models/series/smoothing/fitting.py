@@ -207,8 +207,7 @@ def _forecast_loss(profile: TargetProfile, smoother: Smoother, sample: FitWindow
     moves = np.abs(np.diff(np.hstack([sample.histories, sample.actual])))
     scales = level_and_spread(moves)[0]
     weights = ~np.isnan(sample.actual) * np.divide(1, scales, np.zeros_like(scales), where=scales > 0)
-    shortfalls = np.nan_to_num(sample.actual)[..., None] - quantiles
-    losses = ((shortfalls * grid.levels - np.minimum(shortfalls, 0)).mean(2) * weights).sum(1)
+    losses = (grid.summed_pinball(quantiles, np.nan_to_num(sample.actual)) * weights).sum(1)
     # By their roots, or the few windows around a shock would decide for all.
     return float(np.sqrt(losses).mean() ** 2)
 
