@@ -113,6 +113,7 @@ class GroupSettings:
 
 
 class Lookback:
+    plain_steps = 168  # read in full, unless the seasons or the horizon ask for more
     longest = 704  # steps read in full: a forecast's work grows with the square
     enough_series = 20  # to learn how one sort of series differs from another
     many_series = 1000  # from here on a forecast's cost counts: fewer long seasons, candidates and parts
@@ -227,9 +228,6 @@ class SeriesNetwork:
 
 class SeriesEnsemble:
     members, more_members = 2, 1  # more for one target of few series, where all else costs little
-    # Among many series, from this many steps in a forecast of all: one lean network takes the members' place
-    # and their batches. It has a quarter of their cost in a forecast, for about 0.2% more loss.
-    lean_steps = 100_000
     network_time_share = 0.6  # of max_seconds
     rounds, patience = 300, 15
     huber_delta = 0.25  # in the smoother's spreads: so small that the trees learn about the median
@@ -243,6 +241,15 @@ class SeriesEnsemble:
         "lambda_l2": 10,
         "max_bin": 63,
     }
+
+
+class LeanModel:
+    """For large forecasts: a shorter window, fewer features, and one narrow network in the members' place."""
+
+    fewest_steps = 100_000  # in a forecast of all, among many series
+    plain_steps = 84  # read in full, unless the seasons or the horizon ask for more
+    by_step = ("references", "levels", "usual_far_season", "events", "lead", "known", "waves")
+    decoder_width = 16
 
 
 class PointParts:

@@ -263,7 +263,7 @@ CASES = {
         (7,),
         count=12,
         covariates=True,
-        presets={"Lookback.many_series": 2, "SeriesEnsemble.lean_steps": 1, "Blending.least_gain": -1},
+        presets={"Lookback.many_series": 2, "LeanModel.fewest_steps": 1, "Blending.least_gain": -1},
     ),
     "sparse-counts": daily({}, shapes=("counts",), count=5),
     "long-season": SeriesCase(dates("D", 1200), 14, (7, 365.25), {"holidays": "DE-BY"}, count=2),

@@ -13,6 +13,7 @@ from leadtime_models.arrays import in_threads
 from leadtime_models.kinds.kind import Kind
 from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.series.features.lookback import is_lean
 from leadtime_models.series.parts.linear import fit_line
 from leadtime_models.series.parts.network.encoders import Lean, Residual
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
@@ -52,10 +53,9 @@ class Ensemble(Kind):
 
         preset = presets.SeriesEnsemble
         is_many = problem.panel.n_series >= presets.Lookback.many_series
-        is_lean = is_many and problem.panel.n_series * problem.panel.horizon >= preset.lean_steps
         is_few = problem.panel.n_series < preset.linear_series
         members = preset.members + (is_few and len(problem.spec.targets) == 1) * preset.more_members
-        encoder, members = (Lean(), 1) if is_lean else (Residual(), members)
+        encoder, members = (Lean(), 1) if is_lean(problem.panel) else (Residual(), members)
         huber = Huber(delta=preset.huber_delta)
         fits = [
             partial(

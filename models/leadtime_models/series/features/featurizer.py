@@ -204,6 +204,9 @@ class _Source:
     def lags(self) -> list[Block]:
         return _each(self.features.of_target())
 
+    def levels(self) -> list[Block]:
+        return _each(self.features.of_levels())
+
     def lead(self) -> list[Block]:
         return _each(self.features.of_steps())
 
@@ -259,6 +262,7 @@ class _Source:
 
 _BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
     "lags": _Source.lags,
+    "levels": _Source.levels,
     "far_season": partial(_Source.far_season, typical=mean_of_cycles, reads_all=True),
     "usual_far_season": partial(_Source.far_season, typical=median_of_cycles),
     "references": _Source.references,

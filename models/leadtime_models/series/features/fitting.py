@@ -13,7 +13,7 @@ from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.effects.fitting import fit_effects
 from leadtime_models.series.features.covariates import Covariates, training_rows
 from leadtime_models.series.features.featurizer import Featurizer
-from leadtime_models.series.features.lookback import Lookback
+from leadtime_models.series.features.lookback import Lookback, is_lean
 from leadtime_models.series.features.ranges import Ranges
 from leadtime_models.series.features.samples import Origins, actual_values
 from leadtime_models.series.features.wall_clock import follows_wall_clock
@@ -58,7 +58,7 @@ def fit_featurizer(
         covariates,
         list(profiles),
         list(smoothers),
-        FeatureSettings(),
+        FeatureSettings(by_step=presets.LeanModel.by_step) if is_lean(panel) else FeatureSettings(),
         effects,
         ranges,
         by_wall_clock,

@@ -92,6 +92,14 @@ class Features:
         distances["covariates' effect"] = self.smoothed.effect
         return {name: distance / self.smoothed.spread for name, distance in distances.items()}
 
+    def of_levels(self) -> Named:
+        """[windows, horizon] each: the few of `of_target` that the plain forecasts do not stand in for."""
+        level, spread = self.level(self.lookback.near), self.smoothed.spread
+        return {
+            "long-run level": (level - self.base) / spread,
+            "covariates' effect": self.smoothed.effect / spread,
+        }
+
     def of_far_season(
         self, read: Callable[[Indexes], Floats], typical: Callable[[Floats], Floats], reads_all: bool
     ) -> Named:

@@ -28,7 +28,12 @@ class Lookback:
         periods = [s for s in seasons if 2 * s <= presets.Lookback.longest and s <= 7 * seasons[0]]
         far_period = next((s for s in seasons if s not in periods and s < longest), 0)
         slowest = max(periods, default=1)
-        wanted = max(3 * slowest, min(5 * slowest, 260), min(24 * slowest, 168), 4 * panel.horizon, 48)
+        plain, horizons = (
+            (presets.LeanModel.plain_steps, 3) if is_lean(panel) else (presets.Lookback.plain_steps, 4)
+        )
+        wanted = max(
+            3 * slowest, min(5 * slowest, 260), min(24 * slowest, plain), horizons * panel.horizon, 48
+        )
         # There is no use in more steps than the data could soon hold.
         near = min(wanted, presets.Lookback.longest, max(longest + longest // 2, 2 * slowest, 16))
         cycles = (
@@ -67,6 +72,12 @@ class Lookback:
     def ages(self, period: int, cycle: int) -> Indexes:
         """For each step ahead, how many steps before the newest one lies its match, `cycle` periods back."""
         return cycle * period - 1 - np.arange(self.horizon) % period
+
+
+def is_lean(panel: Panel) -> bool:
+    """Whether a forecast of all is so large that its cost outweighs the last half percent of loss."""
+    steps = panel.n_series * panel.horizon
+    return panel.n_series >= presets.Lookback.many_series and steps >= presets.LeanModel.fewest_steps
 
 
 def _analog_steps(panel: Panel) -> int:

@@ -67,7 +67,7 @@ def initial_weights(
     """One member's."""
     steps, summary, recent, codes = sizes.flat(inputs.take(slice(1)))
     (horizon, features), preset = steps.shape[1:], presets.SeriesNetwork
-    decoder = preset.decoder_width
+    decoder = presets.LeanModel.decoder_width if isinstance(encoder, Lean) else preset.decoder_width
     summary_width = summary.shape[1] + codes.shape[1] * preset.embedding_width
     weights = encoder.initial_weights(summary_width, recent.shape[1:], random)
     weights["embeddings"] = np.zeros((sizes.code_sizes.sum(), preset.embedding_width))
