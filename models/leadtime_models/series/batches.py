@@ -57,7 +57,7 @@ class RowsByBatch:
     def __init__(self, model: FittedSeries, table: pa.Table, edges: Sequence[int]) -> None:
         self._table = table.combine_chunks()
         ids, series = group_rows(self._table, model.layout.id_columns)
-        places = model.ids.find(ids.keys)
+        places = model.ids.places_of(ids)
         self.has_new_series = bool((places < 0).any())
         runs = np.searchsorted(edges, places % len(model.ids), side="right")  # 0 is before the first edge
         batches = runs.astype(np.min_scalar_type(len(edges))).take(series)  # small numbers sort in one pass

@@ -138,7 +138,9 @@ class Forecaster:
         for name in blend.median_weights | blend.spread_weights:
             part = self.parts[name]
             by_part[name] = (
-                part.shapes[target] if isinstance(part, SmoothingPart) else part.quantiles(inputs())
+                np.asfortranarray(part.shapes[target])
+                if isinstance(part, SmoothingPart)
+                else part.quantiles(inputs())
             )
         quantiles = windows.value_of(blend.quantiles(by_part))
         crossed = (quantiles[..., 1:] < quantiles[..., :-1]).any(-1)

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations_with_replacement
+from operator import add
 
 import numpy as np
 
@@ -83,10 +85,10 @@ class Blend:
         return np.asarray(self.shift + median)
 
     def distances(self, parts: ByPart) -> Floats:
+        # NumPy is quick where each level's values lie together in every array, as the network's do.
         shares = self.spread_weights.items()
-        return np.asarray(
-            sum(share * (parts[name] - _median(parts[name])) for name, share in shares) * self.widening
-        )
+        distances = reduce(add, (share * (parts[name] - _median(parts[name])) for name, share in shares))
+        return np.asarray(distances * np.asarray(self.widening, distances.dtype, order="F"))
 
     def quantiles(self, parts: ByPart) -> Floats:
         return np.asarray(self.median(parts) + self.distances(parts))

@@ -64,8 +64,9 @@ class Adjustment:
         """A step that was all but closed says nothing of the others, so it becomes a gap."""
         if not self.multiplies:
             return np.asarray(values - (self.events + self.annual))
-        factors = np.exp(self.events + self.annual)
-        return np.where(self.events > np.log(self.settings.least_factor), values / factors, np.nan)
+        adjusted: Floats = values / np.exp(self.events + self.annual)
+        adjusted[self.events <= np.log(self.settings.least_factor)] = np.nan
+        return adjusted
 
     def restore(self, values: Floats) -> Floats:
         """Takes [windows, steps, levels]."""
@@ -97,13 +98,13 @@ class Effects:
     settings: EffectSettings
 
     def read(self, panel: Panel, series: Indexes, rows: Indexes) -> Adjustment:
-        """For rows [windows, steps]."""
+        """For rows [windows, steps]: in each window the same steps from its origin, in order."""
         codes, periods = panel.series_codes[series], panel.calendar.periods
         events, annual = np.zeros((2, *rows.shape), panel.targets.dtype)
         if periods is not None and (self.events or self.annual.size):
-            times = panel.time_index.take(rows)
-            alike = (times == times[0]).all()  # as when all series are forecast from their common end
-            places = periods.of_time.take(times[0] if alike else times)
+            ends = panel.time_index.take(rows[:, [0, -1]])
+            alike = (ends == ends[0]).all()  # as when all series are forecast from their common end
+            places = periods.of_time.take(panel.time_index.take(rows[0] if alike else rows))
             first, stop = places.min(), places.max() + 1
             covered = places if alike else slice(first, stop)
             starts, stops = periods.starts[covered], periods.stops[covered]

@@ -53,7 +53,9 @@ class CovariateScaler:
         """[windows, steps, width] for rows [windows, steps]. An empty number is its series' usual one."""
         if not self.width:
             return np.zeros((*rows.shape, 0), np.float32)
-        numbers = (inputs.numbers.take(rows, 0) - self.centres[codes, None]) / self.scales[codes, None]
+        numbers = inputs.numbers.take(rows, 0)
+        numbers -= self.centres[codes, None]
+        numbers /= self.scales[codes, None]
         numbers[np.isnan(numbers)] = 0
         numbers.clip(-self.farthest, self.farthest, out=numbers)
         if not len(self.flag_codes):

@@ -32,9 +32,9 @@ def medians(features: Features, settings: FeatureSettings) -> tuple[Named, Named
         usual = np.where(np.isnan(usual), values[:, :1], usual)
         name = f"median of {cycles} {period}-step cycles"
         forecasts[name] = usual[:, ages]
-        spreads[f"spread of {period}-step cycles"] = (
-            np.nansum(np.abs(by_place - usual[..., None]), 2) / cycles
-        )[:, ages]
+        if "spreads" in settings.by_step:
+            deviations = np.nansum(np.abs(by_place - usual[..., None]), 2) / cycles
+            spreads[f"spread of {period}-step cycles"] = deviations[:, ages]
         if (every := lookback.near // period) >= 2 * cycles:
             longer = nan_median(
                 values[:, : every * period].reshape(len(values), every, period).swapaxes(1, 2)

@@ -67,11 +67,10 @@ class Windows:
         # Each level's values lie together in memory: NumPy is slow along an axis of only a few.
         mean, spread = self.smoothed.mean, self.smoothed.spread
         warped = np.empty((errors.shape[-1], *mean.shape), np.float32).transpose(1, 2, 0)
-        warped[:] = errors
         if self.widening is not None:
             widened = spread * self.widening.astype(np.float32)
-            mean, spread = mean + (spread - widened) * warped[..., warped.shape[-1] // 2], widened
-        warped *= spread[..., None]
+            mean, spread = mean + (spread - widened) * errors[..., errors.shape[-1] // 2], widened
+        np.multiply(errors, spread[..., None], out=warped)
         warped += mean[..., None]
         values = self.warp.undo(warped)
         return values if self.adjustment is None else self.adjustment.restore(values)

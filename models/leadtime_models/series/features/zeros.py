@@ -49,15 +49,15 @@ class ZeroRules:
     def certain(self, histories: Floats, horizon: int) -> Flags:
         """[windows, horizon], from [windows, steps], oldest first."""
         certain = np.zeros((len(histories), horizon), bool)
-        zero, sold = (histories == 0)[:, ::-1], (np.abs(histories) > 0)[:, ::-1]
+        _, sold = _zero_and_sold(histories[:, -max(self.cycles * self.season, self.stopped, 1) :])
         # Few windows have been without a sale for long enough, and only those are looked into.
-        if self.season and zero.shape[1] >= (steps := self.cycles * self.season):
+        if self.season and sold.shape[1] >= (steps := self.cycles * self.season):
             by_place = sold[:, :steps].reshape(len(sold), self.cycles, self.season)
             if len(rows := np.flatnonzero(~np.all(by_place.any(1), 1))):
                 ages = self.season - 1 - np.arange(horizon) % self.season
-                certain[rows] = self._seasonal(zero[rows], sold[rows])[:, ages]
-        if self.stopped and len(rows := np.flatnonzero(~sold[:, : self.stopped].any(1) & zero.any(1))):
-            certain[rows] |= self._stopped(zero[rows], sold[rows])[:, None]
+                certain[rows] = self._seasonal(*_zero_and_sold(histories[rows]))[:, ages]
+        if self.stopped and len(rows := np.flatnonzero(~sold[:, : self.stopped].any(1))):
+            certain[rows] |= self._stopped(*_zero_and_sold(histories[rows]))[:, None]
         return certain
 
     def _seasonal(self, zero: Flags, sold: Flags) -> Flags:
@@ -85,3 +85,8 @@ class ZeroRules:
                 >= rate * ((sold | zero)[:, self.year :] & before).sum(1)
             )
         return np.asarray(stopped | never_sold)
+
+
+def _zero_and_sold(histories: Floats) -> tuple[Flags, Flags]:
+    """Newest first. A gap is neither."""
+    return (histories == 0)[:, ::-1], (np.abs(histories) > 0)[:, ::-1]

@@ -24,7 +24,7 @@ def with_new_series(
 ) -> Origins:
     """They share the origin of most series, and begin at their first row in `future`."""
     layout = stored.frame.layout
-    if future is None or not layout.id_columns:
+    if future is None or not layout.id_columns or future.ids == origins.frame.spans.ids:
         return origins
     new = stored.frame.spans.ids.places_of(future.ids) < 0
     if new.any() and origins.sent is not None:
