@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,6 @@ from leadtime_models.series.panel import Panel, PanelSplit
 _MOST_NAMED = 5
 _ROWS_SEARCHED_FOR_LEAKS = 100_000
 _FEW_VALIDATION_VALUES = 12
-_COUNTED_STEPS = re.compile(r"([\d,]+) steps? ha(?:s|ve)")
 
 
 def history_warnings(
@@ -101,7 +100,7 @@ def unseen_categories(table: pa.Table, roles: list[Columns], skip: list[str]) ->
         for name, place in zip(names, find_names(names, table.column_names), strict=True):
             if place is not None and (unseen := columns.unseen(name, table.column(place))):
                 message = f"Training never saw {listing(unseen)} in {name!r}; treated as unknown."
-                notices.append(Notice(code="unseen_category", message=message))
+                notices.append(Notice(code="unseen_category", message=message, column=name))
     return notices
 
 
@@ -135,13 +134,19 @@ def training_warnings(frame: SeriesFrame, panel: Panel, split: PanelSplit) -> li
     return notices + _leaks(frame, panel)
 
 
-def about(ids: Ids, affected: Flags, code: str, sentence: str) -> list[Notice]:
+def about(ids: Ids, affected: Flags, code: str, sentence: str, steps: int | None = None) -> list[Notice]:
     """One warning that names the affected series in place of `{}`, or none."""
     if not len(places := np.flatnonzero(affected)):
         return []
-    listed = ids.take(places[:MOST_SERIES_LISTED]).values()
-    message = sentence.replace("{}", name_some(ids, places), 1)
-    return [Notice(code=code, message=message, series=listed, count=len(places))]
+    return [_worded(code, sentence, ids.take(places[:MOST_SERIES_LISTED]).values(), len(places), steps)]
+
+
+def _worded(code: str, sentence: str, series: list[list[Any]], count: int, steps: int | None) -> Notice:
+    message = sentence
+    if steps:
+        message = message.replace("{steps}", "1 step has" if steps == 1 else f"{steps:,} steps have", 1)
+    message = message.replace("{}", _named(series, count), 1)
+    return Notice(code=code, message=message, series=series, count=count, sentence=sentence, steps=steps)
 
 
 def name_some(ids: Ids, places: Indexes) -> str:
@@ -157,39 +162,18 @@ def merged_warnings(warnings: Sequence[Notice]) -> list[Notice]:
     """Those of several batches of series, as if they had been one."""
     kinds: dict[tuple[str, str], list[Notice]] = {}
     for warning in dict.fromkeys(warnings):
-        kinds.setdefault((warning.code, _subject(warning)), []).append(warning)
+        subject = "" if warning.steps else warning.column or warning.sentence or warning.message
+        kinds.setdefault((warning.code, subject), []).append(warning)
     return [_merged(alike) if alike[1:] else alike[0] for alike in kinds.values()]
 
 
-def _subject(warning: Notice) -> str:
-    """What its words share with those of other batches."""
-    if warning.code == "unseen_category":
-        return warning.message.rpartition(" in ")[2]  # the column
-    return "" if warning.code == "gaps" else _sentence(warning)
-
-
-def _sentence(warning: Notice) -> str:
-    """As it was given to `about`."""
-    if not (warning.series and warning.count):
-        return warning.message
-    return warning.message.replace(_named(warning.series, warning.count), "{}", 1)
-
-
 def _merged(alike: list[Notice]) -> Notice:
-    code, sentence = alike[0].code, _sentence(alike[0])
+    first = alike[0]
+    if first.sentence is None:
+        return first.model_copy(update={"message": f"{first.message} The same holds for others."})
     series = [id_ for warning in alike for id_ in warning.series or []][:MOST_SERIES_LISTED]
-    if not series:
-        return Notice(code=code, message=f"{sentence} The same holds for others.")
-    if code == "gaps":
-        counted = (_COUNTED_STEPS.findall(warning.message)[0] for warning in alike)
-        sentence = _COUNTED_STEPS.sub(_steps_have(sum(int(n.replace(",", "")) for n in counted)), sentence, 1)
-    count = sum(warning.count or 0 for warning in alike)
-    message = sentence.replace("{}", _named(series, count), 1)
-    return Notice(code=code, message=message, series=series, count=count)
-
-
-def _steps_have(count: int) -> str:
-    return "1 step has" if count == 1 else f"{count:,} steps have"
+    count, steps = sum(each.count or 0 for each in alike), sum(each.steps or 0 for each in alike)
+    return _worded(first.code, first.sentence, series, count, steps or None)
 
 
 def _gaps(frame: SeriesFrame, rows: Indexes) -> list[Notice]:
@@ -198,14 +182,11 @@ def _gaps(frame: SeriesFrame, rows: Indexes) -> list[Notice]:
     series = np.searchsorted(frame.offsets, rows, side="right") - 1
     times, places = frame.timeline
     first = frame.layout.clock.spell_one(times[places[rows[0]]])
-    sentence = (
-        f"{_steps_have(len(rows))} no value in {{}}, first at {first}. Gaps are masked, not read as zero"
-    )
+    sentence = f"{{steps}} no value in {{}}, first at {first}. Gaps are masked, not read as zero"
     if frame.layout.missing_rows != "zero":
         sentence += ': where nothing happened, send rows with 0, or train with `"missing_rows": "zero"`'
-    return about(
-        frame.spans.ids, np.bincount(series, minlength=len(frame.spans.ids)) > 0, "gaps", sentence + "."
-    )
+    affected = np.bincount(series, minlength=len(frame.spans.ids)) > 0
+    return about(frame.spans.ids, affected, "gaps", sentence + ".", steps=len(rows))
 
 
 def _leaks(frame: SeriesFrame, panel: Panel) -> list[Notice]:

@@ -106,7 +106,9 @@ class Scenarios:
         calendar = self.plan.panel.calendar
         numbers = np.vstack([calendar.numbers, calendar.numbers * ~_holiday_columns(calendar)])
         periods = calendar.periods and replace(calendar.periods, of_time=np.tile(calendar.periods.of_time, 2))
-        return replace(calendar, numbers=numbers, codes=np.tile(calendar.codes, (2, 1)), periods=periods)
+        offsets = None if calendar.utc_offsets is None else np.tile(calendar.utc_offsets, 2)
+        codes = np.tile(calendar.codes, (2, 1))
+        return replace(calendar, numbers=numbers, codes=codes, periods=periods, utc_offsets=offsets)
 
 
 def of_cause(effects: Effects, panel: Panel, cause: int) -> Effects:

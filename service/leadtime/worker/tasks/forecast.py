@@ -124,7 +124,7 @@ def issue_share(context: JobContext, arguments: Json) -> Message:
             summaries += [batch.summary.model_dump(mode="json")] if batch.summary else []
     for sent in sending:
         sent.result()
-    told = [warning.model_dump(mode="json") for warning in warnings + data.warnings]
+    told = [dict(warning) for warning in warnings + data.warnings]
     return Message(
         {"rows": rows, "summaries": summaries, "warnings": told, "used_plan": members is not given}
     )
