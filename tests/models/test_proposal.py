@@ -82,6 +82,27 @@ def test_a_date_beside_an_hour_is_one_time():
     assert spec == {"target": "MW", "features": [], "time": ["Date", "Hour"], "frequency": "h", "horizon": 24}
 
 
+def test_a_meter_export_gets_its_zone_and_its_rival_forecast():
+    times = pd.date_range("2024-03-20", "2024-04-20", freq="h", tz="Australia/Melbourne").tz_localize(None)
+    load = RANDOM.normal(8000, 900, len(times))
+    columns = {"SETTLEMENT": times, "TOTALDEMAND": load, "Our forecast": load + 90, "Wind forecast": load / 9}
+    frame = pd.DataFrame(columns | {"Temp": RANDOM.random(len(times))})
+    spec, _ = proposed(frame)
+    wanted = {"target": "TOTALDEMAND", "benchmark": "Our forecast", "known_future": ["Wind forecast"]}
+    assert spec == spec | wanted | {"timezone": "Australia/Sydney"}
+    assert proposed(frame.rename(columns={"TOTALDEMAND": "VIC"}))[0]["target"] == "VIC"
+
+
+def test_a_sum_over_later_rows_makes_a_table_model_and_warns_a_series_model():
+    frame = pd.DataFrame({"week": pd.date_range("2015-01-05", periods=400, freq="W-MON")})
+    sums = pd.Series(RANDOM.normal(size=400)).rolling(6).sum()
+    spec, seen = proposed(frame.assign(signal=RANDOM.random(400), gain=sums.shift(-5)))
+    assert (spec["target_span"], seen) == (6, None)
+    assert "horizon" in proposed(frame.assign(gain=sums))[0]
+    table = pa.Table.from_pandas(frame.assign(gain=sums.shift(-5)))
+    assert "overlap" in [each.code for each in preview(Spec(target="gain", horizon=4), table)[1].warnings]
+
+
 def test_a_table_with_no_time_is_a_table_model():
     spec, seen = proposed(pd.DataFrame({"rooms": RANDOM.integers(1, 6, 50), "rent": RANDOM.random(50)}))
     assert (spec, seen) == ({"target": "rent", "features": ["rooms"]}, None)

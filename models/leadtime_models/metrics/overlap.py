@@ -51,6 +51,13 @@ def apparent_span(table: pa.Table, spec: DataSpec, roles: Roles) -> int:
     return 1 if sample is None else _span_of(roles.targets[usable[sample.rows]], sample)
 
 
+def span_ahead(table: pa.Table, spec: DataSpec) -> int:
+    """As `apparent_span`, if the latest rows still lack their target, as a sum over later times does."""
+    roles = Roles.read(table, spec)
+    is_pending = roles.usable.any() and roles.keys[roles.usable].max() < roles.keys.max()
+    return apparent_span(table, spec, roles) if is_pending else 1
+
+
 def find_overlap(rows: Examples, numbers: list[str], spec: DataSpec) -> tuple[Overlap | None, list[Notice]]:
     """`numbers` names the rows' number columns. A span that the spec gives is believed."""
     sample = _sample(rows.times, (rows.series, *rows.inputs.codes.T))
@@ -74,7 +81,7 @@ def find_overlap(rows: Examples, numbers: list[str], spec: DataSpec) -> tuple[Ov
         finding = f"If it looks ahead, {leak}" if faults else "So training stops that long before validation."
         message = (
             f"Each target seems to cover {span} times, and so to overlap its neighbours. {finding} "
-            f"Set target_span to {span} if that is so, or to 1 if each target is known by the next time."
+            f"Set `target_span` to {span} if that is so, or to 1 if each target is known by the next time."
         )
     elif faults:
         message = f"With a target_span of {span}, {leak}"

@@ -50,6 +50,8 @@ def verdict_of(contests: Mapping[str, Contest], far: Contest | None = None) -> V
         if far is not None and only_near:
             scores = _scores(far, "the benchmark")
             against = f"It beats the benchmark only at the nearer steps: at the later ones, {scores}."
+        elif finding == standing.finding == "too_few_rows" and benchmark.rows == contest.rows:
+            against = f"On those, {_scores(benchmark, 'the benchmark')}."
         if best != BENCHMARK:
             summary += f" {against}"
         elif only_near:
@@ -94,7 +96,7 @@ def _against_benchmark(contest: Contest, finding: Finding) -> str:
     opening = {
         "better": "It beats the benchmark",
         "unclear": "It does not clearly beat the benchmark",
-        "too_few_rows": "The benchmark has too few rows to tell",
+        "too_few_rows": "There are too few rows to tell whether it beats the benchmark",
     }.get(finding, "It does not beat the benchmark")
     return f"{opening}: {_evidence(contest)}, {_scores(contest, 'the benchmark')}."
 

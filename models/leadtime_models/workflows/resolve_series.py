@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
 from leadtime_models.data.names import find_names
 from leadtime_models.errors import InputError, listing
-from leadtime_models.series.arrays import runs
+from leadtime_models.metrics.overlap import span_ahead
+from leadtime_models.notices import Notice
+from leadtime_models.series.arrays import has_target, runs
 from leadtime_models.series.data.prepare import Prepared, prepare
 from leadtime_models.spec import Spec
 
@@ -15,7 +19,20 @@ from leadtime_models.spec import Spec
 def resolve_series(spec: Spec, table: pa.Table) -> Prepared:
     prepared = prepare(table, _with_training_defaults(_with_groups_bound(spec)))
     _check_targets(prepared)
-    return prepared
+    return replace(prepared, notices=prepared.notices + _looks_ahead(prepared))
+
+
+def _looks_ahead(prepared: Prepared) -> list[Notice]:
+    panel = prepared.panel
+    if has_target(panel.targets[panel.offsets[:-1] + panel.lengths - 1]).any():
+        return []
+    if (span := span_ahead(prepared.table, prepared.spec)) == 1:
+        return []
+    message = (
+        f"The target seems to cover the next {span} steps. A series model reads it before it is known, so "
+        f'its scores flatter it. Leave out `horizon`, and give `"target_span": {span}`.'
+    )
+    return [Notice(code="overlap", message=message)]
 
 
 def _with_groups_bound(spec: Spec) -> Spec:

@@ -119,7 +119,7 @@ def test_overlap_that_the_spec_does_not_name_gets_its_embargo():
     for seed in range(3):
         model = linear(forward_returns(300, seed=seed).sample(frac=1, random_state=0))
         assert (model.spec.validation.gap, model.report.overlap.leaks) == (11, False)
-        assert "Set target_span to 12" in message(model.report.warnings, "overlap")
+        assert "Set `target_span` to 12" in message(model.report.warnings, "overlap")
     known = linear(forward_returns(300), target_span=1)
     assert (known.spec.validation.gap, "overlap" in codes(known.report.warnings)) == (0, False)
     refused = linear(forward_returns(300), validation={"gap": 0}).report

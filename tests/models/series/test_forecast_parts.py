@@ -121,3 +121,13 @@ def test_a_season_longer_than_the_horizon_is_told_from_the_trend():
     made = model.forecast(explain=True).table
     assert made["y:base"].to_numpy() == pytest.approx(base[120:], rel=0.03)
     assert made["y:season"].to_numpy() == pytest.approx((base * (factor - 1))[120:], rel=0.15)
+
+
+def test_a_forecast_over_a_clock_change_has_its_parts():
+    hours = pd.date_range("2024-03-05", "2024-03-30 09:00", freq="h")
+    rows = pd.DataFrame({"hour": hours, "y": 100 + 20 * np.sin(2 * np.pi * hours.hour / 24)})
+    spec = {"target": "y", "horizon": 39, "timezone": "Europe/Berlin", "holidays": "DE"}
+    made = (
+        train(rows, spec | {"estimator": {"kind": "linear"}}).model.forecast(explain=True).table.to_pandas()
+    )
+    assert made["y:base"].to_numpy() == pytest.approx(100, rel=0.05)

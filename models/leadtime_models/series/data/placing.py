@@ -175,7 +175,7 @@ def _repeat_error(rows: Sorted, differs: Flags, clock: Clock, spec: DataSpec | N
     row, count = int(differs.argmin()), np.count_nonzero(~differs)
     first, second = sorted((rows.row_number(row), rows.row_number(row + 1)))
     assert rows.table is not None
-    mend = mend_for_repeats(rows.table, rows.times[1:][~differs], clock, spec)
+    mend = mend_for_repeats(rows.table, rows.times, rows.times[1:][~differs], clock, spec)
     return InputError(
         f"The time {clock.spell_one(rows.times[row])} is repeated in {rows.series_of(row)}, in rows {first} "
         f"and {second}.{others(count - 1)} {mend}",

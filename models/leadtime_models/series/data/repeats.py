@@ -13,12 +13,15 @@ from leadtime_models.data.types import column_type, one_array
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.time.clock import Clock
 from leadtime_models.series.time.grid import DAY, HOUR
+from leadtime_models.series.time.zones import zone_showing
 
 _ROWS_SEARCHED = 100_000
 _NEARLY_ALL = 0.995  # an hour a year comes twice
 
 
-def mend_for_repeats(table: pa.Table, repeated: Indexes, clock: Clock, spec: DataSpec | None) -> str:
+def mend_for_repeats(
+    table: pa.Table, times: Indexes, repeated: Indexes, clock: Clock, spec: DataSpec | None
+) -> str:
     """`spec` is that of a training table. Each mend that it names settles every repeat."""
     has_times_of_day = clock.dated and bool((repeated % DAY).any())
     if spec is not None and (
@@ -31,7 +34,9 @@ def mend_for_repeats(table: pa.Table, repeated: Indexes, clock: Clock, spec: Dat
     frequency = ' and a `frequency` such as "D"' * (has_times_of_day and not (spec and spec.frequency))
     mend = f'To add such rows up, train with `"aggregate": "sum"`{frequency}. Otherwise remove the repeats.'
     if at_clock_changes and clock.zone is None and clock.form == "timestamp":
-        return f"If the clocks went back then, train with `timezone`. {mend}"
+        zone = zone_showing(times, repeated)
+        example = f', such as `"timezone": "{zone}"`' if zone else ""
+        return f"If the clocks went back then, train with `timezone`{example}. {mend}"
     return mend
 
 

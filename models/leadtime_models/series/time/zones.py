@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
 
@@ -16,6 +17,29 @@ if TYPE_CHECKING:
 
 _QUARTER_HOUR = 900_000_000  # clocks change only at such instants
 NEVER = np.iinfo(np.int64).min  # NaT: a reading that the clock skipped
+# Tried first: many zones agree over a few years, and the populous one is the best guess for the years ahead.
+_LIKELY = [
+    *("Europe/Berlin", "Europe/London", "Europe/Helsinki", "America/New_York", "America/Chicago"),
+    *("America/Denver", "America/Los_Angeles", "America/Halifax", "America/Sao_Paulo", "Australia/Sydney"),
+    *("Australia/Adelaide", "Pacific/Auckland"),
+]
+
+known_zones = cache(available_timezones)  # each call would open every zone's file
+
+
+def likeliest_zones() -> list[str]:
+    return _LIKELY + sorted(name for name in known_zones() if "/" in name and name not in _LIKELY)
+
+
+def zone_showing(readings: Indexes, repeated: Indexes) -> str | None:
+    """A zone whose clocks show all these, and the `repeated` twice. Any such zone counts them alike."""
+    twice = distinct(repeated)[0].view("datetime64[us]").tolist()
+    for name in likeliest_zones():
+        times = (time.replace(tzinfo=ZoneInfo(name)) for time in twice)
+        goes_back = all(time.timestamp() < time.replace(fold=1).timestamp() for time in times)
+        if goes_back and NEVER not in to_instants(readings, name, skipped_is_never=True):
+            return name
+    return None
 
 
 def check_zone(zone: str) -> None:

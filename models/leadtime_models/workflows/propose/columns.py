@@ -27,6 +27,10 @@ _IDS = "id|code|no|nr|number|key"
 _OFFERS = "promo|promotion|price|discount|markdown|coupon|offer|deal|feat|display|ad|advert|campaign"
 _PLANNED = f"{_OFFERS}|holiday|event|open|planned|forecast"
 _LEVELS = "price|temp|temperature|load|rate|level|close|mw|kw"
+_WEATHER = "temp|temperature|rain|precipitation|wind|windspeed|humidity|weather"
+_RIVALS = "forecast|fcst|vendor|budget|predicted|prediction|benchmark|baseline"
+_SHORTEST_GLUED = 5  # letters of a word that is also found inside another, as in TOTALDEMAND
+_MOST_RIVALS_ERROR = 0.75  # of the mean's
 
 LEAST_ROWS_A_SERIES = 4
 LEAST_FILLED = 0.3  # of series × times, for columns whose names do not show them to be ids
@@ -84,8 +88,11 @@ class Survey:
         unplanned = [name for name in amounts if not is_named(name, _PLANNED)]
         # A name is enough, since order lines whose quantity is always 1 still add up.
         named = [name for words in _TARGETS for name in unplanned if is_named(name, words)]
+        words = [word for word in "|".join(_TARGETS).split("|") if len(word) >= _SHORTEST_GLUED]
+        named += [name for word in words for name in unplanned if word in name.lower()]
         # With no time nothing is planned, and a price may well be what to predict.
         guesses = [*reversed(unplanned if self.time else amounts), *reversed(numbers)]
+        guesses.sort(key=lambda name: is_named(name, _WEATHER))
         return next(iter(named or (name for name in guesses if self.distinct(name) > 1)), None)
 
     @cached_property
@@ -102,8 +109,18 @@ class Survey:
         return [name for name in self.types if name in chosen]
 
     @cached_property
+    def benchmark(self) -> str | None:
+        """A forecast of the target itself, and not of something that drives it."""
+        names = [name for name in self.of_type("number") if name != self.target and is_named(name, _RIVALS)]
+        for name in names if self.target else ():
+            actual, rival = (self.table[each].to_pandas().astype(float) for each in (self.target, name))
+            if (actual - rival).abs().mean() < _MOST_RIVALS_ERROR * (actual - actual.mean()).abs().mean():
+                return name
+        return None
+
+    @cached_property
     def inputs(self) -> list[str]:
-        taken = {*self.time, *self.series, self.target}
+        taken = {*self.time, *self.series, self.target, self.benchmark}
         others = [name for name in self.of_type("number", "boolean", "category") if name not in taken]
         return [name for name in others if self.distinct(name) > 1 and not self._is_row_id(name)]
 

@@ -11,7 +11,8 @@ _COUNTRIES = (
     "AR AT AU BE BR CA CH CL CN CO CZ DE DK ES FI FR GB GR HU ID IE IL IN IT JP KR MX NL NO NZ PL PT RO SE "
     "SG TR US ZA"
 )
-_SHARED_DAYS = ("12-25", "01-01")  # they would speak for whichever country has the fewest other holidays
+# Unusual nearly everywhere, so they would speak for whichever country has the most holidays among them.
+_SHARED_DAYS = ("12-24", "12-25", "12-26", "12-31", "01-01", "01-02")
 _WEEKS_COMPARED = 7
 _LAST_DAYS = 4 * 365
 _UNUSUAL_SPREADS = 4.5  # median absolute deviations: about three standard ones

@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from leadtime_models.data.rows import to_numbers
 from leadtime_models.errors import InputError
+from leadtime_models.metrics.overlap import span_ahead
 from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.data.placing import place_training_rows
 from leadtime_models.series.data.wide import date_columns, unpivot
 from leadtime_models.series.time.calendar import check_country
-from leadtime_models.series.time.clock import find_clock
+from leadtime_models.series.time.clock import Clock, find_clock
 from leadtime_models.series.time.frequency import alias_of, parse_alias
 from leadtime_models.series.time.grid import DAY, HOUR, WEEK
+from leadtime_models.series.time.zones import zone_showing
 from leadtime_models.spec import Spec
 from leadtime_models.workflows.propose.columns import LEAST_FILLED, Survey, is_named
 from leadtime_models.workflows.propose.countries import find_country
@@ -23,6 +25,7 @@ from leadtime_models.workflows.propose.countries import find_country
 # The usual reach, for steps up to each length.
 _HORIZONS = ((DAY, 28), (WEEK, 13), (31 * DAY, 12), (92 * DAY, 4))
 _OTHER_HORIZON = 6
+_FORWARD = "fwd|forward|future|next|ahead"
 _LEAST_HORIZONS_OF_DATA = 5
 _REPEATS_TO_SUM = 0.01  # fewer are more likely a mistake, or a change of the clocks, than order lines
 _LEAST_STEPS_USED = 0.05
@@ -49,18 +52,33 @@ def propose(table: pa.Table, values: str = "value", dates: str = "time") -> Prop
     elif survey.time and survey.time[0] in survey.of_type("number") and survey.repeats > _REPEATS_TO_SUM:
         survey = Survey(table)  # a year in which houses were built is no time to forecast over
         survey.time, survey.series = [], []
-    spec: dict[str, Any] = {"target": survey.target, "features": survey.inputs}
+    spec: dict[str, Any] = {"target": survey.target, "features": survey.inputs, "benchmark": survey.benchmark}
     reasons: dict[str, str] = {}
     if survey.time:
         spec |= {"time": survey.time, "series": survey.series}
     if survey.time and survey.target:
         try:
-            spec |= _series_members(survey, survey.target, reasons)
+            spec |= _forward_members(survey, survey.target, reasons) or _series_members(
+                survey, survey.target, reasons
+            )
         except InputError:  # a preview of the spec names the fault
             spec["horizon"] = _OTHER_HORIZON
     return Proposal(
         {member: value for member, value in spec.items() if value or member == "features"}, reasons, table
     )
+
+
+def _forward_members(survey: Survey, target: str, reasons: dict[str, str]) -> dict[str, Any]:
+    """A target that looks ahead of its row needs a table model: a series model would read it too early."""
+    if survey.repeats:
+        return {}
+    is_pending = survey.table[target].null_count > 0
+    spec = Spec(target=target, time=survey.time, series=survey.series, features=[])
+    span = span_ahead(survey.table, spec) if is_pending else 1
+    if span == 1 and not is_named(target, _FORWARD):
+        return {}
+    reasons["target_span"] = "The target seems to look ahead of its row."
+    return {"target_span": span if span > 1 else None}
 
 
 def _series_members(survey: Survey, target: str, reasons: dict[str, str]) -> dict[str, Any]:
@@ -69,7 +87,10 @@ def _series_members(survey: Survey, target: str, reasons: dict[str, str]) -> dic
     times = clock.read(table, survey.codes(survey.series))
     frequency, step = _grid_of_all(survey, target)
     members: dict[str, Any] = {"static": survey.static, "known_future": survey.planned}
-    if clock.dated and (step is None or survey.repeats > _REPEATS_TO_SUM):
+    if zone := _zone(survey, clock, times):
+        members["timezone"] = zone
+        reasons["timezone"] = "Its clocks change as the rows' do."
+    elif clock.dated and (step is None or survey.repeats > _REPEATS_TO_SUM):
         if step is None or step == DAY:
             frequency = "D" if _share_of_days_filled(survey, times) >= LEAST_FILLED else "W-SUN"
             step = parse_alias(frequency).step
@@ -101,6 +122,12 @@ def _grid_of_all(survey: Survey, target: str) -> tuple[str | None, int | None]:
     if clock.dated and grid.step < DAY and survey.distinct(*survey.time) < _LEAST_STEPS_USED * steps:
         return None, None
     return alias_of(grid, placed.alignments) if clock.dated else None, grid.step
+
+
+def _zone(survey: Survey, clock: Clock, times: Indexes) -> str | None:
+    if clock.form != "timestamp" or clock.zone or not 0 < survey.repeats <= _REPEATS_TO_SUM:
+        return None
+    return zone_showing(times, times[pd.Series(survey.codes([*survey.time, *survey.series])).duplicated()])
 
 
 def _end_together(survey: Survey, times: Indexes) -> bool:

@@ -5,18 +5,13 @@ Zones come from `zoneinfo`, which has the tzdata package behind it. Arrow's func
 
 import re
 from datetime import UTC, datetime, timedelta
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Tried first: many zones agree over a few years, and the populous one is the best guess for the years ahead.
-_LIKELY = [
-    *("Europe/Berlin", "Europe/London", "Europe/Helsinki", "America/New_York", "America/Chicago"),
-    *("America/Denver", "America/Los_Angeles", "America/Halifax", "America/Sao_Paulo", "Australia/Sydney"),
-    *("Australia/Adelaide", "Pacific/Auckland"),
-]
+from leadtime_models.series.time.zones import known_zones, likeliest_zones
+
 _PROBES = 50
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -34,7 +29,7 @@ def zone_for(instants: NDArray[np.int64], offsets: NDArray[np.int64]) -> str:
         (_EPOCH + timedelta(microseconds=int(instants[row])), timedelta(seconds=int(offsets[row])))
         for row in (0, *changes, *(changes + 1), -1)
     ]
-    for name in _zone_names():
+    for name in likeliest_zones():
         zone = ZoneInfo(name)
         if all(instant.astimezone(zone).utcoffset() == offset for instant, offset in probes):
             local = pd.to_datetime(instants, unit="us", utc=True).tz_convert(zone).tz_localize(None)
@@ -52,11 +47,4 @@ def zone_named(name: str) -> str | None:
     """The zone as every library spells it: `Z` is UTC, and `+0100` is +01:00. None if there is no such."""
     if offset := re.fullmatch(r"([-+][01]\d):?([0-5]\d)?", name):
         return f"{offset[1]}:{offset[2] or '00'}"
-    return "UTC" if name.upper() in ("Z", "UTC") else name if name in _known_zones() else None
-
-
-_known_zones = cache(available_timezones)  # each call would open every zone's file
-
-
-def _zone_names() -> list[str]:
-    return _LIKELY + sorted(name for name in _known_zones() if "/" in name and name not in _LIKELY)
+    return "UTC" if name.upper() in ("Z", "UTC") else name if name in known_zones() else None
