@@ -123,7 +123,7 @@ def _with_series_baselines(
         frame = model.stored.recent(
             stored[stored >= 0] if (stored >= 0).any() else np.arange(1), context, layout.horizon
         )
-    places, times = _places(rows, frame), keys.step_times(rows.rows)
+    places, times = _places(rows, frame), keys.step_times(rows.rows, summary.id_columns)
     ticks, is_new = layout.grid.ticks(times), places[series] < 0
     steps = ticks - np.where(is_new, frame.spans.lasts.max(), frame.spans.lasts[places[series]])
     steps = steps.clip(1, layout.horizon)

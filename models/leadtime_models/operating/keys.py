@@ -1,6 +1,7 @@
 """How a version tells its rows apart: by series and time."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -97,10 +98,11 @@ class RowKeys:
             else self._aggregation.read(table, self.id_columns).times
         )
 
-    def step_times(self, table: pa.Table) -> Indexes:
+    def step_times(self, table: pa.Table, id_columns: Sequence[str] | None = None) -> Indexes:
         if isinstance(self.model, SeriesModel):
             clock = self.model.layout.clock
-            return clock.read(table, row_codes(table, self.id_columns if clock.absolute else []))
+            names = self.id_columns if id_columns is None else id_columns  # a forecast of groups has its own
+            return clock.read(table, row_codes(table, names if clock.absolute else []))
         if not self.time_columns:
             return np.zeros(table.num_rows, np.int64)
         values = time_values(table, self.time_columns)

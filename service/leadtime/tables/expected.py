@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from leadtime_models.spec import Spec
 
 # An `id` keeps its spelling, and is a number only where that loses nothing. An `order` is a time or a step.
-Role = Literal["number", "boolean", "category", "time", "id", "order"]
+# A `share` is a boolean, or its mean over a step.
+Role = Literal["number", "boolean", "share", "category", "time", "id", "order"]
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,17 @@ def named_columns(members: Any) -> list[str]:
     return found
 
 
-def expected_by_model(model: "Model") -> Expected:
+def expected_by_model(model: "Model", numbers: Sequence[str] = ("steps",)) -> Expected:
+    """`numbers` are further columns of a series model's tables: by default, that of `lead_times`."""
     types, spec = model.column_types, model.spec
     roles: dict[str, Role] = {name: "id" if kind == "category" else kind for name, kind in types.items()}
     roles |= {name: "order" for name in spec.time_columns if types.get(name) == "number"}
     roles |= dict.fromkeys(spec.series_columns, "id")
+    if spec.aggregate is not None:
+        roles |= {name: "share" for name in spec.known_future if roles.get(name) == "boolean"}
     if spec.horizon is not None:
-        roles.setdefault("steps", "number")  # of a forecast's `lead_times`
+        for name in numbers:
+            roles.setdefault(name, "number")
     positional = [feature.name for feature in model.features] if spec.horizon is None else None
     return Expected(
         _with_keys(roles), model.reading, positional, ignore_others=True, takes_wide=positional is None

@@ -146,4 +146,4 @@ def test_a_future_date_a_day_late_is_listed(service):
     response = service.http.post(f"{model}/forecast", json={"future": named(future)})
 
     assert response.status_code == 422
-    assert response.json()["detail"].endswith("no row for series 'b' at 2022-08-08.")
+    assert "no row for series 'b' at 2022-08-08." in response.json()["detail"]

@@ -77,6 +77,28 @@ def test_order_lines_are_summed_across_posts_and_absent_items_sold_nothing(sqlit
     assert_frame_equal(model.forecast("/versions/1"), before)
 
 
+def test_timed_lines_with_a_flag_take_their_own_template_back(sqlite_service):
+    rows = LINES.assign(day=LINES.day + " 09:30", deal=np.where(np.arange(len(LINES)) % 3, "N", "Y"))
+    model = Operated.train(sqlite_service, SPEC | {"known_future": ["deal"]}, rows, with_plan=False)
+    template = frame(model("POST", "/versions/1/plan-template")["table"])
+    assert template.day.min() == "2025-10-19" and template.deal.between(0.1, 0.9).any()
+    for plan in (template, template.assign(deal="N")):
+        reply = sqlite_service.http.post(f"{model.path}/forecast", files={"future": plan.to_csv(index=False)})
+        assert len(reply.json()["forecast"]["data"]) == len(template)
+
+
+def test_a_group_is_issued_and_scored_over_a_clock_change(sqlite_service):
+    hours = pd.date_range("2024-10-20", "2024-10-27 04:00", freq="h", tz="Europe/Berlin").tz_localize(None)
+    rows = pd.DataFrame({"hour": hours.astype(str).repeat(2), "meter": ["a", "b"] * len(hours)})
+    rows["load"] = np.random.default_rng(0).normal(50, 2, len(rows))
+    spec = {"target": "load", "series": "meter", "horizon": 6, "timezone": "Europe/Berlin", "groups": [[]]}
+    model = Operated.train(sqlite_service, spec | LINEAR, rows[:-12])
+    model.issue(by=[])
+    sqlite_service.http.post(f"{model.path}/actuals", files={"file": rows[-12:].to_csv(index=False)})
+    scores = model("GET", "/accuracy")["metrics"]
+    assert scores["rows"] == 6 and scores["wape"] < 0.1
+
+
 def test_days_with_no_row_are_zeros_where_the_version_reads_them_so(sqlite_service):
     daily = LINES.groupby(["day", "item"], as_index=False).units.sum()
     spec = {"target": "units", "time": "day", "series": "item", "horizon": 7, "missing_rows": "zero"} | LINEAR

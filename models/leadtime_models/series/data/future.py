@@ -65,8 +65,8 @@ def fill_future(frame: SeriesFrame, future: Future | None, needed: Flags) -> lis
     used = rows_ahead(frame, future, needed)[slots]
     if future is None or (used < 0).any():
         raise InputError(
-            f"Send {listing(layout.known.names)} for every step ahead, here or in the model's plan. The plan "
-            f"template has the right rows. There is no row for {_describe(frame, slots[used < 0], horizon)}."
+            f"There is no row for {_describe(frame, slots[used < 0], horizon)}. Give "
+            f"{listing(layout.known.names)} for every step ahead. The plan template has the right rows."
         )
     rows = (frame.offsets[:-1] + frame.spans.lengths)[:, None] + np.arange(horizon)
     frame.steps["known"][rows.ravel()[slots]] = layout.known.read(future.table, used)

@@ -33,9 +33,8 @@ class Ids:
 
     @cached_property
     def keys(self) -> list[Key]:
-        return list(zip(*(np.asarray(labels(column)).tolist() for column in self.columns), strict=True)) or [
-            ()
-        ]
+        cells = [np.asarray(labels(column)).tolist() for column in self.columns]
+        return list(zip(*cells, strict=True)) if cells else [()]
 
     @cached_property
     def _places(self) -> dict[Key, int]:
@@ -84,9 +83,8 @@ class Ids:
         return places[np.argsort(-exact[places], kind="stable")]
 
     def values(self) -> list[list[Any]]:
-        return [list(id_) for id_ in zip(*(column.to_pylist() for column in self.columns), strict=True)] or [
-            []
-        ]
+        cells = [column.to_pylist() for column in self.columns]
+        return [list(id_) for id_ in zip(*cells, strict=True)] if cells else [[]]
 
     def name(self, place: int | np.integer) -> str:
         """For a message."""

@@ -36,7 +36,7 @@ def study_lines(table: pa.Table, spec: DataSpec) -> tuple[Aggregation, Lines, st
         if step < DAY and clock.zone and clock.form != "date":
             clock = clock.model_copy(update={"absolute": True})
             times, first_day = clock.read(table, series), to_instants(first_day, clock.zone or "UTC")
-        step_clock = _clock_for_steps(clock, step)
+        step_clock = _clock_for_steps(clock, step, times[sample_of(len(times))])
         if step_clock.second_column != clock.second_column:
             times = times - HOUR
             first_day = times.min(keepdims=True) // DAY * DAY
@@ -110,9 +110,12 @@ def _frequency_of(times: Indexes, sums: bool) -> str:
     )
 
 
-def _clock_for_steps(clock: Clock, step: int) -> Clock:
+def _clock_for_steps(clock: Clock, step: int, times: Indexes) -> Clock:
     if step >= DAY and clock.second_column == "hour_ending":
         return clock.model_copy(update={"second_column": "hour"})
+    is_plain = clock.form == "timestamp" and not (clock.has_offsets or clock.second_column)
+    if is_plain and step >= DAY and step % DAY == 0 and (times % DAY).any():  # midnight would mislead
+        return clock.model_copy(update={"form": "date"})
     if clock.pattern in ("%Y%m", "%G%V"):  # they cannot spell the day that names a step
         return clock.model_copy(update={"form": "date", "pattern": ""})
     return clock

@@ -96,12 +96,12 @@ class TextColumn:
         return self._categories()
 
     def _holds_booleans(self, values: pa.Array) -> bool:
-        if self.role != "boolean":
+        if self.role not in ("boolean", "share"):
             return words.spells_booleans(values)
         unread = pc.and_(values.is_valid(), words.as_booleans(values).is_null())
-        if some(unread):
+        if some(unread) and self.role == "boolean":
             raise BadCells(unread, words.NOT_BOOLEAN)
-        return True
+        return not some(unread)
 
     def _times(self, filled: Cells) -> pa.Array | None:
         if starts := intervals.starts(filled, self.role is not None, "interval" in self.trained):

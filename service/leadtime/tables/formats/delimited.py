@@ -135,7 +135,7 @@ def _likely_type(name: str, cells: tuple[str, ...], only_points: bool, options: 
     if role == "number" and only_points and not options.query.decimal and options.expected.positional:
         return pa.float64()
     filled = [cell for cell in cells if cell not in _EMPTY]
-    if role in ("id", "category", "boolean") or not filled:
+    if role in ("id", "category", "boolean", "share") or not filled:
         return _ENCODED
     if role in (None, "number") and options.query.decimal != "comma" and proves_decimal_point(filled):
         return pa.float64()

@@ -108,7 +108,7 @@ def test_order_times_need_a_frequency_and_a_day_cut_at_noon_is_broken(clean):
         prepared(lines, aggregate="sum")
     assert steps(lines, aggregate="sum", frequency="D").y.tolist() == clean.y.tolist()
     cut = steps(lines[lines.t < "2024-06-18 12:00"], aggregate="sum", frequency="D")
-    assert cut.t.max() == pd.Timestamp("2024-06-17")
+    assert str(cut.t.max()) == "2024-06-17"
     assert len(steps(lines[lines.t < "2024-01-20"], aggregate="sum", frequency="h").t.dt.hour.unique()) == 24
 
 
