@@ -31,6 +31,7 @@ from leadtime.jobs import routes as jobs
 from leadtime.observability.setup import add_observability
 from leadtime.operations import routes as operations
 from leadtime.operations.monitoring import accuracy_metrics
+from leadtime.planning import orders
 from leadtime.planning import routes as planning
 from leadtime.registry import alias_routes
 from leadtime.registry import routes as registry
@@ -65,7 +66,7 @@ def create_app(settings: Settings) -> FastAPI:
     handle_problems(app)
     for feature in (datasets, jobs, registry, alias_routes):
         app.include_router(feature.router)
-    for router in (*operations.ROUTERS, planning.router):
+    for router in (*operations.ROUTERS, planning.router, orders.router):
         app.include_router(router)
     # Each layer goes outside those added before it.
     add_serving(app, forecasting.router)

@@ -17,6 +17,7 @@ from leadtime_models.series.data.future import Future, rows_ahead
 from leadtime_models.series.model import SeriesModel
 from leadtime_models.series.requests.origins import origins_of
 from leadtime_models.series.requests.request import Request
+from leadtime_models.series.requests.window import window_of
 
 _STEPS_OF_HABIT = 13  # enough that a run of promotions is outnumbered, and few enough to follow a new price
 
@@ -26,13 +27,16 @@ def plan_template(
     series: Sequence[Any] | None = None,
     plan: pa.Table | None = None,
     changes: pa.Table | None = None,
+    end: str | int | None = None,
 ) -> tuple[pa.Table, list[Notice]]:
     """A row for each series and step ahead. Its values are the filled cells of `changes`, or else the
     plan's, or where the plan has no row, the series' usual ones."""
     layout = model.layout
-    names, horizon = [name for name in model.spec.known_future if name in layout.known.names], layout.horizon
-    frame = origins_of(model.stored, Request((), series=series), _STEPS_OF_HABIT).frame
-    spans = frame.spans
+    names = [name for name in model.spec.known_future if name in layout.known.names]
+    request = Request((), series=series, end=end)
+    origins = origins_of(model.stored, request, _STEPS_OF_HABIT)
+    frame, spans = origins.frame, origins.frame.spans
+    horizon = window_of(origins, request).horizon
     each = np.repeat(np.arange(len(spans.ids)), horizon)
     ahead = frame.times_at(np.arange(len(spans.ids)), spans.lasts + 1, np.full(len(spans.ids), horizon))
     keys = [*spans.ids.take(each).columns, *layout.clock.write(ahead)]

@@ -1,12 +1,13 @@
 """The Python client: DataFrames in and out. Each feature's methods are in a file of their own."""
 
+from leadtime.client.forecasts import Forecasts
 from leadtime.client.operations import Operations
-from leadtime.client.orders import Orders
+from leadtime.client.planning import Planning
 from leadtime.client.predictions import Predictions
 from leadtime.client.training import Training
 
 
-class Client(Orders, Training, Operations, Predictions):
+class Client(Planning, Training, Operations, Forecasts, Predictions):
     """A connection to a Leadtime service. `url` and `key` default to LEADTIME_URL and LEADTIME_API_KEY.
 
     A table is a DataFrame, a file's path, what `upload` returned, a dataset's id, {"dataset": ID}, or

@@ -59,13 +59,13 @@ class Forecasts(Connection):
         }
         accept = "application/json" if totals else frames.ARROW
         reply = self._forecast(accept, model, future, history, version, read, **options)
-        return totals_of(reply.json()) if totals else frames.frame_from_reply(reply)
+        return _totals_of(reply.json()) if totals else frames.frame_from_reply(reply)
 
     def forecast_with_totals(self, model: str, **options: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The steps and the totals, from one call with the options of `forecast`."""
         options["totals"] = True
         reply = self._forecast("application/json", model, **options).json()
-        totals, steps = totals_of(reply), frames.frame_from_json(reply | {"warnings": []}, "forecast")
+        totals, steps = _totals_of(reply), frames.frame_from_json(reply | {"warnings": []}, "forecast")
         steps.attrs = totals.attrs
         return _with_times(steps, [name for name in steps if name not in totals][:1]), totals
 
@@ -91,7 +91,7 @@ class Forecasts(Connection):
         return self._api.send("POST", path, params=read, headers={"Accept": accept}, **body)
 
 
-def totals_of(reply: dict[str, Any]) -> pd.DataFrame:
+def _totals_of(reply: dict[str, Any]) -> pd.DataFrame:
     return _with_times(frames.frame_from_json(reply, "totals"), ["first_step", "last_step"])
 
 

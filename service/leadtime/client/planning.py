@@ -1,4 +1,4 @@
-"""Help with setting up a training or a plan."""
+"""Help with setting up a training or a plan, and order sheets."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from leadtime.client import frames
 from leadtime.client.connection import CHAMPION, Ref, model_path, segment
 from leadtime.client.datasets import Datasets
+from leadtime.client.forecasts import Time
 from leadtime.client.frames import Table
 from leadtime.client.shapes import Dataset, ReadOptions
 
@@ -41,12 +42,36 @@ class Planning(Datasets):
         future: Table | None = None,
         changes: Table | None = None,
         series: Sequence[Any] | None = None,
+        end: Time | None = None,
         version: Ref | None = None,
         read: ReadOptions | None = None,
     ) -> pd.DataFrame:
         """The rows that a forecast's `future` needs: the plan's values, or else each series' usual ones."""
-        body = frames.spec_body({"series": series}, future=future, changes=changes)
+        body = frames.spec_body({"series": series, "end": end}, future=future, changes=changes)
         path = f"{model_path(model, version or CHAMPION)}/plan-template"
+        reply = self._api.send("POST", path, params=read, headers={"Accept": frames.ARROW}, **body)
+        return frames.frame_from_reply(reply)
+
+    def orders(
+        self,
+        model: str,
+        stock: Table | None = None,
+        *,
+        service_level: float = 0.95,
+        lead_time: int | None = None,
+        target: str | None = None,
+        future: Table | None = None,
+        version: Ref | None = None,
+        read: ReadOptions | None = None,
+    ) -> pd.DataFrame:
+        """What to order of each live series, so that it lasts its lead time with the chance `service_level`.
+
+        `stock` has the id columns and any of `lead_time` (in steps), `on_hand` and `on_order`, and narrows
+        the sheet to its series. Where it gives no lead time, `lead_time` does, or else the horizon.
+        """
+        members = {"service_level": service_level, "lead_time": lead_time, "target": target}
+        body = frames.spec_body(members, stock=stock, future=future)
+        path = f"{model_path(model, version)}/orders"
         reply = self._api.send("POST", path, params=read, headers={"Accept": frames.ARROW}, **body)
         return frames.frame_from_reply(reply)
 

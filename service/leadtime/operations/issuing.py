@@ -30,7 +30,7 @@ def check_issue(state: DataState, body: ForecastRequest, given: set[str], limits
             if spec["horizon"]
             else "the rows to predict"
         )
-        raise Invalid(f"Send {needed} as `future`, or PUT them as the model's plan.", ("body", "future"))
+        raise Invalid(f"Send {needed} as `future`, or store them as the model's plan.", ("body", "future"))
 
 
 def series_cells(state: DataState) -> int:

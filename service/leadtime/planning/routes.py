@@ -109,7 +109,9 @@ async def fill_plan_template(
         tables = {member: load_source(database, source).table for member, source in sources.items()}
         if loaded.plan and "future" not in tables:
             tables["future"] = loaded.plan.rows_of(body.series)
-        table, warnings = plan_template(model, body.series, tables.get("future"), tables.get("changes"))
+        table, warnings = plan_template(
+            model, body.series, tables.get("future"), tables.get("changes"), body.end
+        )
         if file_format:
             return file_reply(table, file_format, loaded.number, warnings)
         told = [warning.model_dump() for warning in warnings]

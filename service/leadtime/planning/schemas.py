@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from leadtime.datasets.schemas import DatasetColumn
-from leadtime.forecasting.schemas import IdPart
+from leadtime.forecasting.schemas import IdPart, Level, Time
 from leadtime.tables.openapi import Cell, NamedTable
 from leadtime_models.notices import Notice
 
@@ -37,9 +37,30 @@ class TemplateRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     series: list[IdPart | list[IdPart]] | None = Field(None, min_length=1, description="As in a forecast.")
+    end: Time | None = Field(None, description="Only the steps up to this time.")
 
 
 class TemplateReply(BaseModel):
     version: int
     table: NamedTable = Field(description="Ids, time, then the `known_future` columns.")
     warnings: list[Notice]
+
+
+class OrdersRequest(BaseModel):
+    """The members beside the tables `stock` and `future`."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    service_level: Level = Field(0.95, description="The chance that the stock lasts.")
+    lead_time: int | None = Field(None, description="Steps, where `stock` has none. By default, the horizon.")
+    target: str | None = Field(None, description="By default, the first.")
+    search: str = Field("", max_length=1000, description="Only the ids that contain each word.")
+    limit: int | None = Field(None, ge=1, description="Only the first lines.")
+
+
+class OrdersReply(BaseModel):
+    model: str
+    version: int
+    revision: int
+    warnings: list[Notice]
+    orders: NamedTable = Field(description="Ids, then the lead time, the stock that it needs, and the order.")

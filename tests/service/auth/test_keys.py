@@ -20,7 +20,8 @@ from tests.support.waiting import wait_until
 MODEL = r"/models/\{name\}(/versions/\{ref\})?"
 PUBLIC = r"GET (/|/dashboard/.*|/docs(/.*)?|/openapi.json|(/v2)?/health/(live|ready))"
 PREDICTING = (
-    rf"POST /v1{MODEL}/(predict|forecast|evaluate|drift|invocations)|GET /v1{MODEL}/(schema|importance|ping)"
+    rf"POST /v1{MODEL}/(predict|forecast|orders|evaluate|drift|invocations)"
+    rf"|GET /v1{MODEL}/(schema|importance|ping)"
     r"|GET /v1/models/\{name\}/(versions/\{ref\}|forecasts/\{id\})"
     rf"|GET /v2|GET /v2{MODEL}(/ready)?|POST /v2{MODEL}/infer"
 )

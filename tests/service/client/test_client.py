@@ -114,7 +114,7 @@ def test_an_order_is_the_quantile_of_the_lead_times_total_less_the_stock(client,
     needed = client.forecast(series_model, series=[second], horizon=2, totals=True, quantiles=[0.9])
 
     for table in (stock, tmp_path / "stock.csv"):
-        with pytest.warns(LeadtimeWarning, match="leaves out gone") as caught:
+        with pytest.warns(LeadtimeWarning, match="leaves out series 'gone'") as caught:
             sheet = client.orders(series_model, table, service_level=0.9, lead_time=3)
         assert {warning.filename for warning in caught} == {__file__}
         assert sheet[["store", "lead_time", "order"]].to_numpy().tolist() == [

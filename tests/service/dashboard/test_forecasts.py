@@ -83,7 +83,9 @@ def test_a_price_is_changed_in_place_and_both_forecasts_show(page, sqlite_servic
     expect(page.locator("figcaption").first).to_contain_text("Before the changes")
     gains = np.subtract(numbers(page, "Forecast", "Forecast"), numbers(page, "Forecast", "Before"))
     assert gains == pytest.approx([0, 40, 0, 0], abs=6)
-    everything = downloaded(page, "Download CSV for all series").query("store == 'S007' and item == 'SKU057'")
+    everything = downloaded(page, "Download CSV for each series").query(
+        "store == 'S007' and item == 'SKU057'"
+    )
     assert list(everything["units"]) == pytest.approx(numbers(page, "Forecast", "Forecast"), abs=0.5)
 
     page.get_by_role("button", name="Make it the model's plan").click()
@@ -100,7 +102,7 @@ def test_a_stale_champion_and_blank_prices_bring_their_warnings(page, sqlite_ser
     blanks = plan(5.0).pipe(lambda frame: frame.assign(price=frame["price"].mask(frame["store"] == "S030")))
     choose(page, "Try a plan", tmp_path / "plan.csv", blanks)
     expect(page.get_by_text("No plan covers")).to_be_hidden()
-    downloaded(page, "Download CSV for all series")
+    downloaded(page, "Download CSV for each series")
     expect(page.get_by_role("status").filter(has_text="About the downloaded file")).to_contain_text("price")
 
     page.get_by_role("link", name="Overview").click()
@@ -169,6 +171,21 @@ def test_a_date_and_an_hour_make_one_axis(page, sqlite_service):
         expect(page.locator(".tip strong")).not_to_have_text(re.compile("|".join(seen) or "^$"))
         seen.add(page.locator(".tip strong").inner_text())
     assert all(label.startswith("2024-03-07 hour") for label in seen)
+
+
+def test_a_delivery_window_is_shown_and_issued_with_its_quantile(page, sqlite_service, own_model):
+    short_plan = plan(5, slice(40, 43)).to_csv(index=False)
+    sqlite_service.http.put(f"/v1/models/{own_model}/plan", files={"file": short_plan}).raise_for_status()
+    asked = 'series=["S007","SKU057"]&start=2024-10-14&end=2024-10-21&quantile=75'
+    page.goto(f"{sqlite_service.url}/#/models/{own_model}/forecast?{asked}")
+    assert column(page, "Forecast", "week") == ["2024-10-14", "2024-10-21"]
+    expect(page.get_by_label("price at 2024-10-21")).to_have_value("5")
+    expect(page.get_by_text("The plan lacks")).to_be_hidden()
+    shown = numbers(page, "Forecast", "Quantile 75%")
+    page.get_by_role("button", name="Issue this forecast").click()
+    page.get_by_role("link", name="See it").click()
+    issued = downloaded(page, "Download CSV").query("store == 'S007' and item == 'SKU057'")
+    assert list(issued["units_q0.75"]) == pytest.approx(shown, abs=0.5)
 
 
 def test_iso_weeks_are_evenly_spaced_and_large_values_are_told_apart(page, sqlite_service):

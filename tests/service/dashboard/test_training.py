@@ -36,6 +36,7 @@ def test_roles_are_proposed_and_a_backtest_draws_its_predictions(page, form):
     expect(page.get_by_role("img", name="Preview of").locator("canvas")).to_have_count(4)
 
     page.get_by_label("Steps ahead").fill("3")
+    page.get_by_text("Settings of a backtest").click()
     page.get_by_label("Folds").fill("2")
     page.get_by_role("button", name="Backtest").click()
     page.get_by_role("link", name=f"{MARKUP} · SKU057").click()

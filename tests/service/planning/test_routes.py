@@ -123,3 +123,21 @@ def test_the_command_line(sqlite_service, model, export, tmp_path):
     assert "2024-09-30" in run("series", model, "--by", "", "--history", "", "--json")
     run("template", model, "--series", "S07,SKU1", "-o", tmp_path / "plan.csv")
     assert list(pd.read_csv(tmp_path / "plan.csv")["week"]) == ["2024-10-07", "2024-10-14", "2024-10-21"]
+
+
+def test_an_order_sheet_is_narrowed_and_refuses_what_it_cannot_cover(client, model, sqlite_service):
+    future = client.plan_template(model, end=WEEKS[41].date())
+    table = {"columns": list(future), "data": future.astype({"week": str}).to_numpy().tolist()}
+
+    def ask(**members):
+        body = {"future": table, "lead_time": 2} | members
+        return sqlite_service.http.post(f"/v1/models/{model}/orders", json=body).json()
+
+    whole = ask()["orders"]["data"]
+    assert len(whole) == 6 and {line[3] for line in whole} == {"2024-10-14"}
+    assert [line[:2] for line in ask(search="s07", limit=1)["orders"]["data"]] == [["S07", "SKU057"]]
+    assert ask(search="nothing")["orders"]["data"] == []
+    unknown = ask(stock={"data": [{"store": "S9", "item": "SKU1", "on_hand": 3}]})
+    assert (unknown["orders"]["data"], unknown["warnings"][-1]["code"]) == ([], "series_left_out")
+    assert "from 1 to 3" in ask(lead_time=4)["detail"]
+    assert "is 1.5" in ask(stock={"data": [{"store": "S07", "item": "SKU1", "lead time": 1.5}]})["detail"]

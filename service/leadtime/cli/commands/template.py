@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.argument("model")
 @click.option("--future", type=FILE, help="A plan to take values from. By default, the model's.")
 @click.option("--changes", type=FILE, help="Rows whose filled cells replace the plan's.")
+@click.option("--end", help="Only the steps up to this time.")
 @series_option
 @version_option
 @output_option

@@ -20,7 +20,7 @@ function valueLabels(_, ticks) {
 
 const widthOf = (labels) => CHARACTER_PIXELS * Math.max(2, ...(labels ?? []).map((label) => label.length));
 
-export const valueAxis = (options) => axis({ values: valueLabels, size: (_, labels) => 12 + widthOf(labels), ...options });
+export const valueAxis = (options) => axis({ values: valueLabels, space: 24, size: (_, labels) => 12 + widthOf(labels), ...options });
 export const levelAxis = (options) => axis({ values: valueLabels, space: 90, ...options });
 
 /** Seconds on the data's own wall clock, whatever zone the browser is in. */
@@ -37,7 +37,8 @@ function dateLabels(_plot, ticks, _axis, _space, step) {
   const [year, month, day] = [{ year: "numeric" }, { month: "short" }, { month: "short", day: "numeric" }];
   const clock = { hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };
   const [fine, coarse] = step >= 365 * DAY ? [year] : step >= 28 * DAY ? [month, year] : step >= DAY ? [day, year] : [clock, { ...day, ...year }];
-  const startsAnew = (place) => coarse && (!place || spell(ticks[place], coarse) !== spell(ticks[place - 1], coarse));
+  const differs = (place) => place < ticks.length && spell(ticks[place], coarse) !== spell(ticks[place - 1], coarse);
+  const startsAnew = (place) => coarse && (place ? differs(place) : !differs(1)); // two side by side would overlap
   return ticks.map((tick, place) => spell(tick, fine) + (startsAnew(place) ? `\n${spell(tick, coarse)}` : ""));
 }
 

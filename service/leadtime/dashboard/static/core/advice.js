@@ -3,7 +3,8 @@
 export const TERMS = {
   future: "the plan", history: "actuals", known_future: "“known in advance”", static: "“fixed per series”", series: "Series",
   time: "Time", target: "Target", horizon: "“Steps ahead”", frequency: "“One step is”", timezone: "“Time zone”", holidays: "“Holidays”",
-  aggregate: "“Rows in one step”", missing_rows: "“A step with no row”", lead_times: "the lead times",
+  aggregate: "“Rows in one step”", missing_rows: "“A step with no row”", lead_times: "the lead times", lead_time: "the lead time", stock: "the file of lead times",
+  target_span: "“Times that a target covers”", start: "“From”", end: "“Up to”",
 };
 const VALUES = { zero: "Means zero", gap: "Is unknown", sum: "Sum them", mean: "Take their mean" };
 const SETTING = /`"(\w+)": ([^`]+)`/g;

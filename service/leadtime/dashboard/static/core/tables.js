@@ -12,9 +12,3 @@ export function save(blob, filename) {
   Object.assign(document.createElement("a"), { href, download: filename }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
-
-/** For tables that a page works out itself. As in the service's files, text never runs as a formula. */
-export function csv({ columns, data }) {
-  const cell = (value) => (typeof value === "string" ? `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"` : value);
-  return new Blob([columns, ...data].map((row) => `${row.map(cell).join()}\r\n`), { type: "text/csv" });
-}

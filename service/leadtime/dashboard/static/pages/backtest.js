@@ -1,6 +1,6 @@
 // A backtest's result: its scores, and its predictions over what happened.
 
-import { Bars } from "../charts/bars.js";
+import { StepErrors } from "../charts/bars.js";
 import { points, TimeChart } from "../charts/time.js";
 import { changedAddress, listIn, path, setQuery } from "../core/address.js";
 import { call } from "../core/api.js";
@@ -30,8 +30,8 @@ export function Backtest({ job, query }) {
     <${BaselinesCard} ...${job.result} hint="Over all folds." />
     <${LevelsCard} levels=${job.result.by_level} metrics=${metrics} />
     <${Card} title="Errors by fold"><${MetricsTable} label="Fold" sets=${folds.map((fold) => [foldName(fold), fold.metrics])} deciding=${[decidingMetric(verdict, metrics)]} /><//>
-    ${steps.length > 1 && html`<${Card} title="${METRICS[byStep][0]} by step ahead">
-      <div class="tall"><${Bars} items=${steps.map((each) => [`Step ${each.step}`, each.metrics[byStep]])} format=${METRICS[byStep][1]} /></div>
+    ${job.spec.horizon && steps.length > 1 && html`<${Card} title="${METRICS[byStep][0]} by step ahead">
+      <${StepErrors} items=${steps.map((each) => [each.step, each.metrics[byStep]])} format=${METRICS[byStep][1]} />
     <//>`}`;
 }
 

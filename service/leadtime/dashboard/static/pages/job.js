@@ -86,6 +86,7 @@ function NewVersion({ job }) {
   const [base, { result }, action] = [versionPath(job), job, useAction()];
   return html`<${Loaded} state=${useLoad((signal) => find(base, { signal }), [base])}>${(version) => (version ? html`
     <${VerdictBanner} verdict=${version.verdict} />
+    <${Warnings} warnings=${version.warnings} />
     <p>${result.promoted && "This version became the champion. "}${(!result.promoted || "challenger" in result) && plainly(result.reason)}${!result.promoted && isChampion(version) && " This version has been promoted since."}</p>
     <div class="row">
       <a class="button primary" href="#/${base}/${isSeries(version) ? "forecast" : "predict"}">${isSeries(version) ? "See the forecast" : "Predict"}</a>

@@ -9,7 +9,7 @@ import { Card, Heading, Loaded, Warnings } from "../ui/layout.js";
 import { FileDrop, UploadRefusal, useUpload } from "../ui/upload.js";
 import { modelTrail, servedNumber } from "../ui/versions.js";
 import { TrainForm } from "./train/form.js";
-import { ReadingOptions } from "./train/reading.js";
+import { ReadingOptions, SourceQuery } from "./train/reading.js";
 
 /** The settings to start from: those of the given job, or those that the model's champion was asked for with. */
 async function loadEarlier(name, jobId, signal) {
@@ -44,6 +44,7 @@ function Steps({ name, earlier }) {
   return html`
     <${Card} title="1. Choose a table" hint=${earlier && `The settings and reading options of ${earlier.label} are filled in.`}>
       <${FileDrop} label="Drop a file here, or click to choose one" hint=${hint} upload=${upload} />
+      <${SourceQuery} upload=${upload} />
       <${ReadingOptions} upload=${upload} />
     <//>
     <${UploadRefusal} upload=${upload} />

@@ -22,10 +22,10 @@ export function recent(history, steps) {
   return history.slice(-Math.max(LEAST_HISTORY, HORIZONS_OF_HISTORY * steps));
 }
 
-/** The layers of a forecast that opens from the row before its first. The history may go on past that. */
-export function fanLayers(history, rows, time, target) {
+/** The layers of a forecast. One that `follows` the history opens from the row before its first. The history may go on past that. */
+export function fanLayers(history, rows, time, target, follows = true) {
   const first = points(history, time).findIndex(([when]) => same(when, cellsOf(rows[0], list(time))));
-  const start = points(history.slice(0, first < 0 ? undefined : first).slice(-1), time, target, target);
+  const start = follows || first >= 0 ? points(history.slice(0, first < 0 ? undefined : first).slice(-1), time, target, target) : [];
   const ahead = (...names) => [...start, ...points(rows, time, ...names)];
   const band = (label, low, high, opacity) => `${target}_q${low}` in rows[0] && { label, shape: "band", colour: "accent", opacity, points: ahead(`${target}_q${low}`, `${target}_q${high}`) };
   return [
@@ -36,12 +36,12 @@ export function fanLayers(history, rows, time, target) {
   ];
 }
 
-export function ForecastCard({ view: { name, history, rows, other }, version: { spec }, target, actions, children }) {
+export function ForecastCard({ view: { name, subject, history, rows, other }, version: { spec }, target, actions, children }) {
   const [title, total, before] = [[target, name].filter(Boolean).join(": "), sum(rows, target), other && sum(other.rows, target)];
   const change = before ? ` (${formatted(total / before - 1, { style: "percent", maximumFractionDigits: 1, signDisplay: "exceptZero" })})` : "";
   const format = formatFor([total]);
-  const hint = `${format(total)} over the next ${count(rows.length, stepName(spec))}${other ? `, against ${format(before)} ${other.label.toLowerCase()}${change}` : ""}.`;
-  const layers = fanLayers(recent(history, rows.length), rows, spec.time, target);
+  const hint = `${format(total)} over ${subject.start ? "these" : "the next"} ${count(rows.length, stepName(spec))}${other ? `, against ${format(before)} ${other.label.toLowerCase()}${change}` : ""}.`;
+  const layers = fanLayers(recent(history, rows.length), rows, spec.time, target, !subject.start);
   const beside = other && { label: other.label, shape: "dashed", colour: "second", points: points(other.rows, spec.time, target) };
   return html`<${Card} title=${title} hint=${hint} actions=${actions}>
     <${TimeChart} label="History and forecast of ${title}" layers=${layers.toSpliced(-1, 0, beside)} now=${points(history.slice(-1), spec.time)[0]?.[0]} />
@@ -69,12 +69,12 @@ function Parts({ rows, spec, target }) {
   <//>`;
 }
 
-export function StepsCard({ view: { rows, plan, other }, version, target, changes }) {
+export function StepsCard({ view: { rows, plan, other, quantiles }, version, target, changes }) {
   const [time, keys] = [list(version.spec.time), keyColumns(version)];
   const format = formatFor(rows.flatMap((row) => cellsOf(row, [target, `${target}_q0.1`, `${target}_q0.9`])));
   const values = (label, from, name) => ({ label, style: "number", cell: (_, step) => format(from[step]?.[name]) });
   const planned = (name) => ({ label: name, style: "number plan", cell: (_, step) => {
-    const row = plan[step];
+    const row = plan[plan.length - rows.length + step]; // it also has the steps before those shown
     const changed = changes.find((change) => same(cellsOf(change, keys), cellsOf(row, keys)))?.[name];
     const onChange = (value) => setQuery({ changes: JSON.stringify(withChange(changes, version, row, name, value)).replace(/^\[\]$/, "") || null });
     return html`<${PlanCell} label="${name} at ${timeLabel(cellsOf(row, time))}" type=${version.features.find((feature) => feature.name === name)?.type}
@@ -88,6 +88,7 @@ export function StepsCard({ view: { rows, plan, other }, version, target, change
       { ...values("Forecast", rows, target), style: "number deciding" },
       values("Low (10%)", rows, `${target}_q0.1`),
       values("High (90%)", rows, `${target}_q0.9`),
+      ...quantiles.map((level) => values(`Quantile ${formatted(100 * level)}%`, rows, `${target}_q${level}`)),
     ]} /></div>
   <//>`;
 }

@@ -27,25 +27,25 @@ export async function loadHistory(version, series, by, signal) {
   return records((await call(`${versionPath(version)}/history`, { query: { series, by: by?.length === 0 ? "" : by }, signal })).table);
 }
 
-function templateRequest(version, { plan, changes = [] }, series) {
-  return [`${versionPath(version)}/plan-template`, { series, future: plan && { dataset: plan }, changes: changes.length ? { data: changes } : undefined }];
+function templateRequest(version, { plan, changes = [] }, { series, end }) {
+  return [`${versionPath(version)}/plan-template`, { series, end, future: plan && { dataset: plan }, changes: changes.length ? { data: changes } : undefined }];
 }
 
 /** Every row that a forecast of all series needs, as a file. */
-export function planFile(version, scenario, options) {
-  const [route, json] = templateRequest(version, scenario);
+export function planFile(version, scenario, { end, ...options } = {}) {
+  const [route, json] = templateRequest(version, scenario, { end });
   return fetchFile(route, { json, ...options });
 }
 
 /** Has `ask` send the request for a forecast under the scenario. Charts and downloads both go through it, so they agree. */
-async function underScenario(version, scenario, members, signal, ask) {
+export async function underScenario(version, scenario, members, signal, ask) {
   async function withPlan(request, { table, warnings }) {
     const reply = await ask({ ...request, signal });
     return { ...reply, plan: table, warnings: [...warnings, ...reply.warnings] };
   }
   if (!needsPlan(version)) return ask({ json: members, signal });
-  if (members.series && !members.by) {
-    const [route, json] = templateRequest(version, scenario, members.series);
+  if (members.series ? !members.by : !list(version.spec.series).length) {
+    const [route, json] = templateRequest(version, scenario, members);
     const template = await call(route, { json, signal });
     return withPlan({ json: { ...members, future: template.table } }, template);
   }
@@ -54,11 +54,11 @@ async function underScenario(version, scenario, members, signal, ask) {
   const isOwnPlan = !scenario.plan && !scenario.changes?.length && !scenario.label && await hasPlan(version, signal);
   const reply = isOwnPlan && await ask({ json: members, signal }).catch((error) => error.status !== 422 && Promise.reject(error));
   if (reply) return reply;
-  const file = await planFile(version, scenario, { accept: PARQUET, signal });
+  const file = await planFile(version, scenario, { end: members.end, accept: PARQUET, signal });
   return withPlan({ form: { spec: members, future: file.blob } }, file);
 }
 
-/** A forecast's reply. Where `members` names series, it also has their `plan`. */
+/** A forecast's reply. That of one series also has its `plan`. */
 export const forecast = (version, scenario, members, signal) => underScenario(version, scenario, members, signal, async (request) => {
   // Only a call to the champion by that name is told when it has grown stale.
   const reply = isChampion(version) && await call(path`models/${version.model}/forecast`, request);

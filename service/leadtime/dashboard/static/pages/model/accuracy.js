@@ -1,6 +1,6 @@
 // How the stored forecasts did against what then happened.
 
-import { Bars } from "../../charts/bars.js";
+import { StepErrors } from "../../charts/bars.js";
 import { points, TimeChart } from "../../charts/time.js";
 import { changedAddress, listIn, setQuery } from "../../core/address.js";
 import { call } from "../../core/api.js";
@@ -52,7 +52,7 @@ function Scores({ base, version, query, accuracy }) {
       <${ScoresTable} scores=${groups} name=${([value]) => (grouping === "origin" ? timeLabel(value) : String(value))} />
     <//>
     ${isSeries(version) && html`<${Card} title="By step ahead" hint="Total error over the total of the actual values (WAPE).">
-      <div class="tall"><${Bars} label="Error by step" items=${steps.map(({ step, wape }) => [`Step ${step}`, wape])} format=${percent} /></div>
+      <${StepErrors} items=${steps.map(({ step, wape }) => [step, wape])} format=${percent} />
     <//>`}
     <${BaselinesCard} ...${accuracy} hint="On the same steps, from what was known when each forecast was issued." />`;
 }

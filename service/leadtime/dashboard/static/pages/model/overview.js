@@ -73,12 +73,12 @@ function attention({ base, model, version, latest, accuracy, plan = [], job }) {
     job?.status === "failed" && [`The last job (${job.kind}) failed. ${plainly(job.error?.message)}`, "Open it", path`#/jobs/${job.id}`],
     !champion && ["No version is the champion, so calls that name none are refused.", "Promote one", versions],
     champion < model.latest_version && [`Version ${model.latest_version} is newer than the champion.`, "Compare them", `#/${base}/compare/${champion}/${model.latest_version}`],
-    plan.length > 0 && [`The plan does not cover the next ${count(version.spec.horizon, stepName(version.spec))}, so no forecast can be issued.`, "Add a plan", `#/${base}/data`],
+    plan.length > 0 && [`The plan does not cover the next ${count(version.spec.horizon, stepName(version.spec))}, so a forecast of them all cannot be issued.`, "Add a plan", `#/${base}/data`],
     latest && isSeries(version) && (latest.revision !== model.revision || latest.version !== version.version) && ["The data or the champion have changed since the latest forecast was issued."],
     accuracy?.degraded && ["The latest forecasts did clearly worse than this model should.", "See where", `#/${base}/accuracy`],
     accuracy?.verdict.ratio > 1 && [`Past forecasts did worse than the ${words(accuracy.verdict.best_baseline).toLowerCase()} baseline.`, "See where", `#/${base}/accuracy`],
     !version.verdict.beats_baselines && [plainly(version.verdict.summary), "Read the report", report],
-    version.warnings.length > 0 && [`Training gave ${count(version.warnings.length, "warning")}.`, "Read the report", report],
+    version.warnings.length > 0 && latest !== undefined && latest?.version !== version.version && [`Training gave ${count(version.warnings.length, "warning")}.`, "Read the report", report],
   ].filter(Boolean);
 }
 
@@ -95,13 +95,13 @@ function LatestForecast({ base, version, stored }) {
     if (!isSeries(version)) return null;
     const id = cellsOf(records((await call(route, { query: { limit: 1 }, signal })).forecast)[0], stored.by ?? list(spec.series));
     const [reply, history] = await Promise.all([call(route, { query: { series: id }, signal }), loadHistory(version, id, stored.by, signal).catch(() => [])]);
-    return { id, rows: records(reply.forecast), history };
+    return { id, rows: records(reply.forecast), history, follows: !reply.members.start };
   }, [route]);
   const hint = `Issued ${moment(stored.created_at)} by version ${stored.version}, from data up to ${timeLabel(stored.origin)}. ${count(stored.rows, "row")}.`;
   return html`<${Card} title="Latest forecast" hint=${hint} actions=${html`<${DownloadButton} route=${route} filename="${version.model}-forecast.csv">Download CSV<//>`}>
     <${Loaded} state=${state}>${(view) => view && html`
       <h3>${[target, idLabel(view.id)].filter(Boolean).join(": ")} ${view.id.length > 0 && html`<a href="#/${base}/forecast">See the others</a>`}</h3>
-      <${TimeChart} label="Latest forecast" height=${260} layers=${fanLayers(recent(view.history, view.rows.length), view.rows, spec.time, target)}
+      <${TimeChart} label="Latest forecast" height=${260} layers=${fanLayers(recent(view.history, view.rows.length), view.rows, spec.time, target, view.follows)}
         now=${points(view.history.slice(-1), spec.time)[0]?.[0]} />`}<//>
   <//>`;
 }

@@ -3,12 +3,13 @@
 import { Bars } from "../../charts/bars.js";
 import { path } from "../../core/address.js";
 import { call, fetchFile } from "../../core/api.js";
-import { count, formatFor, formatted } from "../../core/format.js";
-import { useLoad } from "../../core/load.js";
+import { count, formatFor, formatted, idLabel, list } from "../../core/format.js";
+import { useAction, useLoad } from "../../core/load.js";
 import { html, useState } from "../../core/view.js";
-import { Select } from "../../ui/controls.js";
+import { Button, Select } from "../../ui/controls.js";
 import { DownloadButton } from "../../ui/download.js";
 import { Card, Loaded, Refusal, Warnings } from "../../ui/layout.js";
+import { startJob } from "../../ui/notices.js";
 import { Pager, Table } from "../../ui/table.js";
 import { FileDrop, UploadRefusal } from "../../ui/upload.js";
 import { versionPath } from "../../ui/versions.js";
@@ -36,11 +37,14 @@ function Predictions({ version, upload: { result: dataset, file, options } }) {
     const { table } = await call(path`datasets/${dataset.id}/rows`, { query: { offset, limit: PAGE_ROWS }, signal });
     return { offset, table, ...await call(route, { json: table, query: ANSWERS, signal }) };
   }, [route, offset]);
+  const action = useAction();
   if (state.error?.status === 422) return html`<${Refusal} error=${state.error} title="${file.name} cannot be predicted" />`;
 
   const download = () => fetchFile(route, { form: { file }, query: { ...options, ...ANSWERS, keep: "*" } });
+  const issue = () => startJob(`The predictions of ${version.model}`, path`models/${version.model}/forecasts`, { version: version.version, future: { dataset: dataset.id } });
   const actions = html`
     ${version.targets.length > 1 && html`<${Select} aria-label="Target" choices=${version.targets} value=${target} onChange=${setTarget} />`}
+    ${version.spec.time && html`<${Button} action=${action} work=${issue} title="Store them, to be scored when their actuals come">Issue<//>`}
     <${DownloadButton} class="primary" filename="${file.name.split(".")[0]}-predicted.csv" make=${download}>Download with the file's columns<//>`;
   return html`<${Loaded} state=${state}>${(reply) => {
     const ofTarget = (rows) => rows.map((row) => row[version.targets.indexOf(target)]);
@@ -48,9 +52,13 @@ function Predictions({ version, upload: { result: dataset, file, options } }) {
     const [format, row] = [formatFor([...low, ...high]), Math.min(chosen, predicted.length - 1)];
     const contributions = Object.entries(reply.contributions).map(([name, rows]) => [name, ofTarget(rows)]);
     const reasons = (place) => contributions.map(([name, values]) => [name, values[place]]).sort(([, one], [, other]) => Math.abs(other) - Math.abs(one));
-    const withCell = (name) => html`${name}<span class="hint">${String(reply.table.data[row][reply.table.columns.indexOf(name)] ?? "")}</span>`;
+    const withCell = (name) => html`${name}<span class="hint">${String(reply.table.data[row][columns.indexOf(name)] ?? "")}</span>`;
     const signed = formatFor([...low, ...high], { signDisplay: "exceptZero" });
+    const { columns } = reply.table;
+    const ids = list(version.spec.series).filter((name) => columns.includes(name));
+    const naming = ids.length ? ids : columns.slice(0, 1);
     return html`
+      <${Refusal} error=${action.error} />
       <${Warnings} warnings=${[...dataset.warnings, ...reply.warnings]} />
       <div class="sidebar after">
         <${Card} title="Predictions" hint=${count(dataset.rows, "row")} actions=${actions}>
@@ -59,7 +67,7 @@ function Predictions({ version, upload: { result: dataset, file, options } }) {
             { label: `Predicted ${target}`, style: "number deciding", cell: (_, place) => format(predicted[place]) },
             { label: "80% range", style: "number double", cell: (_, place) => `${format(low[place])} to ${format(high[place])}` },
             { label: "Main reason", style: "name double", cell: (_, place) => `${reasons(place)[0][0]} ${signed(reasons(place)[0][1])}` },
-            ...reply.table.columns.slice(0, 1).map((name) => ({ label: name, style: "name muted", cell: ([first]) => String(first ?? "–") })),
+            { label: idLabel(naming), style: "name muted", cell: (cells) => idLabel(naming.map((name) => cells[columns.indexOf(name)] ?? "–")) },
           ]} />
           <${Pager} offset=${offset} size=${PAGE_ROWS} total=${dataset.rows} onChange=${setOffset} />
         <//>

@@ -1,4 +1,4 @@
-import { count, formatted } from "../../core/format.js";
+import { count, formatted, timeLabel } from "../../core/format.js";
 import { html } from "../../core/view.js";
 import { Select } from "../../ui/controls.js";
 import { Card } from "../../ui/layout.js";
@@ -24,6 +24,6 @@ export function ColumnsCard({ proposal: { dataset, columns }, form, upload, isPr
     { label: "Role", style: "wide", cell: (column) => html`<${Select} aria-label="Role of ${column.name}" class=${form.roles[column.name] === "ignore" ? "muted" : ""} choices=${choices}
         value=${shownRole(column)} onChange=${(role) => onChange(column.name, role)} />` },
     { label: "Empty", style: "number", cell: ({ missing }) => formatted(missing) },
-    { label: "First cells", style: "name double muted", cell: ({ cells }) => cells.map((cell) => String(cell ?? "–").slice(0, 60)).join(", ") },
+    { label: "First cells", style: "name double muted", cell: ({ cells, type }) => cells.map((cell) => (type === "time" ? timeLabel(cell) : String(cell ?? "–").slice(0, 60))).join(", ") },
   ]} /><//>`;
 }

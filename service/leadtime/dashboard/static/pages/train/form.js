@@ -9,10 +9,10 @@ import { isSeries } from "../../ui/versions.js";
 import { ColumnsCard } from "./columns.js";
 import { PreviewCard, SpecMends } from "./preview.js";
 import { NAME_PATTERN, SettingsCard } from "./settings.js";
-import { absentColumns, formOf, specOf } from "./spec.js";
+import { absentColumns, formOf, specOf, thoseSet } from "./spec.js";
 
 const TYPING_MILLISECONDS = 300;
-const BLANK = { horizon: "", groups: [], frequency: "", timezone: "", aggregate: "", missing_rows: "", holidays: "", folds: "3" };
+const BLANK = { horizon: "", groups: [], frequency: "", timezone: "", aggregate: "", missing_rows: "", holidays: "", target_span: "", folds: "", start: "", step: "", window: "" };
 
 export function TrainForm({ proposal, earlier, upload, isStale, name, chosen, onChange }) {
   const { dataset, columns } = proposal;
@@ -29,7 +29,8 @@ export function TrainForm({ proposal, earlier, upload, isStale, name, chosen, on
   const form = { promote: champion.data ? (clashes(champion.data) ? "never" : "if_better") : "first", ...values };
 
   const spec = () => specOf(form, columns, start);
-  const { promote, folds, name: _, ...shaping } = form;
+  const { promote, folds, start: from, step, window, name: _, ...shaping } = form;
+  const folding = { start: from.trim() || null, ...Object.fromEntries(Object.entries({ folds, step, window }).map(([member, text]) => [member, text ? Number(text) : null])) };
   const preview = useLoad(async (signal) => call(path`datasets/${dataset.id}/preview`, { json: spec(), signal }), [dataset.id, shaping], { delay: TYPING_MILLISECONDS });
 
   const action = useAction();
@@ -58,7 +59,7 @@ export function TrainForm({ proposal, earlier, upload, isStale, name, chosen, on
     <${Refusal} error=${action.error}>${action.error && mends(action.error)}<//>
     <div class="row">
       <${Button} class="primary" action=${action} work=${submit("Training", "train", { promote })}>Train<//>
-      <${Button} action=${action} work=${submit("The backtest of", "backtest", { folds: Number(folds) })}>Backtest<//>
+      <${Button} action=${action} work=${submit("The backtest of", "backtest", thoseSet(folding))}>Backtest<//>
       <span class="hint">A backtest replays the past to show how these settings would have done. It makes no version.</span>
     </div>`;
 }

@@ -1,7 +1,21 @@
-import { html } from "../../core/view.js";
+import { html, useState } from "../../core/view.js";
 import { Field } from "../../ui/controls.js";
 
 const AS_SHOWN = ["", "As the file shows"];
+
+/** The service takes a query wherever it takes a file. */
+export function SourceQuery({ upload }) {
+  const [asked, setAsked] = useState({ source: "", query: "" });
+  const bound = (name) => ({ value: asked[name], onChange: (value) => setAsked({ ...asked, [name]: value }) });
+  return html`<details>
+    <summary>Or query a database</summary>
+    <div class="form halves">
+      <${Field} label="Source" hint="A name that the operator has defined." ...${bound("source")} />
+      <${Field} label="Query" multiline spellcheck=${false} ...${bound("query")} />
+    </div>
+    <div class="row"><button type="button" onClick=${() => upload.start(new File([JSON.stringify(asked)], asked.source || "The query"))}>Run the query</button></div>
+  </details>`;
+}
 
 export function ReadingOptions({ upload: { options, setOptions, error } }) {
   const set = (name) => (value) => setOptions({ ...options, [name]: value || undefined });

@@ -10,9 +10,10 @@ const KINDS = [["ensemble", "Ensemble (recommended)"], ["mlp", "One network (mlp
 const SERIES_KINDS = [["lstm", "Recurrent network (lstm)"], ["cnn", "Convolutional network (cnn)"]];
 const PROMOTIONS = [["first", "If there is no champion yet"], ["if_better", "If it beats the champion"], ["always", "Always"], ["never", "Never"]];
 const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-const FREQUENCIES = [
+// Rows are summed to weeks that end on the day.
+const frequencies = (isSummed) => [
   ["15min", "15 minutes"], ["30min", "Half an hour"], ["h", "An hour"], ["D", "A day"], ["B", "A working day"],
-  ...WEEKDAYS.map((day) => [`W-${day.slice(0, 3).toUpperCase()}`, `A week (${day})`]),
+  ...WEEKDAYS.map((day) => [`W-${day.slice(0, 3).toUpperCase()}`, isSummed ? `A week up to ${day}` : `A week (${day})`]),
   ["MS", "A month"], ["ME", "A month (last day)"], ["QS", "A quarter"], ["YS", "A year"],
 ];
 const AGGREGATES = [["", "There is only one"], ["sum", "Sum them"], ["mean", "Take their mean"]];
@@ -37,9 +38,10 @@ export function SettingsCard({ form, reasons, resolved, onChange }) {
     <${Segments} label="Sort of model" choices=${MODES} ...${bound("mode")} />
     <div class="form">
       <${Field} label="Model name" hint="An existing name gets a new version." maxlength="64" ...${bound("name")} />
+      ${!isForecast && html`<${Field} label="Times that a target covers" type="number" min="1" hint=${reasons.target_span ?? "Such as 12, for the next year's return in monthly rows."} ...${bound("target_span")} />`}
       ${isForecast && html`
         <${Field} label="Steps ahead" type="number" min="1" ...${bound("horizon")} />
-        <${Field} label="One step is" choices=${orAsFound(FREQUENCIES, found("frequency"))} ...${bound("frequency")} />
+        <${Field} label="One step is" choices=${orAsFound(frequencies(form.aggregate), found("frequency"))} ...${bound("frequency")} />
         <${Field} label="Rows in one step" hint=${reasons.aggregate} choices=${AGGREGATES} ...${bound("aggregate")} />
         <${Field} label="A step with no row" choices=${orAsFound(MISSING_ROWS, found("missing_rows"))} ...${bound("missing_rows")} />
         <${Field} label="Holidays" hint=${[countryName(form.holidays) || "A code, such as US or DE-BY", form.holidays && reasons.holidays].filter(Boolean).join(". ")} ...${bound("holidays")} />`}
@@ -50,10 +52,18 @@ export function SettingsCard({ form, reasons, resolved, onChange }) {
       <div class="form">
         <${Field} label="Kind" choices=${isForecast ? [...KINDS, ...SERIES_KINDS] : KINDS} ...${bound("kind")} />
         <${Field} label="Make it the champion" choices=${PROMOTIONS} ...${bound("promote")} />
-        ${isForecast && html`<${Field} label="Time zone" hint="For local times, such as Europe/Berlin." ...${bound("timezone")} />`}
-        <${Field} label="Folds of a backtest" type="number" min="1" ...${bound("folds")} />
+        ${isForecast && html`<${Field} label="Time zone" hint=${(form.timezone && reasons.timezone) || "For local times, such as Europe/Berlin."} ...${bound("timezone")} />`}
       </div>
       <${Field} label="More of the spec" multiline spellcheck=${false} hint='Any other members, as JSON, such as {"training": {"max_seconds": 60}}.' ...${bound("more")} />
+    </details>
+    <details>
+      <summary>Settings of a backtest</summary>
+      <div class="form">
+        <${Field} label="Score from" hint="A date, such as 2015-01." ...${bound("start")} />
+        <${Field} label="Retrain every" hint="This many times or steps." type="number" min="1" ...${bound("step")} />
+        <${Field} label="Folds" hint="3, unless those two say." type="number" min="1" ...${bound("folds")} />
+        <${Field} label="Train on the last" hint="This many times. Empty is all." type="number" min="1" ...${bound("window")} />
+      </div>
     </details>
   <//>`;
 }

@@ -5,11 +5,11 @@ import { list } from "../../core/format.js";
 const NAMING_ROLES = ["target", "time", "series", "known_future", "static", "weight", "benchmark"];
 const SERIES_SETTINGS = ["frequency", "timezone", "aggregate", "missing_rows", "holidays"];
 // `through` is about one export, and the others are a backtest's or a search's.
-const NOT_CARRIED = ["features", "horizon", "groups", "promote", "through", "folds", "step", "start", "window", "kinds", "trials", "max_seconds"];
+const NOT_CARRIED = ["features", "horizon", "target_span", "groups", "promote", "through", "folds", "step", "start", "window", "kinds", "trials", "max_seconds"];
 const nameKey = (name) => name.trim().toLowerCase();
 const placeIn = (names, name) => list(names).map(nameKey).indexOf(nameKey(name));
 const isSet = (value) => value != null && value !== "" && !(typeof value === "object" && !Object.keys(value).length);
-const thoseSet = (members) => Object.fromEntries(Object.entries(members).filter(([, value]) => isSet(value)));
+export const thoseSet = (members) => Object.fromEntries(Object.entries(members).filter(([, value]) => isSet(value)));
 
 export function formOf(spec, columns) {
   const roleOf = (name) => NAMING_ROLES.find((role) => placeIn(spec[role], name) >= 0) ?? (!spec.features || placeIn(spec.features, name) >= 0 ? "input" : "ignore");
@@ -20,6 +20,7 @@ export function formOf(spec, columns) {
   return {
     mode: spec.horizon ? "forecast" : "predict",
     ...(spec.horizon && { horizon: String(spec.horizon), groups: spec.groups ?? [], ...Object.fromEntries(SERIES_SETTINGS.map((member) => [member, text(spec[member])])) }),
+    ...(spec.target_span && { target_span: String(spec.target_span) }),
     kind,
     roles: Object.fromEntries(columns.map(({ name }) => [name, roleOf(name)])),
     more: isSet(more) ? JSON.stringify(more) : "",
@@ -67,13 +68,13 @@ export function specOf(form, columns, start) {
   const features = having("features", ["input", "known_future", "static", "series", "time"]).filter(isFeature);
   const oneOrMany = (names) => (names.length === 1 ? names[0] : names);
   const canGroup = (group) => named.series.length && group.every((name) => [...named.series, ...named.static].includes(name));
-  const forSeries = isForecast && {
+  const ofMode = !isForecast ? { target_span: Number(form.target_span) || null } : {
     horizon: Number(form.horizon), known_future: named.known_future, static: named.static, groups: form.groups.filter(canGroup),
     ...Object.fromEntries(SERIES_SETTINGS.map((member) => [member, form[member].startsWith("{") ? parsed(form[member]) : form[member].trim()])),
   };
   const keptOptions = form.kind === (start.estimator?.kind ?? "ensemble") || form.more !== formOf(start, columns).more ? more.estimator : {};
   return {
-    ...thoseSet({ ...more, ...forSeries, ...Object.fromEntries(["target", "time", "series", "weight", "benchmark"].map((role) => [role, oneOrMany(named[role])])) }),
+    ...thoseSet({ ...more, ...ofMode, ...Object.fromEntries(["target", "time", "series", "weight", "benchmark"].map((role) => [role, oneOrMany(named[role])])) }),
     features,
     estimator: { ...keptOptions, kind: form.kind },
   };
