@@ -14,7 +14,7 @@ from leadtime.registry.records import ModelRecord, VersionPartRecord, VersionRec
 from leadtime_models import Model
 
 _CHECKPOINT = "checkpoint"
-_CHUNK_BYTES = 4 * 2**20
+_CHUNK_BYTES = 2**20  # each is copied thrice on its way, and so stays in the processor's cache
 # Long, or private, so each has a route of its own and stays out of the version's description.
 _LISTS = ("epochs", "importance", "validation_sample")
 

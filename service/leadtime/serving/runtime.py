@@ -33,7 +33,7 @@ def tune_process() -> None:
 
 
 class FreedMemory:
-    """Each allocator keeps its own share of what heavy requests free, and together they pass the budget."""
+    """What heavy requests free may not suit the next ones, and would then take memory beyond the budget."""
 
     def __init__(self) -> None:
         self._at_rest = _resident_bytes()

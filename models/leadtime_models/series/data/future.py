@@ -98,9 +98,10 @@ def _slots(frame: SeriesFrame, future: Future, needed: Flags) -> tuple[Indexes, 
     series = spans.ids.places_of(future.ids)[future.series]
     steps = ticks - spans.lasts[series] - 1
     ahead = (series >= 0) & (steps >= 0) & (steps < horizon)
-    used = np.flatnonzero(ahead & grid.holds(future.times, ticks, spans.alignments[series]))
-    used = used[needed[series[used], steps[used]]]
-    return used, series[used] * horizon + steps[used]
+    ahead &= grid.holds(future.times, ticks, spans.alignments[series])
+    slots = series * horizon + steps
+    used = np.flatnonzero(ahead & needed.take(slots, mode="clip"))
+    return used, slots[used]
 
 
 def _describe(frame: SeriesFrame, slots: Indexes, horizon: int) -> str:

@@ -69,13 +69,13 @@ class Adjustment:
         return adjusted
 
     def restore(self, values: Floats) -> Floats:
-        """Takes [windows, steps, levels]."""
+        """Changes [windows, steps, levels] in place."""
         effects = (self.events + self.annual)[..., None]
-        return (
-            values * np.where(effects > CLOSED / 2, np.exp(effects), 0)
-            if self.multiplies
-            else values + effects
-        )
+        if self.multiplies:
+            values *= (np.exp(effects) * (effects > CLOSED / 2)).astype(values.dtype)
+        else:
+            values += effects
+        return values
 
     def uncertainty(self, adjusted: Floats) -> Floats:
         """The standard deviation that an event adds to a forecast, in its unit."""
@@ -108,13 +108,13 @@ class Effects:
             first, stop = places.min(), places.max() + 1
             covered = places if alike else slice(first, stop)
             starts, stops = periods.starts[covered], periods.stops[covered]
-            distinct, windows = np.unique(codes, return_inverse=True)
 
             def at_rows(sizes: Floats, exposures: Floats) -> Floats:
+                if alike:
+                    return np.asarray(_of(sizes, codes) @ exposures)
+                distinct, windows = np.unique(codes, return_inverse=True)
                 table = _of(sizes, distinct) @ exposures
-                return (
-                    table[windows] if alike else table.take(places + (windows * len(starts) - first)[:, None])
-                )
+                return np.asarray(table.take(places + (windows * len(starts) - first)[:, None]))
 
             if self.events:
                 events += at_rows(

@@ -92,7 +92,8 @@ class _Fitting:
             event_sizes,
             [*closures, *flags],
             flag_sizes,
-            self._by_code(residuals, annual),
+            # A logarithm needs few digits, and these are a third of a large version's bytes.
+            self._by_code(residuals, annual).astype(np.float16 if residuals.multiplies else np.float32),
             EffectSettings(),
         )
 

@@ -124,4 +124,6 @@ def _season(smoother: Smoother, windows: Windows, periods: list[int]) -> tuple[F
 def _mean_annual_factor(effects: Effects | None, codes: Codes) -> Floats | float:
     if effects is None or not (effects.multiplies and effects.annual.size):
         return 1.0
-    return np.asarray(np.exp(effects.annual[codes * (len(effects.annual) > 1)]).mean(1, keepdims=True))
+    return np.asarray(
+        np.exp(effects.annual[codes * (len(effects.annual) > 1)], dtype=np.float32).mean(1, keepdims=True)
+    )

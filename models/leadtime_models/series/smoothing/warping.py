@@ -46,18 +46,22 @@ class Warp:
         return np.asarray(beyond, np.float32)
 
     def undo(self, warped: Floats) -> Floats:
-        """Takes [windows, ...], and keeps its order in memory."""
-        centre, width, limit = (
-            part.reshape(-1, *[1] * (warped.ndim - 1)) for part in (self.centre, self.width, self.limit)
+        """Takes [windows, steps] or [windows, steps, levels], and keeps its order in memory."""
+        ends = (np.arcsinh(self.limit).astype(warped.dtype), np.hypot(1, self.limit).astype(warped.dtype))
+        centre, width, bend, slope = (
+            # Spelt out for each step, they let NumPy take a whole level in one run.
+            part.repeat(warped.shape[1], 1)[..., None] if warped.ndim == 3 else part
+            for part in (self.centre, self.width, *ends)
         )
-        beyond = (warped / self.gain).astype(np.float64)
-        inside = _within(beyond, np.arcsinh(limit))
+        beyond = warped / self.gain
+        inside = _within(beyond, bend)
         beyond -= inside
-        beyond *= np.hypot(1, limit)
-        beyond += sinh(inside)
-        values = beyond * width
+        beyond *= slope
+        values = sinh(inside.astype(np.float64))
+        values += beyond
+        values *= width
         values += centre
-        return np.asarray(values)
+        return values
 
     def slope(self, warped: Floats) -> Floats:
         """Units of the target for each unit of z."""

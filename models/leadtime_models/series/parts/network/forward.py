@@ -32,7 +32,7 @@ from leadtime_models.series.parts.network.layers import (
 from leadtime_models.series.parts.part import Part
 from leadtime_models.series.quantiles import QuantileGrid
 
-_CHUNK_CELLS = 16_000  # windows x steps, whose hidden units stay in the processor's cache
+_CHUNK_CELLS = 512_000  # windows x steps x hidden units, which stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,11 @@ class CodeSizes:
         """The network's inputs: steps, summary, recent steps and rows of the table of embeddings."""
         count, codes = inputs.steps.shape[2], np.where(inputs.codes < self.code_sizes, inputs.codes, 0)
         steps = np.empty_like(inputs.steps, shape=(*inputs.steps.shape[:2], count + self.date_sizes.sum()))
-        steps[..., :count], steps[..., count:] = inputs.steps, 0
-        np.put_along_axis(steps, inputs.dates + (count + np.cumsum(self.date_sizes) - self.date_sizes), 1, 2)
+        steps[..., :count] = inputs.steps
+        for column, (size, stop) in enumerate(
+            zip(self.date_sizes, count + self.date_sizes.cumsum(), strict=True)
+        ):
+            np.equal(inputs.dates[..., column, None], np.arange(size), out=steps[..., stop - size : stop])
         summary = np.concatenate([inputs.summary, steps[:, 0, count:]], 1)
         return steps, summary, inputs.recent, codes + self.first_rows
 
@@ -154,7 +157,8 @@ class SeriesNetwork(Part):
         return self.quantiles_of_flat(self.sizes.flat(inputs))
 
     def quantiles_of_flat(self, flat: tuple[Floats, ...]) -> Floats:
-        size, constants = max(_CHUNK_CELLS // flat[0].shape[1], 1), head_constants(self.grid)
+        size = max(_CHUNK_CELLS // (flat[0].shape[1] * self.weights["middle"].shape[-1]), 1)
+        constants = head_constants(self.grid)
         chunks = (
             tuple(array[None, start : start + size] for array in flat)
             for start in range(0, len(flat[0]), size)
