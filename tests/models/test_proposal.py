@@ -31,6 +31,7 @@ def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
         unit_price=RANDOM.uniform(4, 5, rows),
         rain=RANDOM.random(rows),
         currency="EUR",
+        InStock=RANDOM.random(rows) > 0.01,
     )
     spec, seen = proposed(frame.sample(frac=1, random_state=0))
     assert spec == {
@@ -38,6 +39,7 @@ def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
         "time": ["week"],
         "series": ["StoreID", "sku"],
         "features": ["region", "unit_price", "rain"],
+        "weight": "InStock",
         "static": ["region"],
         "known_future": ["unit_price"],
         "frequency": "W-MON",
@@ -45,7 +47,7 @@ def test_a_panel_gets_its_ids_its_fixed_columns_and_its_plan():
         "groups": [[], ["region"], ["sku"], ["StoreID"]],
     }
     assert (seen.series, seen.start, seen.end) == (12, "2024-01-01", "2025-04-28")
-    largest = frame.groupby(["StoreID", "sku"])["sold"].sum().idxmax()
+    largest = frame[frame["InStock"]].groupby(["StoreID", "sku"])["sold"].sum().idxmax()
     assert tuple(seen.table.slice(0, 1).to_pandas().iloc[0, :2]) == largest
 
 

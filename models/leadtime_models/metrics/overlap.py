@@ -100,6 +100,13 @@ def heeding(overlap: Overlap | None, verdict: Verdict) -> Verdict:
     )
 
 
+def heeding_warnings(warnings: Iterable[Notice], verdict: Verdict) -> Verdict:
+    """Of a series model, for which any overlap leaks."""
+    if any(warning.code == "overlap" for warning in warnings):
+        return withheld(verdict, "its target seems to look ahead, so it has seen part of what it forecasts.")
+    return verdict
+
+
 def _sample(times: Integers, groupings: Iterable[Integers]) -> _Sample | None:
     """By the first grouping that leaves one row a time. A category may name series that the spec does not."""
     every = -(-len(times) // _MOST_ROWS)

@@ -10,6 +10,7 @@ import numpy as np
 from leadtime_models.arrays import spaced
 from leadtime_models.data.roles import column_types_of, features_of
 from leadtime_models.errors import TrainingError
+from leadtime_models.metrics.overlap import heeding_warnings
 from leadtime_models.monitor import Monitor
 from leadtime_models.report import Report, SamplePoint
 from leadtime_models.series.blend.fitting import SeriesFit, fit_forecaster
@@ -90,7 +91,7 @@ def _report(prepared: Prepared, fitted: SeriesFit, validated: Sequence[Validated
             "validation": {"loss": fitted.epochs[fitted.best_epoch - 1].validation_loss} | judged.metrics
         },
         baselines=judged.baselines,
-        verdict=judged.verdict,
+        verdict=heeding_warnings(prepared.notices, judged.verdict),
         warnings=[*prepared.notices, *training_warnings(frame, panel, split), *fitted.warnings],
         parts=fitted.parts,
         by_level=level_scores(with_levels(card, validated), spec.groups),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -14,6 +15,7 @@ from leadtime_models.data.examples import Examples
 from leadtime_models.data.ordering import Roles, series_codes
 from leadtime_models.data.rows import Inputs
 from leadtime_models.learners.units import Units
+from leadtime_models.metrics.overlap import heeding_warnings
 from leadtime_models.metrics.scorecard import Judgement, Scorecard
 from leadtime_models.metrics.sums import BAND_METRICS, POINT_METRICS
 from leadtime_models.notices import Notice
@@ -50,6 +52,7 @@ def pool(
     else:
         card, names = reduce(add, map(Scorecard.from_bytes, parts)), METRICS
         judged = judge(card, spec.targets)
+        judged = replace(judged, verdict=heeding_warnings(plan.warnings, judged.verdict))
     # Positions have no errors to break down.
     by_step, by_series = ({} if spec.loss.trading else card.breakdown(by, names) for by in ("step", "series"))
     message = f"by_series lists the {MOST_SERIES:,} largest series; all other scores cover every one."

@@ -29,6 +29,7 @@ _PLANNED = f"{_OFFERS}|holiday|event|open|planned|forecast"
 _LEVELS = "price|temp|temperature|load|rate|level|close|mw|kw"
 _WEATHER = "temp|temperature|rain|precipitation|wind|windspeed|humidity|weather"
 _RIVALS = "forecast|fcst|vendor|budget|predicted|prediction|benchmark|baseline"
+_IN_STOCK = "in ?stock|available|availability"
 _SHORTEST_GLUED = 5  # letters of a word that is also found inside another, as in TOTALDEMAND
 _MOST_RIVALS_ERROR = 0.75  # of the mean's
 
@@ -92,7 +93,7 @@ class Survey:
         named += [name for word in words for name in unplanned if word in name.lower()]
         # With no time nothing is planned, and a price may well be what to predict.
         guesses = [*reversed(unplanned if self.time else amounts), *reversed(numbers)]
-        guesses.sort(key=lambda name: is_named(name, _WEATHER))
+        guesses.sort(key=lambda name: is_named(name, f"{_WEATHER}|{_IN_STOCK}"))
         return next(iter(named or (name for name in guesses if self.distinct(name) > 1)), None)
 
     @cached_property
@@ -119,8 +120,17 @@ class Survey:
         return None
 
     @cached_property
+    def weight(self) -> str | None:
+        """A flag that is off in a stock-out."""
+        for name in self.of_type("number", "boolean"):
+            is_flag = is_named(name, _IN_STOCK) and name != self.target
+            if is_flag and set(self.table[name].unique().to_pylist()) == {0, 1}:
+                return name
+        return None
+
+    @cached_property
     def inputs(self) -> list[str]:
-        taken = {*self.time, *self.series, self.target, self.benchmark}
+        taken = {*self.time, *self.series, self.target, self.benchmark, self.weight}
         others = [name for name in self.of_type("number", "boolean", "category") if name not in taken]
         return [name for name in others if self.distinct(name) > 1 and not self._is_row_id(name)]
 

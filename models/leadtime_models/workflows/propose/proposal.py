@@ -52,7 +52,12 @@ def propose(table: pa.Table, values: str = "value", dates: str = "time") -> Prop
     elif survey.time and survey.time[0] in survey.of_type("number") and survey.repeats > _REPEATS_TO_SUM:
         survey = Survey(table)  # a year in which houses were built is no time to forecast over
         survey.time, survey.series = [], []
-    spec: dict[str, Any] = {"target": survey.target, "features": survey.inputs, "benchmark": survey.benchmark}
+    spec: dict[str, Any] = {
+        "target": survey.target,
+        "features": survey.inputs,
+        "benchmark": survey.benchmark,
+        "weight": survey.weight,
+    }
     reasons: dict[str, str] = {}
     if survey.time:
         spec |= {"time": survey.time, "series": survey.series}

@@ -8,11 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from leadtime.cli.connection import connected
-from leadtime.cli.options import (
-    FILE,
-    output_option,
-    read_options,
-)
+from leadtime.cli.options import FILE, output_option, read_options
 
 if TYPE_CHECKING:
     from leadtime.client import Client

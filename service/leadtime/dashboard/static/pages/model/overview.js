@@ -4,7 +4,7 @@ import { points, TimeChart } from "../../charts/time.js";
 import { plainly } from "../../core/advice.js";
 import { path, withQuery } from "../../core/address.js";
 import { call, find } from "../../core/api.js";
-import { count, idLabel, list, moment, percent, stepName, timeLabel, words } from "../../core/format.js";
+import { count, idLabel, list, moment, percent, timeLabel, words } from "../../core/format.js";
 import { useAction, useLoad } from "../../core/load.js";
 import { cellsOf, records } from "../../core/tables.js";
 import { html } from "../../core/view.js";
@@ -73,7 +73,7 @@ function attention({ base, model, version, latest, accuracy, plan = [], job }) {
     job?.status === "failed" && [`The last job (${job.kind}) failed. ${plainly(job.error?.message)}`, "Open it", path`#/jobs/${job.id}`],
     !champion && ["No version is the champion, so calls that name none are refused.", "Promote one", versions],
     champion < model.latest_version && [`Version ${model.latest_version} is newer than the champion.`, "Compare them", `#/${base}/compare/${champion}/${model.latest_version}`],
-    plan.length > 0 && [`The plan does not cover the next ${count(version.spec.horizon, stepName(version.spec))}, so a forecast of them all cannot be issued.`, "Add a plan", `#/${base}/data`],
+    plan.length > 0 && ["The plan does not cover every step ahead, so a whole forecast cannot be issued.", "Add a plan", `#/${base}/data`],
     latest && isSeries(version) && (latest.revision !== model.revision || latest.version !== version.version) && ["The data or the champion have changed since the latest forecast was issued."],
     accuracy?.degraded && ["The latest forecasts did clearly worse than this model should.", "See where", `#/${base}/accuracy`],
     accuracy?.verdict.ratio > 1 && [`Past forecasts did worse than the ${words(accuracy.verdict.best_baseline).toLowerCase()} baseline.`, "See where", `#/${base}/accuracy`],
