@@ -8,7 +8,7 @@ INSTALL := $(BIN)/pip install --constraint $(PINS)
 # PyPI's torch for Linux brings gigabytes of CUDA libraries; without a GPU, prefer the makers' CPU build.
 TORCH_INDEX ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: run demo test test-fast test-end-to-end accuracy lint install pins test-lowest
+.PHONY: run demo test test-fast test-end-to-end accuracy docs lint install pins test-lowest
 
 run: $(VENV)/installed
 	$(BIN)/leadtime serve
@@ -30,6 +30,11 @@ test-fast: $(VENV)/installed-dev
 # Options go in ARGS, such as ARGS="--only series --seeds 5". ARGS=--help lists them.
 accuracy: $(VENV)/installed-accuracy
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+# The page of options, and the outputs and pictures in the README and the guides. Needs Chromium.
+docs: $(VENV)/installed-dev
+	$(BIN)/python docs/write_options.py
+	$(BIN)/python -m docs.refresh
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
