@@ -205,7 +205,13 @@ def lists(desk: Desk) -> Iterator[Case]:
         _multiply(desk.service.database_url, total)
         for title, path, listed, words, address in (
             ("jobs", "/v1/jobs", desk.client.jobs, ["jobs"], "jobs"),
-            ("versions", "/v1/models/listed/versions", versions, ["versions", "listed"], "models/listed"),
+            (
+                "versions",
+                "/v1/models/listed/versions",
+                versions,
+                ["versions", "listed"],
+                "models/listed/versions",
+            ),
         ):
             calls = {"JSON": desk.send("GET", f"{path}?limit=25"), "Client": partial(listed, limit=25)}
             calls |= {"Command": desk.command(*words), "Dashboard": desk.dashboard(address, "tbody tr")}

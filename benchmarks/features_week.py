@@ -1,6 +1,5 @@
 """The features benchmark's cases for a week's cycle: order lines in, orders out, then actuals and scores."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
@@ -59,11 +58,12 @@ def _cycle(desk: Desk, series: int) -> Iterator[Case]:
         yield Case(f"{title}, {size}", partial(model.forecast, **members), calls)
 
     stock, members = ids.assign(steps=2, on_hand=3), {"totals": True, "quantiles": [0.95]}
-    files = {"spec": (None, json.dumps(members)), "lead_times": ("stock", FORMATS["CSV"].write(stock))}
+    files = {"stock": FORMATS["CSV"].write(stock)}
     calls = {
-        "JSON": desk.send("POST", f"{path}/forecast", files=files),
+        "JSON": desk.send("POST", f"{path}/orders", files=files),
         "Client": partial(client.orders, name, stock),
         "Command": desk.command("orders", name, stock, "-o", "out.csv"),
+        "Dashboard": desk.dashboard(f"models/{name}/orders", "tbody tr"),
     }
     yield Case(f"Orders, {size}", partial(model.forecast, lead_times=stock, **members), calls)
 
@@ -92,5 +92,6 @@ def _cycle(desk: Desk, series: int) -> Iterator[Case]:
         "JSON": desk.send("GET", f"{path}/accuracy?by=item"),
         "Client": partial(client.accuracy, name, by=["item"]),
         "Command": desk.command("accuracy", name, "--by", "item"),
+        "Dashboard": desk.dashboard(f"models/{name}/accuracy", "canvas"),
     }
     yield Case(f"Accuracy by item, {size}", ready, calls)

@@ -149,10 +149,6 @@ def _worded(code: str, sentence: str, series: list[list[Any]], count: int, steps
     return Notice(code=code, message=message, series=series, count=count, sentence=sentence, steps=steps)
 
 
-def name_some(ids: Ids, places: Indexes) -> str:
-    return _named(ids.take(places[:_MOST_NAMED]).values(), len(places))
-
-
 def _named(series: Sequence[Sequence[object]], count: int) -> str:
     names = ", ".join(describe(tuple(map(label, id_))) for id_ in series[:_MOST_NAMED])
     return names if count <= _MOST_NAMED else f"{names} and {count - _MOST_NAMED:,} more"
