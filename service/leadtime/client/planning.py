@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leadtime.client import frames
@@ -13,6 +14,7 @@ from leadtime.client.frames import Table
 from leadtime.client.shapes import Dataset, ReadOptions
 
 if TYPE_CHECKING:
+    import httpx
     import pandas as pd
 
 _WHOLE_PAGE = {"limit": 1000}
@@ -70,10 +72,28 @@ class Planning(Datasets):
         the sheet to its series. Where it gives no lead time, `lead_time` does, or else the horizon.
         """
         members = {"service_level": service_level, "lead_time": lead_time, "target": target}
-        body = frames.spec_body(members, stock=stock, future=future)
-        path = f"{model_path(model, version)}/orders"
-        reply = self._api.send("POST", path, params=read, headers={"Accept": frames.ARROW}, **body)
+        reply = self._orders(frames.ARROW, model, stock, future, version, read, **members)
         return frames.frame_from_reply(reply)
+
+    def save_orders(self, path: Path | str, model: str, **options: Any) -> int:
+        """As `orders`, into a file as `save_predictions` writes it."""
+        return frames.save_reply(self._orders(frames.media_type_of(path), model, **options), path)
+
+    def _orders(
+        self,
+        accept: str,
+        model: str,
+        stock: Table | None = None,
+        future: Table | None = None,
+        version: Ref | None = None,
+        read: ReadOptions | None = None,
+        **members: Any,
+    ) -> httpx.Response:
+        path, body = (
+            f"{model_path(model, version)}/orders",
+            frames.spec_body(members, stock=stock, future=future),
+        )
+        return self._api.send("POST", path, params=read, headers={"Accept": accept}, **body)
 
     def upload_for(
         self, model: str, table: Table, version: Ref | None = None, read: ReadOptions | None = None

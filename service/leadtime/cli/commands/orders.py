@@ -36,6 +36,11 @@ def orders(client: Client, model: str, output: Path | None, as_json: bool, **opt
 
     STOCK has the id columns, and any of lead_time (in steps), on_hand and on_order.
     """
+    from leadtime.cli import show
+
+    if output and not as_json:
+        show.saved(output, client.save_orders(output, model, **options))
+        return
     from leadtime.cli.output import emit
 
     emit(client.orders(model, **options), output, as_json)

@@ -2,10 +2,10 @@ import { LossChart } from "../charts/training.js";
 import { plainly } from "../core/advice.js";
 import { path, withQuery } from "../core/address.js";
 import { call, events, find, isOutOfContact } from "../core/api.js";
-import { count, duration, moment, number, words } from "../core/format.js";
+import { count, duration, formatted, moment, number, timeLabel, words } from "../core/format.js";
 import { RETRY_MILLISECONDS, useAction, useLoad } from "../core/load.js";
 import { html, useEffect, useState } from "../core/view.js";
-import { CancelButton, isLive, stage, StatusBadge } from "../ui/jobs.js";
+import { CancelButton, isLive, stage, StatusBadge, trainingOf } from "../ui/jobs.js";
 import { Badge, Banner, Card, Heading, Loaded, Refusal, Warnings } from "../ui/layout.js";
 import { metricColumns, VerdictBanner } from "../ui/scores.js";
 import { Table } from "../ui/table.js";
@@ -73,17 +73,20 @@ function Outcome({ job, query }) {
     <//>`;
   }
   return html`
+    ${result?.actuals && html`<${Banner} tone="good" title="${count(result.actuals.added, "row")} added, ${formatted(result.actuals.changed)} changed">
+      <p>The data end at ${timeLabel(result.actuals.data_end)}.${result.plan && " The plan was loaded too."}</p>
+    <//>`}
     ${job.version != null && html`<${NewVersion} job=${job} />`}
     ${result?.forecast != null && html`<${Banner} tone="good" title="The forecast is issued and stored">
       <div class="row"><a class="button primary" href=${path`#/models/${model}`}>See it</a></div>
     <//>`}
-    <${Warnings} warnings=${result?.warnings} />
+    <${Warnings} warnings=${[result?.actuals, result?.plan, result].flatMap((part) => part?.warnings ?? [])} />
     ${result?.folds && html`<${Backtest} job=${job} query=${query} /><div>${reopen("Train with these settings")}</div>`}
     ${result?.leaderboard && html`<${TrialsCard} trials=${result.leaderboard} summary=${result.summary} />`}`;
 }
 
 function NewVersion({ job }) {
-  const [base, { result }, action] = [versionPath(job), job, useAction()];
+  const [base, result, action] = [versionPath(job), trainingOf(job), useAction()];
   return html`<${Loaded} state=${useLoad((signal) => find(base, { signal }), [base])}>${(version) => (version ? html`
     <${VerdictBanner} verdict=${version.verdict} />
     <${Warnings} warnings=${version.warnings} />

@@ -14,6 +14,8 @@ import { VersionLink } from "./versions.js";
 
 export const STATUS_TONES = { queued: "", running: "busy", succeeded: "good", failed: "bad", cancelled: "warn" };
 
+/** A scheduled run has it as one of its stages. */
+export const trainingOf = ({ result }) => result?.retrain ?? result;
 export const isLive = (job) => job.status === "queued" || job.status === "running";
 export const StatusBadge = ({ job }) => html`<${Badge} tone=${STATUS_TONES[job.status]}>${words(job.status)}<//>`;
 
@@ -29,7 +31,7 @@ export function CancelButton({ job, action, ...attributes }) {
 
 function outcome(job) {
   const { verdict, forecast } = job.result ?? {};
-  if (job.version != null) return html`<${VersionLink} model=${job.model} number=${job.version} />${job.result?.promoted && ", promoted"}`;
+  if (job.version != null) return html`<${VersionLink} model=${job.model} number=${job.version} />${trainingOf(job)?.promoted && ", promoted"}`;
   if (verdict) return html`<${VerdictBadge} verdict=${verdict} />`;
   return job.status === "running" ? stage(job) : forecast ? "Issued" : plainly(job.error?.message);
 }
