@@ -430,5 +430,8 @@ class TableBlending:
     caution, caution_rows = 0.2, 30  # leaving the prior weights must pay, the more so with few rows
     runs = 12  # of validation times: a gain in only one or two of them is little evidence
     lucky_evidence = 2.0  # twice the log-likelihood that choosing among epochs, rounds and weights gains
+    # Trees and networks give way to the linear part unless they gain this share of its loss. Most tables
+    # bend, so that is taken at 20 to 1 beforehand: at lower odds, a short validation misleads.
+    least_bend, bending_evidence = 0.01, 6.0
     clear_evidence, clear_gain = 4.0, 0.01  # from which a baseline is served in the blend's place
     row_tolerance = 1.05  # unless its errors, each over its row's spread, are this many times the blend's

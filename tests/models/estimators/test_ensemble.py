@@ -121,6 +121,14 @@ def test_a_baseline_that_is_clearly_better_is_served_instead():
     assert report.metrics["validation"]["rmse"] == pytest.approx(report.baselines["mean"]["rmse"])
 
 
+def test_trees_and_networks_are_not_served_where_a_line_does_as_well():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(6000, 3)), columns=["a", "b", "c"])
+    frame["y"] = frame.a - frame.b + 3 * random.normal(size=len(frame))
+    served = {part.name for part in fit(frame, {"epochs": 3}).report.parts if part.weight}
+    assert served and not served & {"networks", "trees"}
+
+
 def test_targets_have_their_own_units_and_gaps():
     frame = curved()
     frame["z"] = (1e6 * (5 + frame.b)).where(frame.index % 4 == 0)

@@ -41,8 +41,8 @@ class ValidationRows:
         errors = np.nan_to_num(self.predictions(outputs)[: len(self.rows)] - self.rows.targets)
         return float(np.sqrt(np.average(errors**2, weights=self.rows.cell_weights())))
 
-    def evidence(self, outputs: Floats | float, rival: Floats | float) -> float:
-        """Twice a log-likelihood ratio for `outputs`.
+    def evidence(self, outputs: Floats | float, rival: Floats | float, margin: float = 0.0) -> float:
+        """Twice a log-likelihood ratio for `outputs` gaining more than that share of the loss.
 
         Rows of one time, or of one run of times, count for less where they gain together (Kish 1965).
         """
@@ -53,7 +53,7 @@ class ValidationRows:
         squares = max((np.add.reduceat(gains, starts) ** 2).sum() for starts in (times, runs))
         design_effect = max(squares / (gains @ gains + 1e-300), 1)
         gain = np.log((theirs.mean() + 1e-30) / (own.mean() + 1e-30)) * (1 if self.loss.level is None else 2)
-        return float(np.nan_to_num(gain * len(gains) / design_effect))
+        return float(np.nan_to_num((gain - margin) * len(gains) / design_effect))
 
     def _row_losses(self, outputs: Floats | float) -> Floats:
         predicted, actual = self.predictions(outputs).clip(*self._bounds), self.rows.targets
@@ -65,17 +65,26 @@ class ValidationRows:
 def choose_weights(validation: ValidationRows, outputs: dict[str, Floats]) -> dict[str, float]:
     """Weights for the parts that earn one, the level alone having the rest; or 1 for one of the BASELINES."""
     parts = {name: output for name, output in outputs.items() if name not in BASELINES}
-    weights = _weigh_parts(validation, parts)
-    blend = sum((weight * parts[name] for name, weight in weights.items()), np.zeros(()))
+    weights, trust = _weigh_parts(validation, parts), 1.0
+    blend = blend_of(parts, weights)
     if len(parts) > 1 and validation.loss.kind == "mse":
-        trust = _trust(validation.evidence(blend, validation.neutral))
+        trust = _chance(validation.evidence(blend, validation.neutral) - TableBlending.lucky_evidence)
         weights, blend = {name: weight * trust for name, weight in weights.items()}, blend * trust
     rivals = [
         name for name in BASELINES if name in outputs and _is_clearly_better(validation, outputs[name], blend)
     ]
     if rivals:
         return {min(rivals, key=lambda name: validation.score(outputs[name])): 1.0}
+    if "linear" in parts:
+        evidence = validation.evidence(blend, trust * parts["linear"], TableBlending.least_bend)
+        bends = _chance(evidence + TableBlending.bending_evidence)
+        weights = {name: weight * bends for name, weight in weights.items()}
+        weights["linear"] += trust * (1 - bends)
     return {name: round(weight, 3) for name, weight in sorted(weights.items()) if weight}
+
+
+def blend_of(outputs: dict[str, Floats], weights: dict[str, float]) -> Floats:
+    return sum((weight * outputs[name] for name, weight in weights.items()), np.zeros(()))
 
 
 def _is_clearly_better(validation: ValidationRows, baseline: Floats, blend: Floats) -> bool:
@@ -103,6 +112,6 @@ def _weigh_parts(validation: ValidationRows, outputs: dict[str, Floats]) -> dict
     return dict(zip(outputs, candidates[costs.argmin()].tolist(), strict=True))
 
 
-def _trust(evidence: float) -> float:
-    """In tenths: the chance that the parts know something, rather than nothing, beyond the level."""
-    return round(0.5 + 0.5 * float(np.tanh((evidence - TableBlending.lucky_evidence) / 4)), 1)
+def _chance(evidence: float) -> float:
+    """In tenths, from twice the log-odds."""
+    return round(0.5 + 0.5 * float(np.tanh(evidence / 4)), 1)

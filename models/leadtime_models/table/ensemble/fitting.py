@@ -13,7 +13,7 @@ from leadtime_models.presets import TableEnsemble
 from leadtime_models.report import PartScore
 from leadtime_models.table.cross_fitting import cross_fit
 from leadtime_models.table.ensemble.baselines import BASELINES, fit_baselines
-from leadtime_models.table.ensemble.blending import ValidationRows, choose_weights
+from leadtime_models.table.ensemble.blending import ValidationRows, blend_of, choose_weights
 from leadtime_models.table.ensemble.network_training import NetworkTrainer
 from leadtime_models.table.ensemble.normalizer import Relative
 from leadtime_models.table.ensemble.normalizing import NormalizedRows, fit_normalizer, refit_normalizer
@@ -68,9 +68,8 @@ class _Fitting:
         if "trees" in outputs:
             outputs["trees"] = self._trees.candidates.best(rows, validation.score)
         weights = choose_weights(validation, {name: output[rows] for name, output in outputs.items()})
-        blend = sum((weight * outputs[name] for name, weight in weights.items()), np.zeros(()))
         relative = self._validation.relative
-        return relative.level[:count] + relative.spread[:count] * blend
+        return relative.level[:count] + relative.spread[:count] * blend_of(outputs, weights)
 
     def _fit_parts(self) -> dict[str, Predictor]:
         problem, rows, relative = self._problem, self._normalized.rows, self._relative(self._normalized)
