@@ -110,7 +110,7 @@ def _with_series_baselines(
     summary: ForecastSummary,
 ) -> tuple[IssuedRows, ForecastSummary]:
     layout, keys, series = model.layout, RowKeys(model), rows.rows[issued.SERIES].to_numpy()
-    context = baseline_context(layout.seasons)
+    context, among = baseline_context(layout.seasons), members.get("among", slice(None))
     if groups := IssuedGroups.of(model, members, context) if summary.of_groups else None:
         frame = groups.frame
     elif "history" in members:
@@ -119,7 +119,7 @@ def _with_series_baselines(
         )
         frame = origins_of(model.stored, request, context).frame
     else:
-        stored = _places(rows, model.stored.frame)
+        stored = _places(rows, model.stored.frame, among)
         frame = model.stored.recent(
             stored[stored >= 0] if (stored >= 0).any() else np.arange(1), context, layout.horizon
         )
@@ -132,7 +132,7 @@ def _with_series_baselines(
         for name, means in _baseline_means(frame).items()
     }
     trained = version.stored.frame
-    learnt = trained.spans.lasts.argmax() if groups else _places(rows, trained)[series]
+    learnt = trained.spans.lasts.argmax() if groups else _places(rows, trained, among)[series]
     steps[(learnt >= 0) & (ticks <= trained.spans.lasts[learnt])] = issued.HINDSIGHT
 
     named, sources = rows.series, pa.array(places, mask=places < 0)
@@ -149,11 +149,13 @@ def _with_series_baselines(
     )
 
 
-def _places(rows: IssuedRows, frame: SeriesFrame) -> Indexes:
-    """Where each of the issued series is in the frame, or -1."""
+def _places(rows: IssuedRows, frame: SeriesFrame, among: slice = slice(None)) -> Indexes:
+    """Where each of the issued series is in the frame, or -1. Most often they are just those `among`."""
     if not (names := frame.layout.id_columns):
         return np.zeros(1, np.int64)
-    return frame.spans.ids.find(Ids([one_array(rows.series[name]) for name in names]).keys)
+    ids, own = frame.spans.ids, Ids([one_array(rows.series[name]) for name in names])
+    likely = np.arange(len(ids))[among]
+    return likely if len(likely) == len(own) and ids.take(likely) == own else ids.find(own.keys)
 
 
 @np.errstate(all="ignore")

@@ -20,6 +20,7 @@ from leadtime.worker.attempt import Attempt
 from leadtime.worker.channel import Json
 
 POLL_SECONDS = 0.05
+_LONGEST_POLL_SECONDS = 0.4  # during a long part of its own, from which looking would take time
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class _Spread:
         self._width = 1
 
     def run(self, is_over: Callable[[], bool]) -> None:
+        pause = POLL_SECONDS
         while not is_over():
             self._attempt.check()
             waiting = self._collect()
@@ -76,7 +78,8 @@ class _Spread:
             if self._own_part is None:
                 self._resources.stopping.wait(POLL_SECONDS)
             else:
-                wait([self._own_part], POLL_SECONDS)
+                pause = POLL_SECONDS if waiting or added else min(1.1 * pause, _LONGEST_POLL_SECONDS)
+                wait([self._own_part], pause)
 
     def _collect(self) -> list[str]:
         """Tell the parts that have ended, and give the ids of those that nobody has taken."""
