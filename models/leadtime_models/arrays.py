@@ -66,3 +66,8 @@ def in_threads(work: Callable[[Piece], Result], pieces: Sequence[Piece], threads
         return list(map(work, pieces))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, pieces))
+
+
+def fields_of(instance: object, base: type[Any]) -> dict[str, Any]:
+    """Its values of a dataclass's fields, from which to make a subclass of that."""
+    return {each.name: getattr(instance, each.name) for each in fields(base)}

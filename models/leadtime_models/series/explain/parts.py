@@ -15,7 +15,7 @@ import numpy as np
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.explain.scenarios import Scenarios
-from leadtime_models.series.explain.structure import Structure
+from leadtime_models.series.explain.structure import Structure, StructureReader
 from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import OTHER, ForecastPlan, predict
 from leadtime_models.series.requests.window import Window
@@ -35,14 +35,17 @@ def parts_of(
     scenarios, steps, targets = Scenarios(plan, forecaster), mean.shape[1], range(mean.shape[2])
     floors = np.stack([plan.frame.floors(target) for target in targets], 1)[:, None]
 
-    def mean_of(scenario: ForecastPlan) -> Floats:
-        return np.asarray(np.maximum(predict(model, scenario, scenarios.forecaster).mean, floors))
+    def mean_of(scenario: ForecastPlan, by: Forecaster = scenarios.forecaster) -> Floats:
+        return np.asarray(np.maximum(predict(model, scenario, by).mean, floors))
 
     # Over the whole horizon, so that the base does not depend on which steps are asked for.
     every_step = np.ones(scenarios.rows.shape, bool)
     at_usual = scenarios.without(np.ones((len(mean), scenarios.n_causes), bool))
-    usual = mean_of(replace(at_usual, window=Window(every_step, every_step, every_step, [])))
-    structures = [Structure.of(scenarios, at_usual.panel, target) for target in targets]
+    reader = StructureReader(scenarios, at_usual.panel)
+    usual = mean_of(
+        replace(at_usual, window=Window(every_step, every_step, every_step, [])), reader.forecaster
+    )
+    structures = [reader.structure(target) for target in targets]
     base = np.stack(
         [_base(usual[..., t], structures[t], forecaster.featurizer.lookback.periods) for t in targets], 2
     )

@@ -5,12 +5,12 @@ The causes are the known columns, numbers first, and then the holidays.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from leadtime_models.arrays import Flags
+from leadtime_models.arrays import Flags, fields_of
 from leadtime_models.series.arrays import Floats, Indexes, nan_median
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.data.cells import Cells
@@ -137,7 +137,7 @@ class _OptionalHolidays(Effects):
     @classmethod
     def of(cls, effects: Effects, times: int) -> Effects:
         stays = np.array([not event.is_holiday for event in effects.events], bool)
-        own = {each.name: getattr(effects, each.name) for each in fields(Effects)}
+        own = fields_of(effects, Effects)
         ordinary = replace(effects, event_sizes=effects.event_sizes * stays, annual=effects.annual[:, :0])
         return effects if stays.all() else cls(**own, ordinary=ordinary, times=times)
 

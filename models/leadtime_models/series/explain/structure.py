@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from leadtime_models.arrays import in_threads
+from leadtime_models.arrays import fields_of, in_threads
 from leadtime_models.series.arrays import Codes, Floats, Indexes
 from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.explain.scenarios import Scenarios, of_cause
@@ -27,31 +27,54 @@ class Structure:
     planned: Floats  # the forecast under the plan
     effects: Floats  # [series, horizon, causes]: what the forecast would lose with each
 
-    @classmethod
-    def of(cls, scenarios: Scenarios, usual: Panel, target: int) -> Structure:
-        featurizer = scenarios.forecaster.featurizer
-        # The learners' features are not needed.
-        lean = replace(
-            featurizer, settings=replace(featurizer.settings, by_step=("lead",), by_window=("static",))
-        )
-        chunks = np.split(np.arange(usual.n_series), np.arange(lean.chunk, usual.n_series, lean.chunk))
-        read = np.errstate(all="ignore")(partial(_read, scenarios, lean, usual, target=target))
-        pieces = in_threads(read, chunks, scenarios.plan.request.threads)
-        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+class StructureReader:
+    """Takes the structures from the windows that a forecast smooths anyway, and reads any others itself."""
+
+    def __init__(self, scenarios: Scenarios, usual: Panel) -> None:
+        self._scenarios, self._usual = scenarios, usual
+        self._pieces: dict[int, list[tuple[np.ndarray, ...]]] = {t: [] for t in range(usual.targets.shape[1])}
+        own = fields_of(scenarios.forecaster.featurizer, Featurizer)
+        self.forecaster = replace(scenarios.forecaster, featurizer=_Watched(**own, on_read=self._take))
+
+    def structure(self, target: int) -> Structure:
+        featurizer, usual, pieces = self.forecaster.featurizer, self._usual, self._pieces[target]
+        unread = np.ones(usual.n_series, bool)
+        for series, *_ in pieces:
+            unread[series] = False
+        rest, size = np.flatnonzero(unread), featurizer.chunk
+
+        @np.errstate(all="ignore")
+        def read(series: Indexes) -> None:
+            featurizer.read(usual, series, usual.lengths[series], target)
+
+        chunks = [rest[start : start + size] for start in range(0, len(rest), size)]
+        in_threads(read, chunks, self._scenarios.plan.request.threads)
+        series, *parts = map(np.concatenate, zip(*pieces, strict=True))
+        return Structure(*(part[np.argsort(series)] for part in parts))
+
+    def _take(self, panel: Panel, series: Indexes, origins: Indexes, target: int, windows: Windows) -> None:
+        if panel is self._usual and (origins == panel.lengths[series]).all():
+            self._pieces[target].append((series, *_read(self._scenarios, panel, series, target, windows)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Watched(Featurizer):
+    on_read: Callable[[Panel, Indexes, Indexes, int, Windows], None]
+
+    def read(
+        self, panel: Panel, series: Indexes, origins: Indexes, target: int, leads: Indexes | None = None
+    ) -> Windows:
+        windows = super().read(panel, series, origins, target, leads)
+        self.on_read(panel, series, origins, target, windows)
+        return windows
 
 
 def _read(
-    scenarios: Scenarios, featurizer: Featurizer, usual: Panel, series: Indexes, target: int
+    scenarios: Scenarios, usual: Panel, series: Indexes, target: int, windows: Windows
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    planned, effects, rows = (
-        scenarios.plan.panel,
-        scenarios.served.featurizer.effects[target],
-        scenarios.rows[series],
-    )
-    windows, smoother = (
-        featurizer.read(usual, series, usual.lengths[series], target),
-        featurizer.smoothers[target],
-    )
+    featurizer, planned, rows = scenarios.forecaster.featurizer, scenarios.plan.panel, scenarios.rows[series]
+    effects, smoother = scenarios.served.featurizer.effects[target], featurizer.smoothers[target]
     mean, coefficients = windows.smoothed.mean, windows.smoothed.coefficients.T[..., None]
     causes = _causes_of_columns(featurizer, usual)[smoother.regressors[:, 0]]
     at_usual, as_planned = (

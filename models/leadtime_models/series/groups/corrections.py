@@ -8,6 +8,7 @@ from hashlib import blake2b
 
 import numpy as np
 
+from leadtime_models.arrays import fields_of
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
@@ -17,7 +18,7 @@ from leadtime_models.series.fitted import FittedSeries
 from leadtime_models.series.forecasting import ForecastPlan, predict
 from leadtime_models.series.hierarchy.distributions import Shapes
 from leadtime_models.series.hierarchy.model import Groups
-from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciled, Reconciliation, fields_of
+from leadtime_models.series.hierarchy.reconciling import Cohort, Reconciled, Reconciliation
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.requests.origins import Origins
 from leadtime_models.series.scores.levels import correlations_of
@@ -50,7 +51,7 @@ class Corrections:
         shape, recorded = (len(cohort.series), frame.layout.horizon), None
         if math.prod(shape) >= FEWEST_KEPT and not frame.layout.known.names:
             recorded = np.empty((len(groups.trusts), *shape, len(forecaster.grid.levels)))
-            forecaster = _Recording(**fields_of(forecaster), recorded=recorded)
+            forecaster = _Recording(**fields_of(forecaster, Forecaster), recorded=recorded)
         found, membership = Reconciliation.of(groups, forecaster, cohort, threads=threads), cohort.membership
         targets = range(len(groups.trusts))
         factors = np.stack([found.widening(correlations_of(groups, cohort, one), one) for one in targets], 2)

@@ -7,13 +7,13 @@ plan, the recent past over again. So they depend on history alone: a series' for
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from leadtime_models.arrays import fields_of
 from leadtime_models.series.arrays import Floats, Indexes, distinct, has_target, offsets_of
 from leadtime_models.series.blend.forecaster import ForecastArrays, Forecaster
 from leadtime_models.series.data.frame import SeriesFrame
@@ -180,10 +180,6 @@ def shifted(quantiles: Floats, shifts: Floats, grid: QuantileGrid, low: float, h
     return after
 
 
-def fields_of(forecaster: Forecaster) -> dict[str, Any]:
-    return {each.name: getattr(forecaster, each.name) for each in fields(Forecaster)}
-
-
 @dataclass(frozen=True, kw_only=True)
 class Reconciled(Forecaster):
     """A forecaster for one frame, whose windows from some origins are shifted."""
@@ -196,7 +192,9 @@ class Reconciled(Forecaster):
     def of(cls, forecaster: Forecaster, rows: Indexes, shifts: Floats) -> Forecaster:
         order = np.argsort(rows)
         return (
-            cls(**fields_of(forecaster), rows=rows[order], shifts=shifts[order]) if len(rows) else forecaster
+            cls(**fields_of(forecaster, Forecaster), rows=rows[order], shifts=shifts[order])
+            if len(rows)
+            else forecaster
         )
 
     @classmethod
