@@ -250,6 +250,7 @@ class LeanModel:
     plain_steps = 84  # read in full, unless the seasons or the horizon ask for more
     by_step = ("references", "levels", "usual_far_season", "events", "lead", "known", "waves")
     decoder_width = 16
+    refit_epochs = 5  # at most: among so many series, the validation steps have little new to teach
 
 
 class PointParts:

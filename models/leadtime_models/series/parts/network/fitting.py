@@ -44,6 +44,7 @@ def fit_network(
         epochs = max(
             math.ceil(presets.SeriesNetwork.refit_share * history.best_epoch), _fewest_epochs(problem)
         )
+        epochs = min(epochs, presets.LeanModel.refit_epochs) if isinstance(encoder, Lean) else epochs
         out_of_time = problem.time_limit.share(0.9 * time_share)
         run(
             task,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from leadtime_models import presets
-from leadtime_models.arrays import Numeric, library_of
+from leadtime_models.arrays import Numeric, library_of, take_rows
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.features.formulas import unsquash
 from leadtime_models.series.features.windows import WindowInputs
@@ -110,9 +110,9 @@ def forward(
     steps, summary, recent, rows = flat
     library, members = library_of(steps), len(weights["embeddings"])
     (windows, horizon), decoder = steps.shape[1:3], weights["middle"].shape[-1]
-    embedded = weights["embeddings"][library.arange(members)[:, None, None], rows].reshape(
-        members, windows, -1
-    )
+    table = weights["embeddings"]
+    rows = rows + table.shape[1] * library.arange(members)[:, None, None]
+    embedded = take_rows(table.reshape(-1, table.shape[2]), rows).reshape(members, windows, -1)
     summary = library.concatenate(
         [library.broadcast_to(summary, (members, *summary.shape[1:])), embedded], -1
     )
