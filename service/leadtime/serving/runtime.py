@@ -42,8 +42,7 @@ class FreedMemory:
         """If more is kept than the next batch gains from. `held` is what requests hold now."""
         if _resident_bytes() - held - self._at_rest > KEPT_BYTES:
             return_freed_memory()
-            if not held:  # the cache of versions may have grown
-                self._at_rest = _resident_bytes()
+            self._at_rest = _resident_bytes() - held  # the cache of versions may have grown
 
 
 def _resident_bytes() -> int:
