@@ -248,7 +248,8 @@ class LeanModel:
 
     fewest_steps = 100_000  # in a forecast of all, among many series
     plain_steps = 84  # read in full, unless the seasons or the horizon ask for more
-    by_step = ("references", "levels", "usual_far_season", "events", "lead", "known", "waves")
+    by_step = ("references", "levels", "usual_far_season", "events", "known", "plain_lead", "plain_waves")
+    candidates = 3  # of the smoother, which has put the most useful ones first
     decoder_width = 16
     refit_epochs = 5  # at most: among so many series, the validation steps have little new to teach
 

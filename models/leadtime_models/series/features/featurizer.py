@@ -277,14 +277,17 @@ _BY_TAG: dict[str, Callable[[_Source], list[Block]]] = {
     "past": _Source.past,
     "static": _Source.static,
 }
+_UNSQUASHED = {"plain_lead": _Source.lead, "plain_waves": _Source.waves}  # small as they are; they come last
 
 
 def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes, quick: bool) -> Block:
-    blocks = [block for tag in tags for block in _BY_TAG[tag](source)]
+    blocks = [block for tag in tags if tag not in _UNSQUASHED for block in _BY_TAG[tag](source)]
+    squashed = sum(len(names) for names, _ in blocks)
+    blocks += [block for tag in tags if tag in _UNSQUASHED for block in _UNSQUASHED[tag](source)]
     # Each feature's values lie together in memory, and a few at a time stay in the processor's cache.
     arrays = [array[:, kept].transpose(-1, *range(array.ndim - 1)) for _, array in blocks]
     gathered = np.empty((sum(map(len, arrays)), *arrays[0].shape[1:]), np.float32)
-    cells = np.concatenate(arrays, out=gathered).reshape(-1)
+    cells = np.concatenate(arrays, out=gathered)[:squashed].reshape(-1)
     for start in range(0, len(cells), _SQUASHED_CELLS):
         cells[start : start + _SQUASHED_CELLS] = squash(cells[start : start + _SQUASHED_CELLS], quick)
     return [name for names, _ in blocks for name in names], np.moveaxis(gathered, 0, -1)

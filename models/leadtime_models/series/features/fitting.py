@@ -48,6 +48,12 @@ def fit_featurizer(
     profiles, smoothers, evidence = zip(
         *fit_smoothers(samples, lookback.periods, not lookback.thorough, threads), strict=True
     )
+    if is_lean(panel):
+        kept = slice(presets.LeanModel.candidates)
+        smoothers = tuple(
+            replace(one, variances=one.variances[kept], log_priors=np.atleast_2d(one.log_priors)[kept])
+            for one in smoothers
+        )
     ranges: list[Ranges | None] = [None] * len(samples)
     if panel.known.number_names:
         low, high = covariates.known.extremes(panel.known, *training_rows(panel, ends))

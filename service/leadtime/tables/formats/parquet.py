@@ -124,7 +124,7 @@ def _write(table: pa.Table) -> bytes:
     sink = io.BytesIO()  # which gives up its bytes without a copy
     # Floats seldom repeat, and trying a dictionary for them takes two thirds of the time.
     repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(table, sink, use_dictionary=repeating, write_statistics=False)
+    pq.write_table(table, sink, use_dictionary=repeating, write_statistics=False, write_batch_size=65_536)
     return sink.getvalue()
 
 
