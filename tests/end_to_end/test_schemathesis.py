@@ -17,7 +17,7 @@ CONFIG = """
 "path.ref" = "1"
 
 [[operations]]
-include-path-regex = "/(forecast|series|history)$"
+include-path-regex = "/(forecast|orders|plan-template|series|history)$"
 parameters = { "path.name" = "demand", "path.ref" = "1" }
 """
 
