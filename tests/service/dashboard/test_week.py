@@ -79,6 +79,7 @@ def test_a_long_name_leaves_everything_in_view(page, sqlite_service, own_model):
         for width in (1280, 375):
             page.set_viewport_size({"width": width, "height": 700})
             expect(page.locator("[aria-busy=true]")).to_have_count(0)
+            page.evaluate("() => new Promise(requestAnimationFrame)")  # the page hears of a resize by then
             assert page.evaluate(OUT_OF_VIEW) == [], (route, width)
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 19, 26)")
