@@ -105,6 +105,17 @@ def test_a_sum_over_later_rows_makes_a_table_model_and_warns_a_series_model():
     assert "overlap" in [each.code for each in preview(Spec(target="gain", horizon=4), table)[1].warnings]
 
 
+def test_a_plan_in_the_last_rows_or_a_markets_name_is_no_look_ahead():
+    random, frame = np.random.default_rng(0), pd.DataFrame({"day": pd.date_range("2023-01-01", periods=420)})
+    promo, noise = np.repeat(random.random(60) < 0.2, 7), pd.Series(random.normal(100, 4, 420))
+    weekly = frame.assign(promo=promo, sales=(noise + 80 * promo)[:-7])
+    assert proposed(weekly)[1].warnings == []
+    for empty in (1, 28):
+        assert "horizon" in proposed(frame.assign(sales=noise.rolling(7).mean()[:-empty]))[0]
+    for name in ("day_ahead_price", "Futures close"):
+        assert "horizon" in proposed(frame.assign(**{name: noise}))[0]
+
+
 def test_a_table_with_no_time_is_a_table_model():
     spec, seen = proposed(pd.DataFrame({"rooms": RANDOM.integers(1, 6, 50), "rent": RANDOM.random(50)}))
     assert (spec, seen) == ({"target": "rent", "features": ["rooms"]}, None)

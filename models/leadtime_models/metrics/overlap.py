@@ -24,6 +24,7 @@ from leadtime_models.report import Overlap, Verdict
 
 _LONGEST_SPAN, _MOST_ROWS, _FEWEST_CHANGES = 400, 20_000, 40
 _LEAST_DIP, _STANDARD_ERRORS = 0.3, 3.7
+_MOST_EDGES = 0.5  # of a planned column's rows: one that changes more often marks no periods
 _MOST_COMPARED, _MOST_CATEGORIES = 100, 8
 
 
@@ -35,7 +36,7 @@ class _Sample(NamedTuple):
     n_times: int
 
 
-def apparent_span(table: pa.Table, spec: DataSpec, roles: Roles) -> int:
+def apparent_span(table: pa.Table, spec: DataSpec, roles: Roles, planned: Iterable[str] = ()) -> int:
     """How many times each target seems to cover; 1 if none overlaps."""
     usable = np.flatnonzero(roles.usable)
 
@@ -48,14 +49,23 @@ def apparent_span(table: pa.Table, spec: DataSpec, roles: Roles) -> int:
 
     categories = [[name] for name, type_ in features_of(spec, table) if type_ == "category"]
     sample = _sample(roles.keys[usable], map(codes, [spec.series_columns, *categories]))
-    return 1 if sample is None else _span_of(roles.targets[usable[sample.rows]], sample)
+    if sample is None:
+        return 1
+    # Promotions that each last a week undo their changes as a weekly sum does, so their edges do not count.
+    for name in planned:
+        if (edges := np.diff(codes([name])[sample.rows], prepend=0) != 0).mean() < _MOST_EDGES:
+            sample = sample._replace(series=sample.series + edges.cumsum())
+    return _span_of(roles.targets[usable[sample.rows]], sample)
 
 
-def span_ahead(table: pa.Table, spec: DataSpec) -> int:
-    """As `apparent_span`, if the latest rows still lack their target, as a sum over later times does."""
+def span_ahead(table: pa.Table, spec: DataSpec, planned: Iterable[str]) -> int:
+    """As `apparent_span`, if about that many last times lack their target, as a sum over later ones does."""
     roles = Roles.read(table, spec)
-    is_pending = roles.usable.any() and roles.keys[roles.usable].max() < roles.keys.max()
-    return apparent_span(table, spec, roles) if is_pending else 1
+    if not roles.usable.any():
+        return 1
+    pending = len(np.unique(roles.keys[roles.keys > roles.keys[roles.usable].max()]))
+    span = apparent_span(table, spec, roles, planned) if pending else 1
+    return span if span - 1 <= pending < 2 * span else 1
 
 
 def find_overlap(rows: Examples, numbers: list[str], spec: DataSpec) -> tuple[Overlap | None, list[Notice]]:

@@ -26,7 +26,7 @@ def _looks_ahead(prepared: Prepared) -> list[Notice]:
     panel = prepared.panel
     if has_target(panel.targets[panel.offsets[:-1] + panel.lengths - 1]).any():
         return []
-    if (span := span_ahead(prepared.table, prepared.spec)) == 1:
+    if (span := span_ahead(prepared.table, prepared.spec, prepared.spec.known_future)) == 1:
         return []
     message = (
         f"The target seems to cover the next {span} steps. A series model reads it before it is known, so "

@@ -25,7 +25,7 @@ from leadtime_models.workflows.propose.countries import find_country
 # The usual reach, for steps up to each length.
 _HORIZONS = ((DAY, 28), (WEEK, 13), (31 * DAY, 12), (92 * DAY, 4))
 _OTHER_HORIZON = 6
-_FORWARD = "fwd|forward|future|next|ahead"
+_FORWARD = "fwd|forward|future(?!s)|next|(?<!day )ahead"  # futures and day-ahead prices are plain series
 _LEAST_HORIZONS_OF_DATA = 5
 _REPEATS_TO_SUM = 0.01  # fewer are more likely a mistake, or a change of the clocks, than order lines
 _LEAST_STEPS_USED = 0.05
@@ -79,7 +79,7 @@ def _forward_members(survey: Survey, target: str, reasons: dict[str, str]) -> di
         return {}
     is_pending = survey.table[target].null_count > 0
     spec = Spec(target=target, time=survey.time, series=survey.series, features=[])
-    span = span_ahead(survey.table, spec) if is_pending else 1
+    span = span_ahead(survey.table, spec, survey.planned) if is_pending else 1
     if span == 1 and not is_named(target, _FORWARD):
         return {}
     reasons["target_span"] = "The target seems to look ahead of its row."
