@@ -12,7 +12,8 @@ from leadtime_models.data.names import find_names
 from leadtime_models.data.ordering import number_columns
 from leadtime_models.errors import InputError, listing
 from leadtime_models.notices import Notice
-from leadtime_models.series.arrays import Floats
+from leadtime_models.operating.issued import quantile_column
+from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.batches import CheckCells
 from leadtime_models.series.data.ids import Ids, group_rows
 from leadtime_models.series.data.warnings import about
@@ -36,11 +37,13 @@ class Stock:
     @classmethod
     def read(cls, table: pa.Table, id_columns: list[str]) -> Stock:
         """In the table's order. Several rows of one series, as of its batches, are added up."""
+        ids_at = find_names(id_columns, table.column_names)  # an id column may well be called "stock"
+        others = [name for place, name in enumerate(table.column_names) if place not in ids_at]
         names = [
-            next((name for name in spellings if find_names([name], table.column_names) != [None]), None)
+            next((name for name in spellings if find_names([name], others) != [None]), None)
             for spellings in _STOCK_COLUMNS
         ]
-        if not any(names) or None in find_names(id_columns, table.column_names):
+        if not any(names) or None in ids_at:
             needed = ", ".join([*id_columns, "any of lead_time, on_hand and on_order"])
             raise InputError(f"The table needs the columns {needed}. It has {listing(table.column_names)}.")
         if not table.num_rows:
@@ -61,7 +64,7 @@ class Stock:
     def blank(cls, ids: Ids) -> Stock:
         return cls(ids, np.full((len(ids), len(_STOCK_COLUMNS)), np.nan))
 
-    def take(self, places: np.ndarray) -> Stock:
+    def take(self, places: Indexes) -> Stock:
         return Stock(self.ids.take(places), self.amounts[places])
 
 
@@ -78,24 +81,19 @@ class OrderSheet:
         with reading("stock"):
             stock = None if table is None else Stock.read(table, model.layout.id_columns)
         if model.layout.id_columns and (search or limit):
-            stock = stock or Stock.blank(
-                model.ids.take(np.flatnonzero(~model.stored.ended | model.stored.ended.all()))
-            )
+            stock = stock or Stock.blank(model.ids.take(_live(model)))
             stock = stock.take(stock.ids.search(search)[:limit])
         return cls(model, stock)
 
     def series(self) -> list[list[Any]] | None:
-        """Those to forecast, if few. Only a forecast of all has new series, and drops ended ones."""
+        """Those to forecast, and so to plan for. None is all: only such a forecast has new series."""
         if self.stock is None or not self.model.layout.id_columns:
             return None
-        places = self.model.ids.places_of(self.stock.ids)
-        if (
-            2 * len(places) > len(self.model.ids)
-            or (places < 0).any()
-            or self.model.stored.ended[places].any()
-        ):
+        places, live = self.model.ids.places_of(self.stock.ids), _live(self.model)
+        wanted = np.intersect1d(places, live)
+        if (places < 0).any() or len(wanted) == len(live):
             return None
-        return self.model.ids.take(places if len(places) else np.arange(1)).values()
+        return self.model.ids.take(wanted if len(wanted) else live[:1]).values()
 
     def fill(
         self,
@@ -140,7 +138,7 @@ class OrderSheet:
             stock, steps, totals = stock.take(kept), steps[kept], totals.take(places[kept])
 
         expected = totals[target].to_numpy()
-        needed = totals[f"{target}_q{np.format_float_positional(service_level)}"].to_numpy()
+        needed = totals[quantile_column(target, service_level)].to_numpy()
         held = stock.amounts[:, 1:]
         figures = {
             "lead_time": steps.astype(np.int64),
@@ -173,3 +171,8 @@ class OrderSheet:
             f"Give a whole number of steps from 1 to {self.model.layout.horizon}, "
             "or train with a longer `horizon`."
         )
+
+
+def _live(model: SeriesModel) -> Indexes:
+    """The places of the stored series that a forecast of all covers."""
+    return np.flatnonzero(~model.stored.ended | model.stored.ended.all())

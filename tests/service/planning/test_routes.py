@@ -136,6 +136,9 @@ def test_an_order_sheet_is_narrowed_and_refuses_what_it_cannot_cover(client, mod
     whole = ask()["orders"]["data"]
     assert len(whole) == 6 and {line[3] for line in whole} == {"2024-10-14"}
     assert [line[:2] for line in ask(search="s07", limit=1)["orders"]["data"]] == [["S07", "SKU057"]]
+    most = {"data": [{"store": store, "item": item, "on_hand": 0} for store, item, *_ in whole[:4]]}
+    narrowed = ask(stock=most, future=table | {"data": table["data"][:8]})["orders"]["data"]
+    assert [line[-1] for line in narrowed] == [line[-1] for line in whole[:4]]
     assert ask(search="nothing")["orders"]["data"] == []
     unknown = ask(stock={"data": [{"store": "S9", "item": "SKU1", "on_hand": 3}]})
     assert (unknown["orders"]["data"], unknown["warnings"][-1]["code"]) == ([], "series_left_out")
