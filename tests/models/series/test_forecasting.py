@@ -92,7 +92,7 @@ def test_a_history_long_after_the_data_is_still_forecast(model, sales):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        (lambda rows: {}, "Send 'promo' for every step ahead"),
+        (lambda rows: {}, "Give 'promo' for every step ahead"),
         (lambda rows: {"future": rows.drop(columns="promo")}, "In `future`: Column 'promo' is missing"),
         (
             lambda rows: {"future": pd.concat([rows, rows[100:101]])},
