@@ -167,8 +167,9 @@ class Smoothing:
     mixture_windows = 4.0  # the even prior over candidates counts for this many separate windows
     lean_candidates = 5  # among many series
     prior_count = 0.5  # how strongly variances are pulled to their usual values
-    first_rounds, rounds = 5, 8  # of updates to the variances: before and after changes of level are found
-    pooled_rounds, target_rounds, pooled_count = 9, 2, 3.0  # likewise for several targets, pulled together
+    first_rounds, rounds = 4, 9  # of updates to the variances: before and after changes of level are found
+    stride = 1.6  # above 1, since similar kernels trade variance slowly; from 2 on the updates overshoot
+    pooled_count = 1.0  # how strongly each of several targets is pulled to the variances of all
     lasting = 3  # steps, after which a change of level is believed
     shift_thresholds = (5.0, 8.0, 13.0, 25.0)  # the first that finds few changes of level is taken
     rare_shifts, few_shifts = 0.03, 2.5  # few: so many a window, or so many in all
@@ -221,18 +222,17 @@ class SeriesNetwork:
     most_embedded = 2000  # each of more values than this would be met too seldom to be learned
     unknown_share = 0.15  # of series and categories are hidden in training, so that unseen ones work
     sure_epochs = 8  # the most that a refit gets whatever validation says
-    windows_an_epoch = 6  # separate ones, that earn one of those
+    windows_an_epoch, idle_windows = 6, 30  # separate ones, that earn one of those; the first earn none
     passes_per_draw = 3
     refit_share = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
 
 
 class SeriesEnsemble:
     members, more_members = 2, 1  # more for one target of few series, where all else costs little
+    few_series = 20
     network_time_share = 0.6  # of max_seconds
     rounds, patience = 300, 15
     huber_delta = 0.25  # in the smoother's spreads: so small that the trees learn about the median
-    linear_series = 20  # among more series, a linear part adds nothing to the other two
-    linear_windows = 100  # separate ones: from fewer it extrapolates wildly
     trees: ClassVar[dict[str, Any]] = {
         "learning_rate": 0.3,
         "num_leaves": 24,
@@ -254,6 +254,22 @@ class LeanModel:
     refit_epochs = 5  # at most: among so many series, the validation steps have little new to teach
 
 
+class Combination:
+    # Each plain forecast's weight before any training, at the first step and at the last.
+    usual: ClassVar[dict[str, tuple[float, float]]] = {
+        "last season": (0.0, 0.06),
+        "recent median": (0.0, 0.08),
+        "analogs": (0.0, 0.04),
+        "seasonal analogs": (0.1, 0.08),
+        "profile at the recent level": (0.07, 0.1),
+        "forecast on another scale": (0.0, 0.06),
+        "long season's turn": (0.0, 0.1),
+    }
+    farthest = 30.0  # in the smoother's spreads: a plain forecast beyond that counts as no farther
+    prior_windows = 30.0  # separate ones, that speak for those weights
+    rows, rounds, least_error = 30_000, 4, 0.15  # of reweighted least squares
+
+
 class PointParts:
     tree_rows, linear_rows = 50_000, 60_000
     farthest_linear_error = 6.0  # least squares would chase larger ones
@@ -262,18 +278,20 @@ class PointParts:
 class Blending:
     sharpness = 2.0  # how fast validation overrules the priors
     most_evidence = 150.0  # windows: series share their shocks, so many of one period are no proof
-    half_trust = 30  # separate training windows, at which the learners get half of the trust that they can
-    half_spread_trust = 80  # likewise for their bands, which are too narrow after learning from few windows
-    least_trust, most_trust = 0.2, 0.97
+    half_trust = 80  # separate training windows, at which the learners get half of the trust that they can
+    half_spread_trust = 35  # likewise for their bands, which are too narrow after learning from few windows
+    least_trust, most_trust = 0.42, 0.97
     # The most trust among so many series or more, whose windows share the same few years.
-    panel_series, panel_trust = 8, 0.7
-    # How the learners share the trust.
-    learners: ClassVar[dict[str, float]] = {"network": 0.62, "trees": 0.33, "linear": 0.05}
+    panel_series, panel_trust = 8, 0.65
+    least_trees, most_trees = 0.1, 0.4  # their share of that trust; the network has the rest
+    combined = 0.9  # of what the learners leave, the share that the combination takes from the smoother
     low_mean_prior = 30.0  # sales that speak for leaving a slow seller's mean as it is
     low_margin = 0.03  # of the highest quantile: a low one this near the floor is at it
     low_mean_cells = 40_000  # windows x steps ahead, on which that mean is checked
     least_gain = 0.004  # of the loss, that a part must bring to be served to many series
-    baseline_margin = 0.5  # a baseline takes over if it wins by this over the root of the separate windows
+    # A baseline takes over if it wins by the first of these over the root of the separate windows, and by the
+    # second over their number: in one or two, any forecast may lose by half.
+    baseline_margin, few_windows_margin = 0.5, 3.0
     target_worth = 0.5  # each further target adds this share of the first one's windows
     baseline_cost, least_weight = 6.0, 0.04  # the log-odds against a baseline; a lighter part is dropped
     trust_sd, balance_sd, spread_sd = 0.3, 0.4, 0.4  # of the priors on the weights

@@ -23,6 +23,7 @@ from leadtime_models.learners.linear.predictor import LinearPredictor
 from leadtime_models.learners.predictor import Predictor
 from leadtime_models.learners.spec import TrainingSpec
 from leadtime_models.learners.trees.predictor import TreePredictor
+from leadtime_models.series.parts.combination import Combination
 from leadtime_models.series.parts.linear import Line
 from leadtime_models.series.parts.network.forward import SeriesNetwork
 from leadtime_models.series.parts.part import Part, ReferencePart, SmoothingPart
@@ -49,7 +50,7 @@ _TYPES = {"BOOL": "?"} | {
 NARROWED = {
     TrainingSpec: Spec,
     Predictor: EnsemblePredictor | LinearPredictor | MlpPredictor | Networks | TableTrees | TreePredictor,
-    Part: Line | ReferencePart | SeriesNetwork | SmoothingPart | Trees,
+    Part: Combination | Line | ReferencePart | SeriesNetwork | SmoothingPart | Trees,
 }
 
 

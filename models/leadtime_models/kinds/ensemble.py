@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from operator import call
 from typing import Any, Literal
@@ -13,8 +12,9 @@ from leadtime_models.arrays import in_threads
 from leadtime_models.kinds.kind import Kind
 from leadtime_models.learners.losses.distance import Huber
 from leadtime_models.learners.spec import TrainingSpec
+from leadtime_models.series.blend.weights import COMBINATION
 from leadtime_models.series.features.lookback import is_lean
-from leadtime_models.series.parts.linear import fit_line
+from leadtime_models.series.parts.combination import fit_combination
 from leadtime_models.series.parts.network.encoders import Lean, Residual
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem
 from leadtime_models.table.ensemble.schedule import network_defaults
@@ -53,7 +53,7 @@ class Ensemble(Kind):
 
         preset = presets.SeriesEnsemble
         is_many = problem.panel.n_series >= presets.Lookback.many_series
-        is_few = problem.panel.n_series < preset.linear_series
+        is_few = problem.panel.n_series < preset.few_series
         members = preset.members + (is_few and len(problem.spec.targets) == 1) * preset.more_members
         encoder, members = (Lean(), 1) if is_lean(problem.panel) else (Residual(), members)
         huber = Huber(delta=preset.huber_delta)
@@ -70,6 +70,6 @@ class Ensemble(Kind):
         work: list[Callable[[], Any]] = [*fits, *ahead]
         network, trees, *_ = in_threads(call, work, problem.threads)
         parts: dict[str, FittedPart] = {"network": network, "trees": trees}
-        if is_few and problem.train.independent >= preset.linear_windows:
-            parts["linear"] = replace(fit_line(problem, None, 0.0), describe=lambda line: {})
+        if not is_many:
+            parts[COMBINATION] = fit_combination(problem)
         return parts

@@ -11,7 +11,7 @@ from leadtime_models.arrays import spaced
 from leadtime_models.series.arrays import Floats
 from leadtime_models.series.blend.calibration import calibrate, keep_mean, smoothing_shape
 from leadtime_models.series.blend.totals import Totals
-from leadtime_models.series.blend.weights import SMOOTHING, Blend, ByPart, Outcomes, weigh
+from leadtime_models.series.blend.weights import COMBINATION, SMOOTHING, Blend, ByPart, Outcomes, weigh
 from leadtime_models.series.features.samples import WindowSample
 from leadtime_models.series.parts.problem import SeriesProblem
 
@@ -60,12 +60,23 @@ def choose_blends(
     return list(map(_Target.calibrated, targets, blends))
 
 
-def _trust(problem: SeriesProblem) -> float:
-    """The learners' share before any validation. It grows with what they had to learn from."""
-    preset = presets.Blending
+def _trust(problem: SeriesProblem, names: list[str]) -> tuple[dict[str, float], float]:
+    """Each part's share before any validation, and the network's share of the bands.
+
+    The network and the trees get more, the more they had to learn from.
+    """
+    preset, windows = presets.Blending, problem.separate_windows
     most = preset.most_trust if problem.panel.n_series < preset.panel_series else preset.panel_trust
-    earned = 1 / (1 + (preset.half_trust / problem.separate_windows) ** 2)
-    return preset.least_trust + (most - preset.least_trust) * earned
+    earned = 1 / (1 + (preset.half_trust / windows) ** 2)
+    trust = preset.least_trust + (most - preset.least_trust) * earned
+    trees = preset.least_trees + (preset.most_trees - preset.least_trees) * earned
+    learners = {
+        name: share for name, share in {"network": 1 - trees, "trees": trees}.items() if name in names
+    }
+    shares = {name: trust * share / sum(learners.values()) for name, share in learners.items()}
+    if COMBINATION in names:
+        shares[COMBINATION] = preset.combined * (1 - trust)
+    return shares, most / (1 + preset.half_spread_trust / windows)
 
 
 class _Target:
@@ -85,11 +96,11 @@ class _Target:
         if not self._has_values:
             return Blend.alone(SMOOTHING, self.by_part)
         preset, parts = presets.Blending, {name: self.by_part[name] for name in [SMOOTHING, *names]}
-        for_spread = 1 / (1 + preset.half_spread_trust / self._problem.separate_windows)
-        blend = weigh(parts, self._outcomes, _trust(self._problem), list(BASELINES), for_spread)
+        blend = weigh(parts, self._outcomes, *_trust(self._problem, names))
         # No prior may keep a blend that a baseline clearly beats.
         rival = min((replace(blend, median_weights={name: 1.0}) for name in BASELINES), key=self.loss)
-        margin = 1.02 + preset.baseline_margin / np.sqrt(max(self._outcomes.independent, 1))
+        windows = max(self._outcomes.independent, 1)
+        margin = 1.02 + preset.baseline_margin / np.sqrt(windows) + preset.few_windows_margin / windows
         return rival if self.loss(blend) > margin * self.loss(rival) else blend
 
     def loss(self, blend: Blend) -> float:

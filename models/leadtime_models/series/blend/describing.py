@@ -8,7 +8,7 @@ from leadtime_models import presets
 from leadtime_models.errors import listing
 from leadtime_models.notices import Notice
 from leadtime_models.report import PartScore
-from leadtime_models.series.blend.weights import Blend, ByPart, Outcomes
+from leadtime_models.series.blend.weights import COMBINATION, SMOOTHING, Blend, ByPart, Outcomes
 from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.panel import Panel
 from leadtime_models.series.time.calendar import holidays_of
@@ -35,10 +35,11 @@ def part_scores(blends: list[Blend], by_part: ByPart, outcomes: Outcomes) -> lis
 
 
 def leaning_warnings(parts: list[PartScore], panel: Panel) -> list[Notice]:
-    if not parts or parts[0].weight <= 0.5 or panel.n_series >= presets.Lookback.many_series:
+    plain = sum(part.weight for part in parts if part.name in (SMOOTHING, COMBINATION))
+    if plain <= 0.5 or panel.n_series >= presets.Lookback.many_series:
         return []
     message = (
-        f"Seasonal smoothing makes up {parts[0].weight:.0%} of this forecast: on these series, "
+        f"Smoothing and plain forecasts make up {plain:.0%} of this forecast: on these series, "
         "validation gave too little reason to trust the other parts more. "
         "More or longer series would help."
     )

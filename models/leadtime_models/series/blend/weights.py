@@ -6,7 +6,7 @@ of settings, weighted by a prior and by how much better they did, the more so th
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations_with_replacement
@@ -21,7 +21,7 @@ from leadtime_models.series.features.samples import WindowSample
 from leadtime_models.series.quantiles import QuantileGrid
 
 SMOOTHING = "smoothing"  # the part that every model has, and that keeps whatever weight the others leave
-
+COMBINATION = "combination"
 
 _MEDIAN_STEPS, _SPREAD_STEPS = 6, 4  # of the grids of weights
 _MOST_CELLS = 8000
@@ -95,23 +95,23 @@ class Blend:
 
 
 def weigh(
-    parts: ByPart, outcomes: Outcomes, trust: float, baselines: Sequence[str] = (), for_spread: float = 1.0
+    parts: ByPart, outcomes: Outcomes, usual_shares: Mapping[str, float], for_spread: float = 1.0
 ) -> Blend:
-    """`trust` is the learners' share before any validation. That of `baselines` is 0, until they earn one.
+    """`usual_shares` hold before any validation. A part with none is a baseline, and must earn one.
 
-    `for_spread` is how much of that trust holds for the bands.
+    `for_spread` is the usual share of the bands that come from other parts than the smoother.
     """
     preset, others = presets.Blending, [name for name in parts if name != SMOOTHING]
     shares, learns = (
         _simplex(len(others), _MEDIAN_STEPS),
-        np.array([name not in baselines for name in others]),
+        np.array([name in usual_shares for name in others]),
     )
     medians = np.stack([_median(parts[name]).ravel() for name in others])
     weights, errors, floors = (part.ravel() for part in (outcomes.weights, outcomes.errors, outcomes.floors))
     cells = np.flatnonzero(weights)
     cells = cells[spaced(len(cells), _MOST_CELLS)]
     misses = np.abs(np.maximum(shares @ medians[:, cells], floors[cells]) - errors[cells])
-    usual = _usual(others, trust, baselines)
+    usual = np.array([usual_shares.get(name, 0.0) for name in others])
     log_prior = _log_prior(shares[:, learns], usual[learns], preset.trust_sd)
     # A baseline that takes over leaves nothing for the learners, which must not count against it twice.
     log_prior = np.where(
@@ -125,7 +125,7 @@ def weigh(
     losses = [
         outcomes.loss(Blend(median_weights, _by_name(with_spread, one)).quantiles(parts)) for one in shares
     ]
-    usual = _usual(with_spread, for_spread * trust)
+    usual = np.full(len(with_spread), for_spread / max(len(with_spread), 1))
     chosen = _moved(usual, shares, np.array(losses), _log_prior(shares, usual, preset.spread_sd), outcomes)
     return Blend(median_weights, _by_name(with_spread, chosen))
 
@@ -134,12 +134,6 @@ def _simplex(count: int, steps: int) -> Floats:
     """[settings, count]: all shares in whole steps that add up to 1 or less."""
     running_sums = np.array(list(combinations_with_replacement(range(steps + 1), count)), np.float32)
     return np.diff(running_sums, prepend=np.float32(0)) / steps
-
-
-def _usual(names: list[str], trust: float, baselines: Sequence[str] = ()) -> Floats:
-    learners = presets.Blending.learners
-    shares = np.array([learners.get(name, 1 / len(learners)) * (name not in baselines) for name in names])
-    return np.asarray(trust * shares / (shares.sum() or 1))
 
 
 def _moved(usual: Floats, shares: Floats, losses: Floats, log_prior: Floats, outcomes: Outcomes) -> Floats:

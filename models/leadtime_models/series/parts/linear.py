@@ -16,11 +16,15 @@ from leadtime_models.series.parts.part import Part
 from leadtime_models.series.parts.problem import FittedPart, SeriesProblem, rows_of
 
 
+def fading(progress: Floats) -> Floats:
+    """1 at the first step, and near 0 at the last."""
+    return (1 + 4 * progress) ** -2
+
+
 def linear_cells(inputs: WindowInputs, windows: Indexes, steps: Indexes) -> Floats:
     """Every feature as it is, and then fading with the step, since news matters most at first."""
     features = np.concatenate([inputs.steps[windows, steps], inputs.summary[windows]], 1)
-    fading = (1 + 4 * inputs.progress[windows, steps]) ** -2
-    return np.concatenate([features, features * fading[:, None]], 1)
+    return np.concatenate([features, features * fading(inputs.progress[windows, steps])[:, None]], 1)
 
 
 @dataclass(frozen=True)

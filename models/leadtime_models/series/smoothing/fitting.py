@@ -57,11 +57,10 @@ def fit_smoothers(
     values = np.vstack([fit.cleaned()[place :: len(fits)] for place, fit in enumerate(fits)])
     inside = np.vstack([fit.history.inside[place :: len(fits)] for place, fit in enumerate(fits)])
     pooled = prior.usual
-    for _ in range(preset.pooled_rounds if len(fits) > 1 else preset.first_rounds):
+    for _ in range(preset.first_rounds):
         pooled = update_variances(pooled, values, inside, prior, min(samples[0].share * len(fits), 1))
     shared = replace(prior, usual=pooled, count=preset.pooled_count) if len(fits) > 1 else prior
-    rounds = preset.target_rounds if len(fits) > 1 else preset.rounds
-    return in_threads(lambda fit: fit.finish(pooled, shared, rounds), fits, threads)
+    return in_threads(lambda fit: fit.finish(pooled, shared), fits, threads)
 
 
 class _Fit:
@@ -98,13 +97,13 @@ class _Fit:
             self._smoother.without_covariates(self.history)[0], self.history
         )[0]
 
-    def finish(self, variances: Floats, prior: KernelPrior, rounds: int) -> SmootherFit:
+    def finish(self, variances: Floats, prior: KernelPrior) -> SmootherFit:
         preset, sample = presets.Smoothing, self._sample
         self._smoother = replace(self._smoother, variances=variances[None])
         if not self._profiles[0].sparse:
             self._smoother = self._with_shifts()
         values = self.cleaned()
-        for _ in range(rounds):
+        for _ in range(preset.rounds):
             variances = update_variances(variances, values, self.history.inside, prior, sample.share)
         self._smoother, profile = replace(self._smoother, variances=variances[None]), self._profiles[0]
         if len(self._profiles) > 1:

@@ -64,7 +64,9 @@ def kernel_prior(steps: int, periods: list[int]) -> KernelPrior:
     rows += [
         (Kernel(memory), Component.WANDER, 0.05) for memory in (1.5, 5, 16, 50, 150) if 3 * memory < steps
     ]
-    rows += [(Kernel(memory, smooth=True), Component.WANDER, 0.03) for memory in (2, 8)]
+    # Without slow swings among them, a long season would stand in for those.
+    swings = [2, 6, *(memory for memory in (18, 54) if 5 * memory < steps)]
+    rows += [(Kernel(memory, smooth=True), Component.WANDER, 0.03) for memory in swings]
     # A slope of unit variance that fades over `memory` steps: a damped trend.
     for memory, usual in ((3, 2e-3), (steps / 5, 0.02 / steps), (5 * steps, 0.3 / steps)):
         rows.append((Kernel(memory, memory**2, smooth=True), Component.TREND, usual))

@@ -61,7 +61,7 @@ def _fewest_epochs(problem: SeriesProblem) -> int:
     preset = presets.SeriesNetwork
     if problem.featurizer.lookback.many:
         return 1
-    earned = (problem.separate_windows - presets.Blending.half_trust) / preset.windows_an_epoch
+    earned = (problem.separate_windows - preset.idle_windows) / preset.windows_an_epoch
     return int(min(earned, preset.sure_epochs, problem.spec.training.epochs or math.inf))
 
 
