@@ -132,6 +132,7 @@ class Events:
     noise_occurrences = 4  # the usual noise counts for this many: fewer guards better against one-offs
     shrinkage = 0.8  # an effect whose statistic is this share of its threshold would be shrunk to nothing
     most_events, selection_cells = 48, 200_000
+    driver_cells, driver_threshold = 5000, 5.0  # on which a known number's effect is sized; its t-statistic
     annual_widths = (0.5, 1.0, 2.0, 4.0)  # weeks of smoothing that are tried
     annual_evidence, least_annual_share = 9.0, 0.02  # chi-squared, and of the weekly changes' variance
     # A yearly wave is tested from so many years on, against swings of up to so many cycles a year.

@@ -17,6 +17,7 @@ from leadtime_models.presets import EffectSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.effects.annual import annual_profiles
 from leadtime_models.series.effects.candidates import Candidates
+from leadtime_models.series.effects.drivers import Drivers
 from leadtime_models.series.effects.effects import CLOSED, Effects, Flag
 from leadtime_models.series.effects.residuals import Residuals
 from leadtime_models.series.effects.selection import Chosen, select_events, unusual_part
@@ -76,12 +77,15 @@ class _Fitting:
         residuals = Residuals(panel, target, self._sample, self._ends, self._lags)
         closures, flags = self._choose_flags(residuals)
         self._size(residuals, closures, flags, [])
+        drivers = Drivers.fit(panel.known, residuals) if self._days else Drivers({})
+        residuals.driven = drivers.effect(panel.known, residuals)
         events = self._choose_events(residuals) if self._days else []
         sizes, annual = self._size(residuals, closures, flags, events), self._annual(residuals)
         if not (closures or flags or events or annual.size):
             return None
         if len(self._sample) < len(self._series) and (flags or events or len(annual) > 1):
             residuals = Residuals(panel, target, self._series, self._ends, self._lags)
+            residuals.driven = drivers.effect(panel.known, residuals)
             sizes = self._size(residuals, closures, flags, events)
             annual = self._annual(residuals) if len(annual) > 1 else annual
         sizes = np.hstack([np.full((len(sizes), len(closures)), CLOSED), sizes])

@@ -24,6 +24,7 @@ class Residuals:
         self.values = panel.targets[self.rows, target]
         self.multiplies = panel.bounds[target][0] >= 0
         self.effects = np.zeros_like(self.values)
+        self.driven: Floats | float = 0.0  # [cells]: what known numbers explain, on the scale of `adjusted`
         self._sparse = np.mean(self.values == 0) > 0.2
         self._levels = self.series_means(self.values)
         self.scales = np.ones(len(series))  # of each series: the unit of its effects
@@ -42,7 +43,9 @@ class Residuals:
         """[cells]"""
         if not self.multiplies:
             return np.asarray(
-                (self.values - self._levels[self.owners]) / self.scales[self.owners] - self.effects,
+                (self.values - self._levels[self.owners]) / self.scales[self.owners]
+                - self.effects
+                - self.driven,
                 np.float32,
             )
         values = np.where(self.effects > CLOSED / 2, np.maximum(self.values, 0), np.nan) * np.exp(
@@ -51,6 +54,7 @@ class Residuals:
         return np.asarray(
             np.log1p(values / self._shifts[self.owners])
             - np.log1p(np.abs(self._levels) / self._shifts)[self.owners]
+            - self.driven
         )
 
     def at(self, cells: Indexes, adjusted: Floats) -> Floats:
