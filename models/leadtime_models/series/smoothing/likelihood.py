@@ -19,12 +19,12 @@ def update_variances(
     """Scale each variance by how much of its part the data show, over how much it leads one to expect."""
     steps = values.shape[1]
     whiten = whitening(variances @ prior.by_lag + SmoothingSettings.level_variance, steps)
-    precision, whiten = whiten[-1, -1] ** 2, np.where(np.abs(whiten) < 1e-12, 0, whiten).astype(np.float32)
+    # In float64: a trend's covariance is huge, and nearly cancels in the sums by lag.
     errors = values @ whiten.T * inside
     noises = np.sqrt((errors**2).sum(1) / np.maximum(inside.sum(1) - 1, 1))
     varied = noises > SmoothingSettings.least_noise
     pulls = errors[varied] / noises[varied, None] @ whiten
-    weighted = (whiten * np.sqrt(inside[varied].sum(0, dtype=np.float32))[:, None])[1:]
+    weighted = (whiten * np.sqrt(inside[varied].sum(0))[:, None])[1:]
     shown, expected = (
         share * variances * np.maximum(prior.by_lag[:, :steps] @ _products_by_lag(rows), 0)
         for rows in (pulls, weighted)
@@ -32,7 +32,7 @@ def update_variances(
     ratio = (shown + prior.count * np.sqrt(prior.usual / variances)) / (expected + prior.count)
     variances = variances * np.clip(ratio**presets.Smoothing.stride, 0.15, 5)
     # Each window has its own scale, so only proportions matter: keep the one-step error near 1.
-    return np.asarray(variances * precision) if steps > 1 else variances
+    return np.asarray(variances * whiten[-1, -1] ** 2) if steps > 1 else variances
 
 
 def _products_by_lag(rows: Floats) -> Floats:
@@ -40,8 +40,7 @@ def _products_by_lag(rows: Floats) -> Floats:
     steps, size = rows.shape[1], fft.next_fast_len(2 * rows.shape[1], real=True)
     spectra = fft.rfft(rows, size)
     return np.asarray(
-        fft.irfft((spectra.real**2 + spectra.imag**2).sum(0, dtype=np.float64), size)[:steps]
-        * (1 + (np.arange(steps) > 0))
+        fft.irfft((spectra.real**2 + spectra.imag**2).sum(0), size)[:steps] * (1 + (np.arange(steps) > 0))
     )
 
 
