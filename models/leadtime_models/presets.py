@@ -224,7 +224,7 @@ class SeriesNetwork:
     unknown_share = 0.15  # of series and categories are hidden in training, so that unseen ones work
     sure_epochs = 8  # the most that a refit gets whatever validation says
     windows_an_epoch, idle_windows = 6, 30  # separate ones, that earn one of those; the first earn none
-    passes_per_draw = 3
+    passes_per_draw = 9
     refit_share = 0.5  # of the best epoch's number: a refit starts from that epoch's weights
 
 
@@ -288,6 +288,7 @@ class Blending:
     combined = 0.9  # of what the learners leave, the share that the combination takes from the smoother
     low_mean_prior = 30.0  # sales that speak for leaving a slow seller's mean as it is
     low_margin = 0.03  # of the highest quantile: a low one this near the floor is at it
+    slow_level = 3.0  # in usual sales: a window of a higher level is no slow seller's
     low_mean_cells = 40_000  # windows x steps ahead, on which that mean is checked
     least_gain = 0.004  # of the loss, that a part must bring to be served to many series
     # A baseline takes over if it wins by the first of these over the root of the separate windows, and by the

@@ -43,7 +43,7 @@ def _factor(forecaster: Forecaster, panel: Panel, ends: Indexes, target: int) ->
     # Whole windows: a part may remember the steps that sold, and then only the others are low.
     # A good seller that has just stopped is low too, but is no slow seller.
     history = panel.history(series, origins, forecaster.featurizer.lookback.near)[..., target] - floor
-    slow = low.any(1) & (level_and_spread(history)[0][:, 0] <= np.median(sales))
+    slow = low.any(1) & (level_and_spread(history)[0][:, 0] <= presets.Blending.slow_level * np.median(sales))
     cells = slow[:, None] & ~np.isnan(actual)
     sold, expected, low = actual[cells], expected[cells], low[cells]
     if not sold.sum() > 0:

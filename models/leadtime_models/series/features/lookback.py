@@ -75,7 +75,7 @@ class Lookback:
 
 
 def is_lean(panel: Panel) -> bool:
-    """Whether a forecast of all is so large that its cost outweighs the last half percent of loss."""
+    """Whether a forecast of all is so large that its cost outweighs the last percent of loss."""
     steps = panel.n_series * panel.horizon
     return panel.n_series >= presets.Lookback.many_series and steps >= presets.LeanModel.fewest_steps
 
