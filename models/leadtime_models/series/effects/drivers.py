@@ -1,6 +1,6 @@
 """What known numbers explain of a target, so that no event claims it too.
 
-A price falls on a holiday because the load does. The smoother follows the load, and would take the fall twice.
+A price falls on a holiday because the load does. The smoother follows the load, and would count it twice.
 """
 
 from __future__ import annotations
