@@ -298,7 +298,7 @@ class Blending:
     baseline_cost, least_weight = 6.0, 0.04  # the log-odds against a baseline; a lighter part is dropped
     trust_sd, balance_sd, spread_sd = 0.3, 0.4, 0.4  # of the priors on the weights
     widening_sd, shape_sd = 0.15, 0.4  # of the priors on the logarithm of the bands' factors
-    caution = 0.4  # how much wider the bands of a model that learned from little are expected to be
+    caution = 0.3  # how much wider the bands of a model that learned from little are expected to be
 
 
 class Groups:

@@ -100,6 +100,32 @@ def test_one_high_day_does_not_bring_back_last_years_high_fortnight():
     np.testing.assert_allclose(forecast(noisy(times, truth, 14), 14)[1].y[2:], 100, rtol=0.2)
 
 
+@pytest.mark.parametrize("own_effect", [0, -15])
+def test_a_holiday_that_a_known_number_shows_is_counted_once(own_effect):
+    random, times = np.random.default_rng(1), pd.date_range("2018-01-01", "2022-12-31")
+    off = (times.month == 12) & (times.day >= 25)
+    load = np.convolve(random.normal(0, 4, len(times)), 0.7 ** np.arange(9), "same") - 30 * off
+    truth = load + own_effect * off
+    rows = pd.DataFrame({"t": times, "load": load, "y": truth + random.normal(0, 2, len(times))})
+    _, made = forecast(rows[:-7], 7, rows[-7:].drop(columns="y"), known_future=["load"])
+    assert made.y.mean() == pytest.approx(truth[-7:].mean(), abs=4)
+
+
+def test_a_baseline_that_wins_one_window_does_not_take_over():
+    """The level returns to the long-run median just as the validation window begins."""
+    random = np.random.default_rng(0)
+    values = 100 + np.r_[np.zeros(60), np.full(22, 20), np.zeros(14)] + random.normal(0, 1, 96).cumsum() / 3
+    model, _ = forecast(pd.DataFrame({"t": np.arange(96), "y": values}), 14, time="t")
+    assert "median" not in {part.name for part in model.report.parts if part.weight > 0.2}
+
+
+def test_a_running_total_rises_at_its_usual_rate():
+    times = pd.date_range("2024-01-01", periods=400)
+    rates = 50 * (times.day_of_week < 5)
+    rows = pd.DataFrame({"t": times, "y": 1e5 + np.random.default_rng(1).poisson(rates).cumsum()})
+    assert forecast(rows, 56)[1].y.iloc[-1] - rows.y.iloc[-1] == pytest.approx(2000, rel=0.1)
+
+
 def test_very_slow_sellers_get_a_fair_mean():
     random = np.random.default_rng(1)
     sales = random.poisson(random.uniform(0.05, 0.15, (300, 1)), (300, 60))

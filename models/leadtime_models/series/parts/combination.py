@@ -6,7 +6,6 @@ Its few weights start from values that suit most series, so it helps where there
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -38,6 +37,18 @@ class Combination(Part):
     def quantiles(self, inputs: WindowInputs) -> Floats:
         return np.asarray(self.cells(inputs, *inputs.every_cell()) @ self.weights).reshape(len(inputs), -1, 1)
 
+    def fitted(self, examples: WindowSample, separate_windows: float) -> Combination:
+        """By least absolute errors, with a ridge towards the weights that it has."""
+        preset = presets.Combination
+        rows, errors, weights = rows_of(examples, self.cells, preset.rows)
+        ridge = preset.prior_windows / separate_windows * np.eye(rows.shape[1])
+        left, moves = errors - rows @ self.weights, np.zeros_like(self.weights)
+        for _ in range(preset.rounds):
+            misses = np.maximum(np.abs(left - rows @ moves), preset.least_error)
+            weighted = rows.T * (weights / weights.sum() / misses)
+            moves = np.linalg.solve(weighted @ rows + ridge, weighted @ left).astype(np.float32)
+        return replace(self, weights=self.weights + moves)
+
     @property
     def n_parameters(self) -> int:
         return len(self.weights)
@@ -54,19 +65,7 @@ def fit_combination(problem: SeriesProblem) -> FittedPart:
         # Where there is one for each season, they share the weight.
         matches = np.array([name.rpartition("-step ")[2] == kind for name in names.values()])
         usual[matches] = np.divide([last, first], max(matches.sum(), 1))
-    fit = partial(_fitted, Combination(np.array(list(names)), usual.T.ravel()), problem.separate_windows)
-    return FittedPart(fit(problem.train), lambda: fit(problem.everything), [], 1)
-
-
-def _fitted(usual: Combination, windows: float, examples: WindowSample) -> Combination:
-    """Least absolute errors, with a ridge towards the usual weights."""
-    preset = presets.Combination
-    rows, errors, weights = rows_of(examples, usual.cells, preset.rows)
-    ridge, left = preset.prior_windows / windows * np.eye(rows.shape[1]), errors - rows @ usual.weights
-    moves = np.zeros_like(usual.weights)
-    for _ in range(preset.rounds):
-        weighted = rows.T * (
-            weights / weights.sum() / np.maximum(np.abs(left - rows @ moves), preset.least_error)
-        )
-        moves = np.linalg.solve(weighted @ rows + ridge, weighted @ left).astype(np.float32)
-    return replace(usual, weights=usual.weights + moves)
+    start, windows = Combination(np.array(list(names)), usual.T.ravel()), problem.separate_windows
+    return FittedPart(
+        start.fitted(problem.train, windows), lambda: start.fitted(problem.everything, windows), [], 1
+    )

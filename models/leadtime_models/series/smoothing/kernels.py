@@ -68,7 +68,7 @@ def kernel_prior(steps: int, periods: list[int]) -> KernelPrior:
     swings = [2, 6, *(memory for memory in (18, 54) if 5 * memory < steps)]
     rows += [(Kernel(memory, smooth=True), Component.WANDER, 0.03) for memory in swings]
     # A slope of unit variance that fades over `memory` steps: a damped trend.
-    for memory, usual in ((3, 2e-3), (steps / 5, 0.02 / steps), (5 * steps, 0.3 / steps)):
+    for memory, usual in ((3, 2.5e-4), (steps / 5, 0.0025 / steps), (5 * steps, 0.04 / steps)):
         rows.append((Kernel(memory, memory**2, smooth=True), Component.TREND, usual))
     drift = 10 * steps  # so smooth a kernel has one slope throughout
     rows.append((Kernel(None, drift**2, period=100 * drift, width=drift), Component.TREND, 0.04 / steps))

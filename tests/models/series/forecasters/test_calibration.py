@@ -40,8 +40,9 @@ def test_the_better_part_wins_only_as_far_as_the_evidence_goes():
         "right": signal[..., None],
         "wrong": -signal[..., None],
     }
+    usual = {"nonsense": 0.1, "right": 0.1, "wrong": 0.1}
     sure, unsure = (
-        weigh(parts, outcomes_of(signal + noise, windows), trust=0.3).median_weights for windows in (500, 1)
+        weigh(parts, outcomes_of(signal + noise, windows), usual, 0.3).median_weights for windows in (500, 1)
     )
     assert sure["right"] > 0.7 and sure.get("nonsense", 0) + sure.get("wrong", 0) < 0.1
     assert unsure["right"] < 0.4

@@ -19,6 +19,10 @@ from leadtime_models.monitor import Silent
 from leadtime_models.series.blend.fitting import fit_forecaster
 from leadtime_models.series.blend.forecaster import Forecaster
 from leadtime_models.series.data.prepare import prepare
+from leadtime_models.series.features.formulas import squash
+from leadtime_models.series.features.samples import WindowSample
+from leadtime_models.series.features.windows import WindowInputs
+from leadtime_models.series.parts.combination import Combination
 
 KINDS = ["ensemble", "mlp", "linear", "boosting", "forest", "lstm", "cnn"]
 LEVELS = (0.01, 0.1, 0.49, 0.5, 0.51, 0.9, 0.99)
@@ -139,6 +143,18 @@ def test_the_default_trusts_its_learners_where_they_are_right():
     shares = {part.name: part.weight for part in fitted.parts}
     assert shares["smoothing"] < 0.3 and sum(shares.values()) == pytest.approx(1)
     assert fitted.weights == "blend" and not fitted.warnings
+
+
+def test_the_combination_learns_its_weights_and_keeps_the_usual_ones_on_little_evidence():
+    random = np.random.default_rng(0)
+    distances = random.normal(size=(500, 4, 2)).astype(np.float32)
+    inputs = WindowInputs(squash(distances), np.ones((500, 4)), *np.zeros((4, 500, 1)))
+    ones = np.ones((500, 4))
+    examples = WindowSample(inputs, 0.5 * distances[..., 1], ones, -np.inf * ones, ones[:, 0], 0, [])
+    usual = Combination(np.arange(2), np.array([0.2, 0, 0.2, 0], np.float32))
+    sure, unsure = (usual.fitted(examples, windows).quantiles(inputs)[..., 0] for windows in (1e4, 0.1))
+    np.testing.assert_allclose(sure, examples.errors, atol=0.02)
+    np.testing.assert_allclose(unsure, 0.2 * distances[..., 0], atol=0.05)
 
 
 def test_one_short_series_leans_on_smoothing_and_says_so():
