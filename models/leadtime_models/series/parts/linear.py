@@ -18,7 +18,7 @@ from leadtime_models.series.parts.problem import FittedPart, SeriesProblem, rows
 
 def fading(progress: Floats) -> Floats:
     """1 at the first step, and near 0 at the last."""
-    return (1 + 4 * progress) ** -2
+    return np.asarray((1 + 4 * progress) ** -2)
 
 
 def linear_cells(inputs: WindowInputs, windows: Indexes, steps: Indexes) -> Floats:
