@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import fields, is_dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -66,6 +68,14 @@ def in_threads(work: Callable[[Piece], Result], pieces: Sequence[Piece], threads
         return list(map(work, pieces))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, pieces))
+
+
+class unlocked_property(cached_property[Result]):
+    """A `cached_property` for work in threads. Before Python 3.12, all objects of a class share its lock."""
+
+    def __init__(self, work: Callable[[Any], Result]) -> None:
+        super().__init__(work)
+        self.lock = nullcontext()
 
 
 def fields_of(instance: object, base: type[Any]) -> dict[str, Any]:

@@ -112,10 +112,10 @@ def test_a_holiday_that_a_known_number_shows_is_counted_once(own_effect):
 
 
 def test_a_baseline_that_wins_one_window_does_not_take_over():
-    """The level returns to the long-run median just as the validation window begins."""
-    random = np.random.default_rng(0)
-    values = 100 + np.r_[np.zeros(60), np.full(22, 20), np.zeros(14)] + random.normal(0, 1, 96).cumsum() / 3
-    model, _ = forecast(pd.DataFrame({"t": np.arange(96), "y": values}), 14, time="t")
+    """The level falls back to the long-run median just as the one validation window begins."""
+    values = np.r_[np.zeros(60), np.linspace(0, 20, 22), np.zeros(14)]
+    rows = pd.DataFrame({"t": np.arange(96), "y": values + np.random.default_rng(0).normal(100, 5, 96)})
+    model, _ = forecast(rows, 14, time="t")
     assert "median" not in {part.name for part in model.report.parts if part.weight > 0.2}
 
 

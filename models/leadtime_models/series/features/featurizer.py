@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import or_
 
 import numpy as np
 
+from leadtime_models.arrays import unlocked_property
 from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.effects.effects import Effects
@@ -156,7 +157,7 @@ class _Source:
             widening = self._ranges.widening(self._beyond) * (1 if widening is None else widening)
         return widening
 
-    @cached_property
+    @unlocked_property
     def _references(self) -> tuple[Named, Named]:
         features, lookback, settings = self.features, self._lookback, self._settings
         found = [medians(features, settings)]

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from leadtime_models.arrays import Numeric, library_of
+from leadtime_models.arrays import Numeric, library_of, unlocked_property
 from leadtime_models.series.arrays import Floats, Indexes, arcsinh, nan_median, sinh
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.smoothing.context import Context
@@ -40,16 +39,16 @@ class Features:
     history: Context
     smoothed: Smoothed
 
-    @cached_property
+    @unlocked_property
     def base(self) -> Floats:
         """The smoother's forecast without the covariates' effect, to compare with the adjusted history."""
         return self.smoothed.mean - self.smoothed.effect
 
-    @cached_property
+    @unlocked_property
     def noise(self) -> Floats:
         return self.smoothed.spread[:, :1]
 
-    @cached_property
+    @unlocked_property
     def _by_age(self) -> Floats:
         """[steps, windows + 1], 0 before a series began. With the spare column, NumPy adds ages in order."""
         adjusted = self.smoothed.adjusted
@@ -62,7 +61,7 @@ class Features:
         counts = np.minimum(self.history.lengths, steps)
         return np.asarray(self._by_age[:steps].sum(0)[:-1] / counts, np.float32)[:, None]
 
-    @cached_property
+    @unlocked_property
     def changes(self) -> Floats:
         """Each step's change from a season before, in units of the window's noise."""
         season, adjusted = self.lookback.season, self.smoothed.adjusted

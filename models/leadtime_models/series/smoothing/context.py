@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leadtime_models.arrays import unlocked_property
 from leadtime_models.series.arrays import Floats, Indexes
 
 
@@ -41,7 +41,7 @@ class Context:
         ahead = columns[:, :, steps:] - shift
         return cls(values - newest, newest, seen[:, ::-1], inside, lengths, before - shift, ahead)
 
-    @cached_property
+    @unlocked_property
     def degrees(self) -> Floats:
         """[windows]: how many values are left to judge by, once one has set the level."""
         return np.asarray(np.maximum(self.seen.sum(1) - 1, 0), np.float32)

@@ -8,11 +8,11 @@ newest first: the leading rows of a Cholesky factor are then the factor of any s
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack, matmul_toeplitz, toeplitz
 
+from leadtime_models.arrays import unlocked_property
 from leadtime_models.presets import SmoothingSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.smoothing.cleaning import fill_gaps, tame_outliers
@@ -28,7 +28,7 @@ class Factors:
     variance: Floats  # [candidates, steps, horizon]: of the forecast, by the history's length less one
     log_spread: Floats  # [candidates, steps]: likewise, half the log determinant
 
-    @cached_property
+    @unlocked_property
     def steps(self) -> Steps:
         return Steps.of(self.whiten[0])
 
@@ -102,17 +102,17 @@ class Smoother:
     log_priors: Floats | float = 0.0  # [candidates, 1]: by how often each suited the training windows
     lasting: int | None = None  # the steps after which a change of level counts as lasting; None if never
 
-    @cached_property
+    @unlocked_property
     def by_lag(self) -> Floats:
         return np.asarray(
             self.variances @ by_lag_of(self.kernels, self.steps + self.horizon) + self.settings.level_variance
         )
 
-    @cached_property
+    @unlocked_property
     def factors(self) -> Factors:
         return factorise(self.by_lag, self.steps)
 
-    @cached_property
+    @unlocked_property
     def main_filter(self) -> Floats:
         """[steps, horizon]: the first candidate's forecast as weights on a full history."""
         return np.asarray(self.factors.whiten[0] @ self.factors.gain[0])
