@@ -120,6 +120,8 @@ class Lookback:
     analog_series = 100  # among more series, the others teach what analogs would
     analog_steps, most_analog_steps = 1344, 4096
     clock_series = 50  # that are asked whether their day moves with the clocks
+    # By how much one hour's share of that may differ from the day's, and the t-statistic that it takes.
+    clock_sd, clock_evidence = 0.4, 2.5
 
 
 class Events:
@@ -159,6 +161,13 @@ class Covariates:
     # An effect carries one width beyond its range for this much of t-statistic above the least, up to a cap.
     least_support, support_a_width, farthest_allowance = 4.0, 5.0, 1.5
     most_widening, range_warning = 3.0, 0.25  # the bands' largest factor; widths beyond the range that warn
+
+
+class Leaders:
+    most, sure_lags = 6, 14  # for a target; lags that are tried however short the horizon
+    threshold, least_correlation = 5.0, 0.15  # a t-statistic, and what is worth its cost
+    farthest = 4.0  # mean sizes of a column's news: one shared shock is no evidence
+    caution = 2.0  # a window's slopes must explain this many times what chance would
 
 
 class Smoothing:

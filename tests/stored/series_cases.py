@@ -212,6 +212,14 @@ def events(frame):
     return (1 + date.is_month_end) * (1 - 0.6 * ((date.month == 12) & (date.day == 25)))
 
 
+def two_clocks(frame):
+    return 1 + 3 * frame.time.dt.hour.between(7, 17) + (frame.time.dt.tz_convert("UTC").dt.hour == 22)
+
+
+def with_leader(frame):
+    return frame.assign(early=frame.y0.shift(-3) + 0.5 * frame.y0.shift(-4))
+
+
 def clock(times, season, respell, **spec):
     spec = {"estimator": {"kind": "linear", "l1_ratio": 0.0, "alpha": 0.1}} | spec
     return SeriesCase(times, 4, (season,), spec, count=1, respell=respell)
@@ -342,6 +350,17 @@ CASES = {
     ),
     "edge-moved-month-ends": clock(moved(dates("BME", 60), -5), 12, None),
     "edge-moved-month-starts": clock(moved(dates("BMS", 60), 5), 12, None),
+    "leaders": Reshaped(
+        dates("D", 300), 6, (7,), SMALL | {"features": ["early"]}, respell=with_leader, gaps=True
+    ),
+    "two-clocks": Reshaped(
+        dates("h", 5424, "2024-03-16", "Europe/Berlin"),
+        12,
+        (24,),
+        SMALL | {"timezone": "Europe/Berlin"},
+        count=1,
+        respell=scaled(two_clocks),
+    ),
     "cnn": network("cnn", width=6, kernel_size=2),
     "events": Reshaped(dates("D", 1120), 14, (7, 365.25), SMALL | {"holidays": "US"}, respell=scaled(events)),
     "signed-events": Reshaped(

@@ -135,7 +135,8 @@ def _featurizer(old: Document) -> Document:
         ],
         "settings": _FEATURES,
         **{member: [None] * len(old["habits"]) for member in ("effects", "ranges")},
-        "by_wall_clock": [False] * len(old["habits"]),
+        "clock_shares": np.zeros((len(old["habits"]), 24), np.float32),
+        "leaders": [],
     }
 
 

@@ -207,3 +207,35 @@ def test_the_shape_of_a_day_keeps_its_own_clock_through_a_change(clock, end):
     truth = np.where((hours >= 7) & (hours < 18), 400.0, 200.0)
     _, made = forecast(noisy(times, truth, 36), 36, timezone="Europe/Berlin", training={"epochs": 1})
     np.testing.assert_allclose(made.y, truth[-36:], rtol=0.15)
+
+
+def test_a_timer_keeps_its_own_clock_within_a_day_that_follows_the_wall_clock():
+    times = pd.date_range(end=pd.Timestamp("2024-10-29 23:00", tz="Europe/Berlin"), periods=5848, freq="h")
+    timer = times.tz_convert("UTC").hour == 22
+    truth = np.where((times.hour >= 7) & (times.hour < 18), 400.0, 200.0) + 100 * timer
+    _, made = forecast(noisy(times, truth, 36, 0.02), 36, timezone="Europe/Berlin", training={"epochs": 1})
+    np.testing.assert_allclose(made.y, truth[-36:], rtol=0.12)
+
+
+def orders_and_shipments(lags, weeks=204):
+    """Shipments repeat the orders of some weeks before. `other` has nothing to do with either."""
+    random = np.random.default_rng(0)
+    orders, other = random.normal(100, 20, (2, weeks))
+    truth = sum(share * np.roll(orders, lag) for lag, share in lags.items())
+    times = pd.date_range("2020-01-06", periods=weeks, freq="W-MON")
+    return noisy(times, truth, 4, 0.01).assign(other=other[:-4], orders=orders[:-4]), truth[-4:]
+
+
+@pytest.mark.parametrize(
+    ("lags", "target"), [({4: 1}, "y"), ({4: 0.5, 6: 0.5}, "y"), ({5: 1}, ["y", "orders"])], ids=str
+)
+def test_a_leading_indicator_is_followed(lags, target):
+    rows, truth = orders_and_shipments(lags)
+    model, made = forecast(rows, 4, target=target)
+    assert set(model.report.details["leaders"]["y"]["orders"]) >= set(lags)
+    assert np.abs(made.y - truth).mean() < 0.25 * np.abs(100 - truth).mean()
+
+
+def test_columns_that_only_move_with_the_target_lead_nothing():
+    model, _ = forecast(orders_and_shipments({0: 1})[0], 4)
+    assert "leaders" not in model.report.details

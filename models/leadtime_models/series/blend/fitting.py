@@ -99,6 +99,12 @@ def fit_forecaster(
     details["events"] = {
         name: event_sizes(own) for name, own in zip(spec.targets, served.featurizer.effects, strict=True)
     }
+    if featurizer.leaders:
+        columns = [*spec.targets, *featurizer.covariates.past.names(panel.past)]
+        details["leaders"] = {
+            name: own.lags_by_name(columns)
+            for name, own in zip(spec.targets, featurizer.leaders, strict=True)
+        }
     first = next(iter(fitted.values()))
     weights: Weights = ("blend" if scores else "refit") if spec.training.refit else "best_epoch"
     warnings = leaning_warnings(scores, panel) + holiday_warnings(panel) + time_limit.notices()

@@ -126,11 +126,12 @@ class Forecaster:
         return quantiles
 
     def _from_origins(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
-        if panel.calendar.utc_offsets is None or not self.featurizer.by_wall_clock[target]:
+        shares = self.featurizer.clock_shares
+        if panel.calendar.utc_offsets is None or not shares.any():
             return self._step_by_step(panel, series, origins, target)
-        aligned = WallClockWindows.of(panel, series, origins, self.context)
+        aligned = WallClockWindows.of(panel, series, origins, self.context, shares)
         quantiles = self._step_by_step(aligned.panel, np.arange(len(series)), aligned.panel.lengths, target)
-        return np.take_along_axis(quantiles, aligned.leads[..., None], 1)
+        return aligned.at_real_steps(quantiles, target)
 
     def _step_by_step(self, panel: Panel, series: Indexes, origins: Indexes, target: int) -> Floats:
         windows, blend = self.featurizer.read(panel, series, origins, target), self.blends[target]

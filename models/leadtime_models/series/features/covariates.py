@@ -49,14 +49,14 @@ class CovariateScaler:
         flags = zip(self.flag_columns, self.flag_codes, strict=True)
         return [*inputs.number_names, *(f"{inputs.code_names[column]} #{code}" for column, code in flags)]
 
-    def read(self, inputs: PanelColumns, rows: Indexes, codes: Indexes) -> Floats:
-        """[windows, steps, width] for rows [windows, steps]. An empty number is its series' usual one."""
+    def read(self, inputs: PanelColumns, rows: Indexes, codes: Indexes, empty: float = 0.0) -> Floats:
+        """[windows, steps, width] for rows [windows, steps]. 0 is a series' usual number."""
         if not self.width:
             return np.zeros((*rows.shape, 0), np.float32)
         numbers = inputs.numbers.take(rows, 0)
         numbers -= self.centres[codes, None]
         numbers /= self.scales[codes, None]
-        numbers[np.isnan(numbers)] = 0
+        numbers[np.isnan(numbers)] = empty
         numbers.clip(-self.farthest, self.farthest, out=numbers)
         if not len(self.flag_codes):
             return np.asarray(numbers)
@@ -168,8 +168,8 @@ class Covariates:
     def read_slow_waves(self, panel: Panel, rows: Indexes) -> Floats:
         return panel.calendar.numbers[:, self.slow_waves].take(panel.time_index[rows], 0)
 
-    def read_past(self, panel: Panel, series: Indexes, rows: Indexes) -> Floats:
-        return self.past.read(panel.past, rows, panel.series_codes[series].astype(np.int64))
+    def read_past(self, panel: Panel, series: Indexes, rows: Indexes, empty: float = 0.0) -> Floats:
+        return self.past.read(panel.past, rows, panel.series_codes[series].astype(np.int64), empty)
 
     def read_static(self, panel: Panel, series: Indexes) -> Floats:
         return self.static.read(panel.static, series[:, None], np.zeros_like(series))[:, 0]

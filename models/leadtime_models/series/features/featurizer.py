@@ -14,6 +14,7 @@ from leadtime_models.presets import FeatureSettings
 from leadtime_models.series.arrays import Floats, Indexes
 from leadtime_models.series.effects.effects import Effects
 from leadtime_models.series.features.analogs import from_long_history
+from leadtime_models.series.features.blocks import Block, by_column, each, joined
 from leadtime_models.series.features.covariates import Covariates
 from leadtime_models.series.features.formulas import (
     Features,
@@ -22,8 +23,8 @@ from leadtime_models.series.features.formulas import (
     median_of_cycles,
     of_known,
     of_past,
-    squash,
 )
+from leadtime_models.series.features.leaders import Leaders
 from leadtime_models.series.features.lookback import Lookback
 from leadtime_models.series.features.ranges import Ranges
 from leadtime_models.series.features.references import (
@@ -41,9 +42,6 @@ from leadtime_models.series.smoothing.warping import Shape, TargetProfile, level
 
 # Smaller pieces fit the processor's cache better, but threads then spend their time passing the GIL.
 _CHUNK_CELLS = 400_000  # windows x steps of history that are read at once
-_SQUASHED_CELLS = 400_000
-
-Block = tuple[list[str], Floats]  # features side by side along the last axis, and their names
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,8 @@ class Featurizer:
     settings: FeatureSettings
     effects: list[Effects | None]  # for each target
     ranges: list[Ranges | None]
-    by_wall_clock: list[bool]  # whether its day moves with the clocks
+    clock_shares: Floats  # [targets, hours of the day]: how much of each moves with the clocks
+    leaders: list[Leaders]  # for each target, or empty
 
     @property
     def chunk(self) -> int:
@@ -135,6 +134,13 @@ class _Source:
         history = Context.of(self.warp.apply(self._values), regressors, typical)
         self._regressors = regressors
         self.features = Features(lookback, history, smoother.forecast(history))
+        self._led: Named = {}
+        if featurizer.leaders:
+            past = covariates.read_past(panel, series, rows[:, : lookback.near], empty=np.nan)
+            candidates = np.concatenate([self._targets[:, -lookback.near :], past], 2)
+            move = featurizer.leaders[target].move(self.features, candidates, smoother)
+            smoothed = replace(self.features.smoothed, mean=self.features.smoothed.mean + move)
+            self.features, self._led = Features(lookback, history, smoothed), {"no leaders": -move}
 
     def _warped(self, ages: Indexes) -> Floats:
         """[windows, ages]: any steps of the context, by how far they lie before the newest."""
@@ -160,7 +166,7 @@ class _Source:
     @unlocked_property
     def _references(self) -> tuple[Named, Named]:
         features, lookback, settings = self.features, self._lookback, self._settings
-        found = [medians(features, settings)]
+        found = [medians(features, settings), (self._led, {})]
         if steps := lookback.analog_steps:
             others = np.delete(self._targets[:, -steps:], self._target, 2)[..., : settings.analog_targets]
             found.append(from_long_history(features, self._warped(np.arange(steps)[::-1]), others, settings))
@@ -174,48 +180,48 @@ class _Source:
             found.append(extremes_and_moves(features))
             if self._known.shape[2]:
                 found.append(similar_steps(features, settings))
-        distances, spreads = (reduce(or_, each) for each in zip(*found, strict=True))
+        distances, spreads = (reduce(or_, named) for named in zip(*found, strict=True))
         return distances, spreads
 
     def references(self) -> list[Block]:
         """These come first, so that a part can find them."""
         spread = self.features.smoothed.spread
-        return _each({f"towards {name}": distance / spread for name, distance in self._references[0].items()})
+        return each({f"towards {name}": distance / spread for name, distance in self._references[0].items()})
 
     def spreads(self) -> list[Block]:
         spread = self.features.smoothed.spread
-        return _each({name: np.log(size / spread + 0.05) for name, size in self._references[1].items()})
+        return each({name: np.log(size / spread + 0.05) for name, size in self._references[1].items()})
 
     def events(self) -> list[Block]:
         if self.adjustment is None:
-            return _each({"events": np.zeros_like(self.features.smoothed.spread)})
+            return each({"events": np.zeros_like(self.features.smoothed.spread)})
         unit = (
             0.2
             if self.adjustment.multiplies
             else self.features.noise * self.warp.slope(self.features.smoothed.mean)
         )
-        return _each({"events": self.adjustment.events / unit})
+        return each({"events": self.adjustment.events / unit})
 
     def shifts(self) -> list[Block]:
         return [([name], column) for name, column in self.features.of_shifts().items()]
 
     def far_season(self, typical: Callable[[Floats], Floats], reads_all: bool = False) -> list[Block]:
-        return _each(self.features.of_far_season(self._warped, typical, reads_all))
+        return each(self.features.of_far_season(self._warped, typical, reads_all))
 
     def lags(self) -> list[Block]:
-        return _each(self.features.of_target())
+        return each(self.features.of_target())
 
     def levels(self) -> list[Block]:
-        return _each(self.features.of_levels())
+        return each(self.features.of_levels())
 
     def lead(self) -> list[Block]:
-        return _each(self.features.of_steps())
+        return each(self.features.of_steps())
 
     def known(self) -> list[Block]:
         if not self._known.shape[2]:
             return []
         by_suffix = of_known(self._lookback, self._known, self._smoother.main_filter)
-        return _by_column(self._covariates.known_names(self._panel), by_suffix)
+        return by_column(self._covariates.known_names(self._panel), by_suffix)
 
     def waves(self) -> list[Block]:
         calendar, waves = self._panel.calendar, self._covariates.waves
@@ -253,7 +259,7 @@ class _Source:
             scaled = (self._targets[:, -steps:] - level) / (spread + 1e-6 * np.abs(level) + 1e-30)
             past = np.concatenate([past, np.nan_to_num(scaled)], 2, dtype=np.float32)
             names += [f"target {number + 1}" for number in range(len(self._profiles))]
-        return _by_column(names, of_past(self._lookback, past)) if names else []
+        return by_column(names, of_past(self._lookback, past)) if names else []
 
     def static(self) -> list[Block]:
         return [
@@ -285,18 +291,4 @@ def _gather(source: _Source, tags: Sequence[str], kept: slice | Indexes, quick: 
     blocks = [block for tag in tags if tag not in _UNSQUASHED for block in _BY_TAG[tag](source)]
     squashed = sum(len(names) for names, _ in blocks)
     blocks += [block for tag in tags if tag in _UNSQUASHED for block in _UNSQUASHED[tag](source)]
-    # Each feature's values lie together in memory, and a few at a time stay in the processor's cache.
-    arrays = [array[:, kept].transpose(-1, *range(array.ndim - 1)) for _, array in blocks]
-    gathered = np.empty((sum(map(len, arrays)), *arrays[0].shape[1:]), np.float32)
-    cells = np.concatenate(arrays, out=gathered)[:squashed].reshape(-1)
-    for start in range(0, len(cells), _SQUASHED_CELLS):
-        cells[start : start + _SQUASHED_CELLS] = squash(cells[start : start + _SQUASHED_CELLS], quick)
-    return [name for names, _ in blocks for name in names], np.moveaxis(gathered, 0, -1)
-
-
-def _each(named: Named) -> list[Block]:
-    return [([name], feature[..., None]) for name, feature in named.items()]
-
-
-def _by_column(columns: list[str], by_suffix: Named) -> list[Block]:
-    return [([column + suffix for column in columns], block) for suffix, block in by_suffix.items()]
+    return joined(blocks, squashed, kept, quick)

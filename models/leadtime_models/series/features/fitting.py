@@ -13,10 +13,11 @@ from leadtime_models.series.arrays import Indexes
 from leadtime_models.series.effects.fitting import fit_effects
 from leadtime_models.series.features.covariates import Covariates, training_rows
 from leadtime_models.series.features.featurizer import Featurizer
+from leadtime_models.series.features.leaders import find_leaders
 from leadtime_models.series.features.lookback import Lookback, is_lean
 from leadtime_models.series.features.ranges import Ranges
 from leadtime_models.series.features.samples import Origins, actual_values
-from leadtime_models.series.features.wall_clock import follows_wall_clock
+from leadtime_models.series.features.wall_clock import fit_clock_shares
 from leadtime_models.series.features.windows import adjusted_history, history_rows
 from leadtime_models.series.features.zeros import ZeroRules
 from leadtime_models.series.panel import Panel
@@ -58,7 +59,9 @@ def fit_featurizer(
     if panel.known.number_names:
         low, high = covariates.known.extremes(panel.known, *training_rows(panel, ends))
         ranges = [Ranges.fit(low, high, own) for own in evidence]
-    by_wall_clock = _by_wall_clock(panel, ends)
+    past = covariates.read_past(panel, series, rows[:, : lookback.near], empty=np.nan)
+    candidates = np.concatenate([histories, past], 2)
+    leaders = early.leaders if early else find_leaders(candidates, list(smoothers), share)
     return Featurizer(
         lookback,
         covariates,
@@ -67,7 +70,8 @@ def fit_featurizer(
         FeatureSettings(by_step=presets.LeanModel.by_step) if is_lean(panel) else FeatureSettings(),
         effects,
         ranges,
-        by_wall_clock,
+        fit_clock_shares(panel, ends),
+        leaders,
     )
 
 
@@ -79,12 +83,8 @@ def refit_featurizer(early: Featurizer, panel: Panel, threads: int) -> Featurize
     if panel.known.number_names:
         low, high = early.covariates.known.extremes(panel.known, *training_rows(panel, panel.lengths))
         ranges = [own and replace(own, low=low, high=high) for own in ranges]
-    effects, by_wall_clock = fit_effects(panel, panel.lengths), _by_wall_clock(panel, panel.lengths)
-    return replace(early, effects=effects, ranges=ranges, by_wall_clock=by_wall_clock)
-
-
-def _by_wall_clock(panel: Panel, ends: Indexes) -> list[bool]:
-    return [follows_wall_clock(panel, ends, target) for target in range(panel.targets.shape[1])]
+    effects, shares = fit_effects(panel, panel.lengths), fit_clock_shares(panel, panel.lengths)
+    return replace(early, effects=effects, ranges=ranges, clock_shares=shares)
 
 
 def fit_zero_rules(panel: Panel, ends: Indexes, lookback: Lookback) -> list[ZeroRules | None]:
