@@ -13,7 +13,8 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8 
 
 def keep_freed_memory() -> None:
     """glibc hands a batch's buffers back to the system as soon as they are free, and faulting them in
-    again for the next batch is a third of its time."""
+    again for the next batch is a third of its time. Call before any thread starts: an arena outlives
+    its thread, and the limit on them holds only for new ones."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, KEPT_BYTES)

@@ -13,6 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
+from leadtime.allocator import keep_freed_memory
 from leadtime.auth.keys import FIRST_KEY_NAME, adopt_environment_key, create_first_key
 from leadtime.auth.loopback import is_loopback
 from leadtime.database_urls import describe_database
@@ -30,6 +31,7 @@ DRAIN_SECONDS = 20
 
 
 def run_service(settings: Settings, host: str, port: int, processes: int, workers: int) -> None:
+    keep_freed_memory()
     with _bind(host, port) as listener:
         address, port = listener.getsockname()[:2]
         migrate(settings)
@@ -42,6 +44,7 @@ def run_service(settings: Settings, host: str, port: int, processes: int, worker
 
 def app_from_environment() -> ASGIApp:
     """Each API process starts here."""
+    keep_freed_memory()
     from leadtime.app import create_app
 
     settings = Settings()

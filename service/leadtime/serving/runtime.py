@@ -9,7 +9,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from leadtime.allocator import KEPT_BYTES, keep_freed_memory, return_freed_memory
+from leadtime.allocator import KEPT_BYTES, return_freed_memory
 
 _SWITCH_SECONDS = 0.0002
 _OBJECTS_A_COLLECTION = 10_000  # more than the requests in flight hold, which the default 700 is not
@@ -29,7 +29,6 @@ def tune_process() -> None:
     gc.set_threshold(_OBJECTS_A_COLLECTION, 2, 2)
     # Cores are for more processes. BLAS threads would spin against those, and against training.
     threadpool_limits(1, user_api="blas")
-    keep_freed_memory()
 
 
 class FreedMemory:
