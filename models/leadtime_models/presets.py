@@ -128,6 +128,7 @@ class Events:
     # The t-statistics that are needed: a holiday itself, the days around it, a day of the month, a date.
     holiday_threshold, around_threshold, month_threshold, date_threshold = 2.0, 3.3, 3.8, 4.4
     flag_threshold, rare_flag, most_flag_values = 3.0, 0.1, 60  # commoner flags are left to the smoother
+    amount_fading, amount_threshold = 0.55, 4.0  # so is one that adds an amount: a correlation, its t
     series_alone, single_series_margin = 8, 0.7  # the largest series are tested alone too, more strictly
     twice_margin = 1.0  # more is asked of an unnamed date that has come only twice
     holiday_preference = 1.1  # over a date that explains as much

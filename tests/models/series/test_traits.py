@@ -239,3 +239,14 @@ def test_a_leading_indicator_is_followed(lags, target):
 def test_columns_that_only_move_with_the_target_lead_nothing():
     model, _ = forecast(orders_and_shipments({0: 1})[0], 4)
     assert "leaders" not in model.report.details
+
+
+def test_a_promotion_that_adds_an_amount_is_not_scaled_by_the_season():
+    random, weeks = np.random.default_rng(0), np.arange(216)
+    rows = pd.MultiIndex.from_product([range(8), weeks], names=["item", "week"]).to_frame(index=False)
+    rows["promo"] = ((random.random(len(rows)) < 0.06) | (rows.week >= 212)).astype(int)
+    truth = 100 + 60 * np.cos(2 * np.pi * (rows.week - 214) / 52.18) + 60 * rows.promo
+    rows["y"] = truth * random.lognormal(0, 0.04, len(rows))
+    rows["week"], ahead = pd.Timestamp("2020-01-06") + pd.to_timedelta(7 * rows.week, "D"), rows.week >= 208
+    _, made = forecast(rows[~ahead], 8, rows[ahead].drop(columns="y"), series="item", known_future=["promo"])
+    np.testing.assert_allclose(made.y, truth[ahead], rtol=0.07)

@@ -137,7 +137,7 @@ class _Fitting:
                     preset.noise_occurrences + len(means) - 1
                 )
                 statistic = abs(means.mean()) * np.sqrt(len(means) / variance)
-                if statistic > preset.flag_threshold:
+                if statistic > preset.flag_threshold and not residuals.is_amount(cells, adjusted):
                     flags[flag] = 1 - (preset.shrinkage * preset.flag_threshold / statistic) ** 2
         return closures, flags
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from leadtime_models import presets
 from leadtime_models.series.arrays import Floats, Indexes, nan_median, offsets_of, runs
 from leadtime_models.series.effects.effects import CLOSED
 from leadtime_models.series.panel import Panel
@@ -60,6 +61,20 @@ class Residuals:
     def at(self, cells: Indexes, adjusted: Floats) -> Floats:
         owners = self.owners[cells]
         return self._filtered(adjusted, cells, self.offsets[owners], self.offsets[owners + 1], self._lags)
+
+    def is_amount(self, cells: Indexes, adjusted: Floats) -> bool:
+        """Whether the factor at these cells clearly fades as the level rises, as that of an amount does."""
+        found = self.at(cells, adjusted)
+        cells, found = cells[~np.isnan(found)], found[~np.isnan(found)]
+        _, owners, counts = np.unique(self.owners[cells], return_inverse=True, return_counts=True)
+        sizes, levels = (
+            one - (np.bincount(owners, one) / counts)[owners]
+            for one in (found * np.sign(found.mean()), adjusted[cells] - found)
+        )
+        fading = -(sizes @ levels) / np.sqrt((sizes @ sizes) * (levels @ levels) + 1e-30)
+        statistic = fading * np.sqrt((len(cells) - len(counts)) / (1 - fading**2 + 1e-9))
+        preset = presets.Events
+        return bool(self.multiplies and fading > preset.amount_fading and statistic > preset.amount_threshold)
 
     def _filtered(
         self, adjusted: Floats, cells: Indexes, low: Indexes, high: Indexes, lags: list[int]
